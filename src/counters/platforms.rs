@@ -196,7 +196,14 @@ const THUNDERX2: &[Family] =
 /// `rd_sent` and `wr_sent` leave out the commands with auto-precharge.
 const AMPERE_ONE: &[Family] =
     &[on(r"ampere_mcu_pmu_\d+", &[terms("rd_rda_sent", Read, 64.0), terms("wr_wra_sent", Write, 64.0)])];
-const MESH: &[Family] = &[on(r"arm_cmn(_\d+)?", &[aliases("hnf_mc_reqs|hns_mc_reqs_local_all", Both, 64.0)])];
+/// A request that the memory controller turns away is counted again when it is retried.
+const MESH: &[Family] = &[on(
+    r"arm_cmn(_\d+)?",
+    &[
+        aliases("hnf_mc_reqs|hns_mc_reqs_local_all", Both, 64.0),
+        aliases("hnf_mc_retries|hns_mc_retries_local_all", Both, -64.0),
+    ],
+)];
 /// Refills of L2, less the two kinds that fetch no line.
 const A64FX: &[Family] = &[on(
     r"armv8_pmuv3(_\d+)?",
