@@ -5,3 +5,4 @@ mod check;
 mod common;
 mod measuring;
 mod records;
+mod snapshots;
