@@ -22,5 +22,5 @@ install_packages() {
 
 # Runs the tests in tests/field whose names contain one of the arguments.
 field() {
-    cargo test --locked --features hwloc --test field -- --test-threads 1 --nocapture "$@"
+    cargo test --locked --features hwloc,model --test field -- --test-threads 1 --nocapture "$@"
 }

@@ -2,13 +2,13 @@
 //!
 //! `PROPTEST_CASES` sets how long they run.
 
-use crate::analysis::{fleet, job, knee, petsc, verdict};
+use crate::analysis::{derive, fleet, job, knee, petsc};
 use crate::machine::{self, cpu_expression};
 use crate::record::{CpuSet, Record, store};
 use crate::report::writers::{classic, csv, html, markdown, terminal};
 use crate::report::{figures, pages};
 use crate::testing::{Node, seeded};
-use crate::{counters, import};
+use crate::{archive, counters, import};
 use clap::ValueEnum;
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -76,7 +76,7 @@ fn damage(value: &mut Value, rng: &mut Rng) {
 }
 
 fn render(mut record: Record) {
-    verdict::judge(&mut record);
+    derive(&mut record);
     let document = pages::record_in_full(&record);
     drop((
         terminal::write(&document),
@@ -99,9 +99,9 @@ proptest! {
     fn logs(seed: u64) {
         let mut rng = Rng::with_seed(seed);
         for text in import::tests::SAMPLES {
-            if let Ok(mut log) = import::log(&mutated(text, &mut rng), "log".as_ref()) {
-                petsc::explain(&mut log, petsc::Setting::default());
-                drop(import::stream::as_reference(&log, &Default::default()));
+            if let Ok(mut log) = archive::log_from_text(&mutated(text, &mut rng), "log".as_ref()) {
+                petsc::explain(&mut log, petsc::Context::default());
+                crate::analysis::logs::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
                 terminal::write(&pages::logs::logs(&[log], &[], None));
             }
         }
@@ -112,7 +112,7 @@ proptest! {
         let text = mutated("Title\ncores;MB/s;time\n1;10.000,5;4\n2;19000;2\n2;19100;\n4;20000;1,9\n8;20000;2\n", &mut Rng::with_seed(seed));
         for curve in import::curves::read(&text, None).unwrap_or_default() {
             let knee = knee::of_curve(&curve);
-            prop_assert!(knee.knee_cores.is_none_or(|cores| curve.points.iter().any(|point| point.0 == cores)));
+            prop_assert!(knee.knee_cores.is_none_or(|cores| curve.points.contains_key(&cores)));
             terminal::write(&pages::logs::knee(&curve, &knee));
         }
     }

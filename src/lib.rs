@@ -3,6 +3,7 @@
 //! Its interface is the command line and the JSON that it writes; `docs/architecture.md` maps the modules.
 
 mod analysis;
+mod archive;
 mod cli;
 mod counters;
 #[cfg(test)]
@@ -13,9 +14,11 @@ mod measure;
 mod plan;
 mod record;
 mod report;
+mod stats;
 #[cfg(test)]
 mod testing;
 mod text;
+mod thresholds;
 mod usage;
 
 /// Runs the command line of this process.

@@ -1,6 +1,7 @@
 //! Reading users' files as text, and the few ways of writing numbers that every part shares.
 
 use anyhow::{Context, Result, ensure};
+use std::hash::Hasher;
 use std::io::Read;
 use std::path::Path;
 
@@ -59,16 +60,11 @@ pub fn some_of<T: ToString>(items: &[T]) -> String {
     if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
 }
 
-/// A domain's name for use in a sentence: `socket0` is "socket 0".
-pub fn domain(name: &str) -> String {
-    let (kind, id) = name.split_at(name.find(|letter: char| letter.is_ascii_digit()).unwrap_or(name.len()));
-    match kind {
-        "node" => "the node".into(),
-        "socket" => format!("socket {id}"),
-        "numa" => format!("NUMA domain {id}"),
-        "link" => format!("one L3 group's link in NUMA domain {id}"),
-        _ => name.into(),
-    }
+/// The same in every run and release, unlike the standard library's.
+pub fn stable_hash(bytes: &[u8]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(bytes);
+    format!("{:016x}", hasher.finish())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Horizontal bars with their values at the ends.
 
 use crate::canvas::{Canvas, NORMAL, Rect, SMALL, shorten, text_width};
-use crate::layout::Legend;
+use crate::legend::Legend;
 use crate::lines::{X_AXIS, draw_x_axis, whisker};
 use crate::ticks::{Ticks, drawable, short};
 use crate::{Bar, Scale};

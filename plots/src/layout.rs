@@ -1,7 +1,8 @@
 //! Places the title, the panels, the legend and the caption.
 
-use crate::canvas::{Canvas, NORMAL, Palette, Rect, SMALL, shorten, text_width, wrap};
-use crate::{Figure, Panel, Style, bars, grid, lines};
+use crate::canvas::{Canvas, NORMAL, Palette, Rect, SMALL, wrap};
+use crate::legend::{Legend, Placed, SWATCH};
+use crate::{Figure, Panel, bars, grid, lines};
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 use plotters::style::text_anchor::HPos;
 
@@ -9,65 +10,6 @@ const WIDTH: u32 = 900;
 const MARGIN: f64 = 18.0;
 const TITLE: f64 = 17.0;
 const LEGEND_ROW: f64 = 20.0;
-const SWATCH: f64 = 32.0;
-const LEGEND_LIMIT: usize = 24;
-
-/// The figure's labels in order of appearance, which gives each its colour and marker. `None` is a bar.
-pub struct Legend<'a>(Vec<(&'a str, Option<Style>)>);
-
-impl<'a> Legend<'a> {
-    fn of(figure: &'a Figure) -> Self {
-        let mut entries = Vec::new();
-        for panel in &figure.panels {
-            match panel {
-                Panel::Lines { series, .. } => {
-                    entries.extend(series.iter().map(|series| (series.label.as_str(), Some(series.style))))
-                }
-                Panel::Bars { bars, .. } => entries.extend(bars.iter().map(|bar| (bar.series.as_str(), None))),
-                Panel::Grid { .. } => {}
-            }
-        }
-        let mut seen = std::collections::HashSet::new();
-        entries.retain(|entry| seen.insert(entry.0));
-        entries.sort_by_key(|entry| entry.1 == Some(Style::Ideal));
-        Self(entries)
-    }
-
-    pub fn index(&self, label: &str) -> usize {
-        self.0.iter().position(|entry| entry.0 == label).unwrap_or(0)
-    }
-
-    /// Each entry's label, row and offset, flowed into `width`.
-    fn flow(&self, width: f64) -> Vec<(String, usize, f64)> {
-        let (mut row, mut x) = (0, 0.0);
-        let widest = if self.0.len() > 4 { width / 2.0 - 20.0 } else { width };
-        let mut place = |label: String| {
-            let label = shorten(&label, NORMAL, widest - SWATCH);
-            let needed = SWATCH + text_width(&label, NORMAL);
-            if x > 0.0 && x + needed > width {
-                (row, x) = (row + 1, 0.0);
-            }
-            x += needed + 20.0;
-            (label, row, x - needed - 20.0)
-        };
-        let more = (self.0.len() > LEGEND_LIMIT).then(|| format!("and {} more", self.0.len() - LEGEND_LIMIT));
-        self.0.iter().take(LEGEND_LIMIT).map(|entry| entry.0.to_string()).chain(more).map(&mut place).collect()
-    }
-
-    fn swatch(&self, canvas: &Canvas, index: usize, (x, y): (f64, f64)) {
-        let (colour, ends) = (canvas.palette.series(index), [(x, y), (x + SWATCH - 8.0, y)]);
-        let Some(&(_, style)) = self.0.get(index).filter(|_| index < LEGEND_LIMIT) else { return };
-        match style {
-            None => canvas.fill(Rect { left: x + 6.0, top: y - 6.0, right: ends[1].0, bottom: y + 6.0 }, colour, 1.0),
-            Some(Style::Ideal) => canvas.dashes(ends[0], ends[1]),
-            Some(Style::Curve | Style::Line) => canvas.line(&ends, colour, 2),
-            Some(Style::Dots) => {}
-        }
-        if matches!(style, Some(Style::Curve | Style::Dots)) {
-            canvas.marker(index, (x + 12.0, y), 4.0);
-        }
-    }
-}
 
 pub fn draw(figure: &Figure) -> String {
     let width = figure.size.map_or(WIDTH, |size| size.0.clamp(320, 8000));
@@ -75,7 +17,7 @@ pub fn draw(figure: &Figure) -> String {
     let (title, caption) = (wrap(&figure.title, TITLE, inner, 2), wrap(&figure.caption, SMALL, inner, 5));
     let legend = Legend::of(figure);
     let entries = legend.flow(inner);
-    let legend_height = entries.last().map_or(0.0, |entry| (entry.1 + 1) as f64 * LEGEND_ROW + 8.0);
+    let legend_height = entries.last().map_or(0.0, |entry| (entry.row + 1) as f64 * LEGEND_ROW + 8.0);
     let (above, below) =
         (MARGIN + title.len() as f64 * 23.0 + 10.0, legend_height + caption.len() as f64 * 15.0 + MARGIN + 6.0);
     let heights = figure.panels.iter().map(|panel| match panel {
@@ -105,7 +47,7 @@ pub fn draw(figure: &Figure) -> String {
         }
     }
     let top = above + panel_height + 8.0;
-    for (index, (label, row, offset)) in entries.iter().enumerate() {
+    for (index, Placed { label, row, offset }) in entries.iter().enumerate() {
         let (x, y) = (MARGIN + offset, top + *row as f64 * LEGEND_ROW);
         legend.swatch(&canvas, index, (x, y + 6.0));
         canvas.text(label, (x + SWATCH, y), NORMAL, HPos::Left, canvas.palette.ink);

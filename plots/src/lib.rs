@@ -6,6 +6,7 @@ mod canvas;
 mod figure;
 mod grid;
 mod layout;
+mod legend;
 mod lines;
 mod ticks;
 

@@ -1,7 +1,7 @@
 //! Series against two axes, with guides labelled where they cover least.
 
 use crate::canvas::{Canvas, NORMAL, Point, Rect, SMALL, shorten, text_width};
-use crate::layout::Legend;
+use crate::legend::Legend;
 use crate::ticks::{Ticks, drawable};
 use crate::{Axis, Datum, Guide, Scale, Series, Style};
 use plotters::style::text_anchor::HPos;

@@ -1,22 +1,21 @@
 //! The traffic that a reference reached with a given mix of reads and writes.
 
 use super::rates::counted;
-use super::stats::{least, most};
-use crate::record::{ElementBytes, Record, Reference, SocketTraffic, Timing};
+use crate::record::{Ceiling, Domain, ElementBytes, Record, Reference, SocketTraffic, Timing};
+use crate::stats::{least, most};
+use crate::thresholds::SAME_MIX;
 
-/// Read shares this close are one mix.
-const SAME_MIX: f64 = 0.05;
-
-/// In GB/s. The two differ when the mix, or the spread over several paths, is not known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ceiling {
-    pub low: f64,
-    pub high: f64,
+/// One kernel at one thread count.
+#[derive(Clone, Copy)]
+struct Rate<'a> {
+    timing: &'a Timing,
+    model_gbs: f64,
+    measured_gbs: Option<f64>,
 }
 
-impl Ceiling {
-    pub fn plus(self, other: Self) -> Self {
-        Self { low: self.low + other.low, high: self.high + other.high }
+impl Rate<'_> {
+    fn allocates(&self) -> bool {
+        self.timing.element_bytes.write_allocate > 0
     }
 }
 
@@ -25,16 +24,19 @@ struct Mix {
     gbs: f64,
 }
 
-/// Each kernel and each thread count tried, with its modelled and its counted traffic.
-fn results(reference: &Reference) -> impl Iterator<Item = (&Timing, f64, Option<f64>)> + Clone {
-    let kernels = reference.kernels.iter().map(|result| (&result.timing, result.model_gbs, result.measured_gbs));
-    kernels.chain(reference.scan.iter().map(|point| (&point.timing, point.model_gbs, point.measured_gbs)))
+fn rates(reference: &Reference) -> impl Iterator<Item = Rate<'_>> {
+    let kernels = reference.kernels.iter();
+    let kernels = kernels.map(|it| Rate { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs });
+    let scan = reference.scan.iter();
+    kernels.chain(scan.map(|it| Rate { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs }))
 }
 
 /// The modelled share where the counters have no split.
 pub fn counted_read_share(timing: &Timing, sockets: &[u32]) -> f64 {
-    let split = counted(timing, sockets, |it| it.read_gbs).zip(counted(timing, sockets, |it| it.total_gbs));
-    split.filter(|split| split.1 > 0.0).map_or(timing.element_bytes.read_share(), |(read, total)| read / total)
+    match (counted(timing, sockets, |it| it.read_gbs), counted(timing, sockets, |it| it.total_gbs)) {
+        (Some(read), Some(total)) if total > 0.0 => read / total,
+        _ => timing.element_bytes.read_share(),
+    }
 }
 
 fn highest_near(mixes: &[Mix], read_share: f64) -> Option<f64> {
@@ -47,20 +49,19 @@ fn highest_near(mixes: &[Mix], read_share: f64) -> Option<f64> {
 pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_share: Option<f64>) -> Option<Ceiling> {
     if reference.imported {
         // STREAM counts 24 bytes for each element of triad, where the memory moved 24 or 32.
-        return reference
-            .best("triad")
-            .map(|triad| Ceiling { low: triad.best_gbs, high: triad.best_gbs * 32.0 / 24.0 });
+        let triad = reference.best("triad")?;
+        return Some(Ceiling { low: triad.best_gbs, high: triad.best_gbs * 32.0 / 24.0 });
     }
     // Some CPUs skip the write-allocate read, so a model that includes it may not exceed what is certain.
-    let certain = most(results(reference).filter(|it| it.0.element_bytes.write_allocate == 0).map(|it| it.1));
-    let mix = |(timing, model_gbs, measured_gbs): (&Timing, f64, Option<f64>)| match use_counts {
-        true => Some(Mix { read_share: counted_read_share(timing, sockets), gbs: measured_gbs? }),
-        false => Some(Mix {
-            read_share: timing.element_bytes.read_share(),
-            gbs: model_gbs.min(certain.unwrap_or(model_gbs)),
-        }),
+    let certain = most(rates(reference).filter(|rate| !rate.allocates()).map(|rate| rate.model_gbs));
+    let mix = |rate: Rate| {
+        if use_counts {
+            return Some(Mix { read_share: counted_read_share(rate.timing, sockets), gbs: rate.measured_gbs? });
+        }
+        let gbs = rate.model_gbs.min(certain.unwrap_or(rate.model_gbs));
+        Some(Mix { read_share: rate.timing.element_bytes.read_share(), gbs })
     };
-    let mixes: Vec<Mix> = results(reference).filter_map(mix).collect();
+    let mixes: Vec<Mix> = rates(reference).filter_map(mix).collect();
     let shares = read_share.map_or(vec![0.5, 2.0 / 3.0, 0.75, 1.0], |share| vec![share]);
     let ceilings = shares.into_iter().filter_map(|share| highest_near(&mixes, share));
     Some(Ceiling { low: least(ceilings.clone())?, high: most(ceilings)? })
@@ -68,15 +69,14 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
 
 /// The modelled ceiling for one of our own kernels, from those that the model treats the same way.
 pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64> {
-    let alike = results(reference).filter(|it| (it.0.element_bytes.write_allocate > 0) == (bytes.write_allocate > 0));
-    let mixes: Vec<Mix> =
-        alike.map(|(timing, gbs, _)| Mix { read_share: timing.element_bytes.read_share(), gbs }).collect();
-    highest_near(&mixes, bytes.read_share())
+    let alike = rates(reference).filter(|rate| rate.allocates() == (bytes.write_allocate > 0));
+    let mix = |rate: Rate| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
+    highest_near(&alike.map(mix).collect::<Vec<_>>(), bytes.read_share())
 }
 
-/// A socket's counted traffic over its reference: the counted one if there is one, else the modelled.
+/// A socket's counted traffic over its reference, if that is fit: the counted one if there is one, else the modelled.
 pub fn share_of_socket(record: &Record, traffic: &SocketTraffic) -> Option<f64> {
-    let reference = record.reference(&format!("socket{}", traffic.socket))?;
+    let reference = record.reference(Domain::Socket(traffic.socket)).filter(|it| it.flaws.is_empty())?;
     let of = |counted| for_mix(reference, &[traffic.socket], counted, traffic.read_share());
     Some(traffic.total_gbs? / of(true).or(of(false))?.high)
 }

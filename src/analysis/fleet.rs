@@ -1,31 +1,49 @@
 //! Nodes against others of their kind, and against a baseline.
 
 use super::channels;
-use super::stats::{mean, median, spread};
-use crate::record::{Record, Reference, Stores};
-use crate::text::percent;
+use crate::record::{Domain, Hardware, Record, Reference, Setting, Stores, Warning, WarningKind, Worded};
+use crate::stats::{mean, median, quantile, spread};
+use crate::thresholds::{GROSS_FAULT, OUTLIER_DEVIATIONS, OUTLIER_GAP, SMALLEST_FLEET};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
-
-/// Robust standard deviations below the median from which a node is an outlier. One healthy node in ten thousand is.
-const DEVIATIONS: f64 = 3.7;
-/// Nothing closer to the median than this is an outlier, however alike the others are.
-const LEAST_GAP: f64 = 0.05;
-/// Below this many nodes there is no majority.
-const SMALLEST_GROUP: usize = 3;
 
 #[derive(Debug, Serialize)]
 pub struct NodeStanding {
     pub host: String,
-    pub hardware: String,
+    pub hardware: Worded<Hardware>,
     pub outlier: bool,
+    /// Whether its run was whole.
+    pub complete: bool,
     pub triad_gbs: Option<f64>,
     /// Its kernels over its group's medians, as a geometric mean.
     pub relative: Option<f64>,
-    pub slow_sockets: Vec<String>,
-    pub likely_causes: Vec<String>,
-    /// The lowest of the node and its sockets over the baseline; null without one, or with nothing in common.
+    pub slow_sockets: Vec<Worded<SlowSocket>>,
+    pub likely_causes: Vec<Worded<Cause>>,
+    /// The lowest of the node and its sockets over the baseline; null without one, for an incomplete run, or with
+    /// nothing in common.
     pub against_baseline: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SlowSocket {
+    pub domain: Domain,
+    /// Over the median of all sockets of its kind.
+    pub relative: f64,
+}
+
+/// Why a node may be slow.
+#[derive(Debug)]
+pub enum Cause {
+    Differs { own: Setting, usual: Setting },
+    Warned(Warning),
+    OnlyThese(Vec<SlowSocket>),
+    Unseen,
+}
+
+/// One reference against the medians of its group.
+struct Standing {
+    relative: Option<f64>,
+    is_outlier: bool,
 }
 
 type Rates<'a> = HashMap<(&'a str, Option<bool>), f64>;
@@ -47,119 +65,100 @@ fn ratio(own: &Rates, other: &Rates) -> Option<f64> {
     mean(logs).map(f64::exp)
 }
 
-/// Each reference over the medians of all, and whether that makes it an outlier.
-fn standings(references: &[Option<&Reference>]) -> Vec<(Option<f64>, bool)> {
+fn standings(references: &[Option<&Reference>]) -> Vec<Standing> {
     let all: Vec<Rates> = references.iter().map(|reference| reference.map(rates).unwrap_or_default()).collect();
     let mut by_kernel: HashMap<_, Vec<f64>> = HashMap::new();
     all.iter().flatten().for_each(|(&kernel, &rate)| by_kernel.entry(kernel).or_default().push(rate));
     let medians: Rates = by_kernel.into_iter().filter_map(|(kernel, rates)| Some((kernel, median(rates)?))).collect();
     let ratios: Vec<Option<f64>> = all.iter().map(|own| ratio(own, &medians)).collect();
     let known: Vec<f64> = ratios.iter().flatten().copied().collect();
-    let gap =
-        spread(&known).filter(|_| known.len() >= SMALLEST_GROUP).map(|spread| (DEVIATIONS * spread).max(LEAST_GAP));
-    ratios.into_iter().map(|ratio| (ratio, ratio.zip(gap).is_some_and(|(ratio, gap)| ratio < 1.0 - gap))).collect()
+    let bar = match spread(&known) {
+        Some(spread) if known.len() >= SMALLEST_FLEET => 1.0 - (OUTLIER_DEVIATIONS * spread).max(OUTLIER_GAP),
+        _ => 0.0,
+    };
+    // Slow nodes that are many widen the spread and lower the median.
+    let bar = bar.max(GROSS_FAULT * quantile(known, 0.75).unwrap_or(0.0));
+    ratios.into_iter().map(|relative| Standing { relative, is_outlier: relative.is_some_and(|it| it < bar) }).collect()
 }
 
-/// What may explain a gap between two records, as named values.
-pub fn traits(record: &Record) -> Vec<(&'static str, String)> {
-    let node = record.reference("node");
-    let live = record
-        .counters
-        .channels
-        .iter()
-        .filter_map(channels::live)
-        .map(|live| live.len().to_string())
-        .collect::<Vec<_>>();
+/// What may explain a gap between two records.
+pub fn traits(record: &Record) -> Vec<Setting> {
+    let live = record.counters.channels.iter().filter_map(channels::live).map(|live| live.len());
     let mut traits = record.machine.traits();
     traits.extend([
-        ("CPUs allowed", record.machine.topology.allowed.len().to_string()),
-        ("array size", node.map_or("unknown".into(), |node| crate::text::size(node.array_bytes))),
-        ("live memory channels", if live.is_empty() { "unknown".into() } else { live.join("+") }),
-        ("memsat", record.version.clone()),
+        Setting::AllowedCpus(record.machine.topology.allowed.len()),
+        Setting::ArrayBytes(record.reference(Domain::Node).map(|node| node.array_bytes)),
+        Setting::LiveChannels(live.collect()),
+        Setting::Version(record.version.clone()),
     ]);
     traits
 }
 
-fn causes(record: &Record, usual: &[(String, usize)], slow_sockets: &[String]) -> Vec<String> {
-    const TELLING: [&str; 8] = [
-        "dead_channel",
-        "uneven_channels",
-        "other_load",
-        "throttled",
-        "remote_pages",
-        "small_pages",
-        "clock",
-        "steal_time",
-    ];
-    let differing = traits(record).into_iter().zip(usual).filter(|((_, own), usual)| *own != usual.0);
-    let mut causes: Vec<String> =
-        differing.map(|((name, own), usual)| format!("{name} is {own}, where most have {}", usual.0)).collect();
-    causes.extend(
-        record
-            .warnings
-            .iter()
-            .filter(|warning| TELLING.contains(&warning.kind.as_str()))
-            .map(|warning| warning.text.clone()),
-    );
-    if causes.is_empty() && !slow_sockets.is_empty() && slow_sockets.len() < record.machine.topology.packages.len() {
-        causes.push(format!("only {} is slow: check its DIMMs and cooling", slow_sockets.join(" and ")));
-    } else if causes.is_empty() {
-        causes.push(
-            "its settings match the others': check DIMM speed, BIOS and power limits, and run `memsat cores`".into(),
-        );
+fn causes(record: &Record, usual: &[Setting], slow_sockets: &[SlowSocket]) -> Vec<Cause> {
+    use WarningKind::*;
+    const TELLING: [WarningKind; 8] =
+        [DeadChannel, UnevenChannels, OtherLoad, Throttled, RemotePages, SmallPages, Clock, StealTime];
+    let differing = traits(record).into_iter().zip(usual).filter(|(own, usual)| own != *usual);
+    let mut causes: Vec<Cause> = differing.map(|(own, usual)| Cause::Differs { own, usual: usual.clone() }).collect();
+    causes.extend(record.warnings.iter().filter(|warning| TELLING.contains(&warning.kind)).cloned().map(Cause::Warned));
+    if causes.is_empty() {
+        let only_some = (1..record.machine.topology.packages.len()).contains(&slow_sockets.len());
+        causes.push(if only_some { Cause::OnlyThese(slow_sockets.to_vec()) } else { Cause::Unseen });
     }
     causes
 }
 
 /// The commonest value of each trait.
-fn usual_traits(group: &[&Record]) -> Vec<(String, usize)> {
-    let mut tallies: Vec<BTreeMap<String, usize>> = Vec::new();
+fn usual_traits(group: &[&Record]) -> Vec<Setting> {
+    let mut tallies: Vec<BTreeMap<Setting, usize>> = Vec::new();
     for traits in group.iter().map(|record| traits(record)) {
         tallies.resize_with(traits.len(), BTreeMap::new);
-        tallies.iter_mut().zip(traits).for_each(|(tally, (_, value))| *tally.entry(value).or_default() += 1);
+        tallies.iter_mut().zip(traits).for_each(|(tally, value)| *tally.entry(value).or_default() += 1);
     }
-    tallies.into_iter().filter_map(|tally| tally.into_iter().max_by_key(|entry| entry.1)).collect()
+    let commonest = |tally: BTreeMap<Setting, usize>| tally.into_iter().max_by_key(|(_, count)| *count);
+    tallies.into_iter().filter_map(commonest).map(|(value, _)| value).collect()
 }
 
 fn sockets(record: &Record) -> impl Iterator<Item = &Reference> {
-    record
-        .stream
-        .iter()
-        .filter(|reference| reference.domain.starts_with("socket") && record.machine.topology.packages.len() > 1)
+    let has_several = record.machine.topology.packages.len() > 1;
+    record.stream.iter().filter(move |reference| reference.domain.is_socket() && has_several)
 }
 
 fn against(record: &Record, baseline: &Record) -> Option<f64> {
-    let one = |own: &Reference| ratio(&rates(own), &rates(baseline.reference(&own.domain)?));
-    Some(sockets(record).filter_map(one).fold(one(record.reference("node")?)?, f64::min))
+    let one = |own: &Reference| ratio(&rates(own), &rates(baseline.reference(own.domain)?));
+    Some(sockets(record).filter_map(one).fold(one(record.reference(Domain::Node)?)?, f64::min))
 }
 
 /// One standing for each record, grouped by hardware.
 pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStanding> {
-    let mut groups: BTreeMap<String, Vec<&Record>> = BTreeMap::new();
+    let mut groups: BTreeMap<Hardware, Vec<&Record>> = BTreeMap::new();
     records.iter().for_each(|&record| groups.entry(record.machine.hardware()).or_default().push(record));
     let mut nodes = Vec::new();
     for (hardware, group) in groups {
         let usual = usual_traits(&group);
-        let whole = standings(&group.iter().map(|record| record.reference("node")).collect::<Vec<_>>());
+        let whole = standings(&group.iter().map(|record| record.reference(Domain::Node)).collect::<Vec<_>>());
         let mut by_socket =
             standings(&group.iter().flat_map(|record| sockets(record).map(Some)).collect::<Vec<_>>()).into_iter();
-        for (record, (relative, is_slow)) in group.iter().zip(whole) {
-            let slow = sockets(record)
-                .zip(by_socket.by_ref())
-                .filter(|(_, standing)| standing.1 && group.len() >= SMALLEST_GROUP);
-            let slow_sockets: Vec<String> = slow
-                .map(|(socket, standing)| format!("{} ({})", socket.domain, percent(standing.0.unwrap_or(0.0))))
-                .collect();
-            let outlier = is_slow || !slow_sockets.is_empty();
+        for (record, standing) in group.iter().zip(whole) {
+            let mut slow_sockets = Vec::new();
+            for (socket, standing) in sockets(record).zip(by_socket.by_ref()) {
+                if standing.is_outlier && group.len() >= SMALLEST_FLEET {
+                    slow_sockets.push(SlowSocket { domain: socket.domain, relative: standing.relative.unwrap_or(0.0) });
+                }
+            }
+            let outlier = standing.is_outlier || !slow_sockets.is_empty();
+            let causes = if outlier { causes(record, &usual, &slow_sockets) } else { Vec::new() };
+            let triad = record.reference(Domain::Node).and_then(|node| node.best("triad"));
             nodes.push(NodeStanding {
                 host: record.machine.host.clone(),
-                hardware: hardware.clone(),
+                hardware: hardware.clone().into(),
                 outlier,
-                triad_gbs: record.reference("node").and_then(|node| node.best("triad")).map(|triad| triad.best_gbs),
-                relative,
-                likely_causes: if outlier { causes(record, &usual, &slow_sockets) } else { Vec::new() },
-                slow_sockets,
-                against_baseline: baseline.and_then(|baseline| against(record, baseline)),
+                complete: record.complete,
+                triad_gbs: triad.map(|triad| triad.best_gbs),
+                relative: standing.relative,
+                likely_causes: causes.into_iter().map(Worded::from).collect(),
+                slow_sockets: slow_sockets.into_iter().map(Worded::from).collect(),
+                against_baseline: baseline.filter(|_| record.complete).and_then(|baseline| against(record, baseline)),
             });
         }
     }
@@ -171,13 +170,13 @@ mod tests {
     use super::*;
     use crate::testing::{Node, reference_record};
 
-    fn scaled(base: &Record, host: usize, factor: impl Fn(&str) -> f64) -> Record {
+    fn scaled(base: &Record, host: usize, factor: impl Fn(Domain) -> f64) -> Record {
         let mut record = base.clone();
         record.machine.host = format!("n{host}");
         record
             .stream
             .iter_mut()
-            .for_each(|it| it.kernels.iter_mut().for_each(|result| result.best_gbs *= factor(&it.domain)));
+            .for_each(|it| it.kernels.iter_mut().for_each(|result| result.best_gbs *= factor(it.domain)));
         record
     }
 
@@ -201,17 +200,37 @@ mod tests {
     }
 
     #[test]
+    fn gross_faults_are_found_without_a_healthy_majority() {
+        let base = reference_record(&Node::default(), "0-7", false);
+        let slow = |factors: &[f64]| {
+            let records = factors.iter().enumerate().map(|(host, &factor)| scaled(&base, host, |_| factor));
+            Vec::from_iter(outliers(&Vec::from_iter(records)).into_iter().map(|node| node.host)).join(" ")
+        };
+        assert_eq!([slow(&[1.0, 0.2]), slow(&[1.0, 0.9, 0.3]), slow(&[0.5, 1.0, 0.5, 1.0])], ["n1", "n2", "n0 n2"]);
+        assert_eq!(slow(&[1.0, 0.9]), "");
+    }
+
+    #[test]
+    fn an_incomplete_run_is_not_set_against_the_baseline() {
+        let base = reference_record(&Node::default(), "0-7", false);
+        let cut_short = Record { complete: false, ..base.clone() };
+        let shares = compare(&[&base, &cut_short], Some(&base)).into_iter().map(|node| node.against_baseline);
+        assert_eq!(Vec::from_iter(shares), [Some(1.0), None]);
+    }
+
+    #[test]
     fn a_slow_socket_and_a_differing_setting_are_named_and_other_hardware_stands_apart() {
         let base = reference_record(&Node { sockets: 2, ..Node::default() }, "0-15", false);
         let mut records: Vec<Record> = (0..5)
-            .map(|host| scaled(&base, host, |domain| if host == 1 && domain == "socket1" { 0.8 } else { 1.0 }))
+            .map(|host| scaled(&base, host, |domain| if host == 1 && domain == Domain::Socket(1) { 0.8 } else { 1.0 }))
             .collect();
         records.push(scaled(&base, 5, |_| 0.9));
         records[5].machine.settings.governor = Some("powersave".into());
         records.push(reference_record(&Node::default(), "0-7", false));
         let found = outliers(&records);
-        assert_eq!((found.len(), &found[0].slow_sockets[..]), (2, &["socket1 (80%)".to_string()][..]));
-        assert!(found[1].likely_causes[0].starts_with("governor is powersave"));
+        assert_eq!((found.len(), found[0].slow_sockets.len()), (2, 1));
+        assert_eq!(found[0].slow_sockets[0].to_string(), "socket1 (80%)");
+        assert!(found[1].likely_causes[0].to_string().starts_with("governor is powersave"));
         assert!((against(&records[1], &base).unwrap() - 0.8).abs() < 1e-9);
     }
 }

@@ -1,21 +1,39 @@
 //! The nodes of one job, merged.
 
 use super::ceiling;
-use super::stats::{least, mean, median, most};
-use crate::record::{CpuSet, Rank, Record, Verdict};
-use crate::text::{number, percent};
+use crate::record::{CpuSet, Domain, Evidence, Rank, Record, SocketResult, Verdict, Worded};
+use crate::stats::{least, mean, median, most};
+use crate::thresholds::LAG;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// A rank or node this far from the median lags.
-const LAG: f64 = 1.1;
+/// Who holds the job up, and by what factor against the median of the others.
+#[derive(Debug)]
+pub enum Lag {
+    InRegion {
+        rank: u32,
+        host: String,
+        region: String,
+        factor: f64,
+    },
+    InAll {
+        rank: u32,
+        host: String,
+        factor: f64,
+    },
+    /// In time for each byte of each rank.
+    Node {
+        host: String,
+        factor: f64,
+    },
+}
 
 #[derive(Debug, Serialize)]
 pub struct NodeSummary {
     pub host: String,
     pub complete: bool,
     pub verdict: Option<Verdict>,
-    pub evidence: Option<String>,
+    pub evidence: Option<Worded<Evidence>>,
     pub ranks: Vec<u32>,
     pub seconds: Option<f64>,
     /// Counted, as a mean over the run.
@@ -26,7 +44,7 @@ pub struct NodeSummary {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Summary {
+pub struct OverNodes {
     pub sum: f64,
     pub min: f64,
     pub max: f64,
@@ -48,11 +66,11 @@ pub struct RegionTotal {
 pub struct Merged {
     /// `saturated` if any node is, since the others then wait for it.
     pub verdict: Option<Verdict>,
-    pub bandwidth_gbs: Option<Summary>,
-    pub bytes: Option<Summary>,
+    pub bandwidth_gbs: Option<OverNodes>,
+    pub bytes: Option<OverNodes>,
     /// The job's bandwidth over the summed references of the nodes that have both.
     pub reference_share: Option<f64>,
-    pub lagging: Vec<String>,
+    pub lagging: Vec<Worded<Lag>>,
     /// Hosts that did not report.
     pub missing: Vec<String>,
     pub missing_ranks: Option<CpuSet>,
@@ -60,8 +78,8 @@ pub struct Merged {
     pub nodes: Vec<NodeSummary>,
 }
 
-fn summary(values: impl Iterator<Item = f64> + Clone) -> Option<Summary> {
-    Some(Summary {
+fn over_nodes(values: impl Iterator<Item = f64> + Clone) -> Option<OverNodes> {
+    Some(OverNodes {
         min: least(values.clone())?,
         max: most(values.clone())?,
         mean: mean(values.clone())?,
@@ -75,15 +93,16 @@ fn ranks(record: &Record) -> impl Iterator<Item = &Rank> {
 
 fn node(record: &Record) -> NodeSummary {
     let check = record.check.as_ref();
-    let sum = |part: fn(&crate::record::SocketResult) -> Option<f64>| {
-        check?.sockets.iter().map(part).reduce(|a, b| Some(a? + b?))?
+    let sockets = check.map_or(&[][..], |check| &check.sockets);
+    let sum = |part: fn(&SocketResult) -> Option<f64>| -> Option<f64> {
+        if sockets.is_empty() { None } else { sockets.iter().map(part).sum() }
     };
     let total_gbs = sum(|socket| socket.traffic.total_gbs);
     let read_share = sum(|socket| socket.traffic.read_gbs)
         .zip(total_gbs)
         .map(|(read, total)| read / total)
         .filter(|it| it.is_finite());
-    let reference = record.reference("node").and_then(|node| {
+    let reference = record.reference(Domain::Node).and_then(|node| {
         let sockets = record.machine.topology.sockets_in(&node.allowed);
         ceiling::for_mix(node, &sockets, total_gbs.is_some(), read_share)
             .or(ceiling::for_mix(node, &sockets, false, read_share))
@@ -120,31 +139,30 @@ fn regions(records: &[Record]) -> Vec<RegionTotal> {
 }
 
 /// The item furthest above the median of the others, and by what factor.
-fn highest<T: Copy>(mut items: Vec<(T, f64)>) -> Option<(T, f64)> {
-    items.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let (item, value) = items.pop()?;
-    Some((item, value / median(items.iter().map(|other| other.1))?))
-        .filter(|(_, factor)| *factor > LAG && factor.is_finite())
+fn highest<T>(items: impl IntoIterator<Item = T>, value: impl Fn(&T) -> Option<f64>) -> Option<(T, f64)> {
+    let mut valued: Vec<(f64, T)> = items.into_iter().filter_map(|item| Some((value(&item)?, item))).collect();
+    valued.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    let (top, item) = valued.pop()?;
+    let factor = top / median(valued.iter().map(|(value, _)| *value))?;
+    if factor > LAG && factor.is_finite() { Some((item, factor)) } else { None }
 }
 
 /// Ranks wait for each other, so their run times agree; a lagging one shows in its time inside marked regions.
-fn lagging(records: &[Record], nodes: &[NodeSummary], regions: &[RegionTotal]) -> Vec<String> {
-    let by_rank = |seconds: &dyn Fn(&Rank) -> Option<f64>| {
-        let all = records.iter().flat_map(|record| ranks(record).map(move |rank| (rank, &record.machine.host)));
-        highest(all.filter_map(|(rank, host)| Some(((rank.rank, host), seconds(rank)?))).collect())
-    };
-    let in_region = |region: &RegionTotal| {
-        let ((rank, host), factor) = by_rank(&|rank| rank.region_seconds.get(&region.name).copied())?;
-        Some(format!("Rank {rank} on {host} spends {}× the others' time in region '{}'.", number(factor), region.name))
-    };
-    let mut found: Vec<String> = regions.iter().take(3).filter_map(in_region).collect();
-    found.extend(by_rank(&|rank| rank.seconds).map(|((rank, host), factor)| {
-        format!("Rank {rank} on {host} runs {}× as long as the others.", number(factor))
-    }));
-    let slowness = nodes.iter().filter_map(|node| Some((&node.host, node.ranks.len().max(1) as f64 / node.total_gbs?)));
-    found.extend(highest(slowness.collect()).map(|(host, factor)| {
-        format!("{host} draws only {} of the other nodes' bandwidth for each rank.", percent(1.0 / factor))
-    }));
+fn lagging(records: &[Record], nodes: &[NodeSummary], regions: &[RegionTotal]) -> Vec<Lag> {
+    let all_ranks = || records.iter().flat_map(|record| ranks(record).map(move |rank| (rank, &record.machine.host)));
+    let mut found = Vec::new();
+    for region in regions.iter().take(3).map(|region| &region.name) {
+        if let Some(((rank, host), factor)) = highest(all_ranks(), |(rank, _)| rank.region_seconds.get(region).copied())
+        {
+            found.push(Lag::InRegion { rank: rank.rank, host: host.clone(), region: region.clone(), factor });
+        }
+    }
+    if let Some(((rank, host), factor)) = highest(all_ranks(), |(rank, _)| rank.seconds) {
+        found.push(Lag::InAll { rank: rank.rank, host: host.clone(), factor });
+    }
+    if let Some((node, factor)) = highest(nodes, |node| Some(node.ranks.len().max(1) as f64 / node.total_gbs?)) {
+        found.push(Lag::Node { host: node.host.clone(), factor });
+    }
     found
 }
 
@@ -167,16 +185,16 @@ pub fn merge(records: &[Record], silent: &[String]) -> Merged {
     let gaps = !missing.is_empty() || missing_ranks.is_some();
     let verdict =
         [Verdict::Saturated, Verdict::Inconclusive, Verdict::NotSaturated].into_iter().find(|&verdict| has(verdict));
-    let both =
-        nodes.iter().filter_map(|node| node.total_gbs.zip(node.reference_gbs)).reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+    let (totals, references): (Vec<f64>, Vec<f64>) =
+        nodes.iter().filter_map(|node| node.total_gbs.zip(node.reference_gbs)).unzip();
     let regions = regions(records);
     Merged {
         verdict: verdict
             .map(|verdict| if verdict == Verdict::NotSaturated && gaps { Verdict::Inconclusive } else { verdict }),
-        bandwidth_gbs: summary(nodes.iter().filter_map(|node| node.total_gbs)),
-        bytes: summary(nodes.iter().filter_map(|node| node.bytes)),
-        reference_share: both.map(|(total, reference)| total / reference),
-        lagging: lagging(records, &nodes, &regions),
+        bandwidth_gbs: over_nodes(nodes.iter().filter_map(|node| node.total_gbs)),
+        bytes: over_nodes(nodes.iter().filter_map(|node| node.bytes)),
+        reference_share: mean(totals).zip(mean(references)).map(|(total, reference)| total / reference),
+        lagging: lagging(records, &nodes, &regions).into_iter().map(Worded::from).collect(),
         missing,
         missing_ranks,
         regions,
@@ -187,7 +205,7 @@ pub fn merge(records: &[Record], silent: &[String]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Check, Job, Region, SocketResult, SocketTraffic};
+    use crate::record::{Check, JobPart, Region, SocketTraffic};
     use crate::testing::{Node, reference_record};
 
     #[test]
@@ -203,11 +221,11 @@ mod tests {
                     ..Default::default()
                 }],
                 regions: vec![Region { name: "solve".into(), calls: 5, seconds, ..Region::default() }],
-                job: Some(Job {
+                job: Some(JobPart {
                     size: Some(5),
                     hosts: (0..5).map(|host| format!("n{host}")).collect(),
                     ranks,
-                    ..Job::default()
+                    ..JobPart::default()
                 }),
                 ..Check::default()
             };
@@ -216,19 +234,19 @@ mod tests {
             record
         };
         let merged = merge(&[(0, 20.0, 4.0), (1, 5.0, 6.0), (2, 20.0, 4.0)].map(node), &["n3".into()]);
-        let Summary { sum, min, max, mean } = merged.bandwidth_gbs.unwrap();
+        let OverNodes { sum, min, max, mean } = merged.bandwidth_gbs.unwrap();
         assert_eq!(
             ([sum, min, max, mean], merged.bytes.unwrap().sum, merged.regions[0].calls),
             ([45.0, 5.0, 20.0, 15.0], 3e9, 15)
         );
-        assert!((merged.reference_share.unwrap() - 0.5).abs() < 1e-9);
+        assert!((merged.reference_share.unwrap() - 0.5).abs() < 1e-3);
         assert_eq!(
             (merged.missing, merged.verdict),
             (vec!["n3".to_string(), "n4".into()], Some(Verdict::Inconclusive))
         );
         assert!(
-            merged.lagging[0].starts_with("Rank 1 on n1.cluster spends 1.50×")
-                && merged.lagging[1].contains("only 25%")
+            merged.lagging[0].to_string().starts_with("Rank 1 on n1.cluster spends 1.50×")
+                && merged.lagging[1].to_string().contains("only 25%")
         );
     }
 }

@@ -1,16 +1,25 @@
-//! Pure functions from records to conclusions. No I/O.
+//! Pure functions from records to conclusions: no I/O, and no sentences.
 
 pub mod ceiling;
 pub mod channels;
+mod derive;
+mod fitness;
 pub mod fleet;
 pub mod job;
 pub mod knee;
+pub mod load;
+pub mod logs;
 pub mod petsc;
-pub mod quality;
+mod phases;
 pub mod rates;
-pub mod self_check;
+pub mod references;
+mod saturation;
+mod self_check;
 pub mod sizes;
 pub mod slow_cores;
-pub mod stats;
-pub mod timeline;
+mod sweeps;
 pub mod verdict;
+pub mod warnings;
+
+pub use derive::derive;
+pub use fitness::{is_better_reference, is_fit};

@@ -1,44 +1,51 @@
 //! What a PETSc log says about bandwidth, imbalance, the network and the GPU.
 
-use super::ceiling::{self, Ceiling};
-use crate::record::logs::{Imbalance, Log, PetscEvent};
-use crate::record::{Record, Shape, Thresholds};
-use crate::text::{gbs, number, percent, some_of, volume};
+use super::ceiling;
+use super::references::{counts_are_checked, deciding_knee};
+use crate::record::logs::{EventValue, Fill, Imbalance, Log, LogFinding, NetworkBar, PetscEvent, RateStanding};
+use crate::record::{Ceiling, Domain, Record};
+use crate::thresholds::{
+    ABOVE_CEILING, BARRIER_STEP_SECONDS, CACHE_PER_THREAD, GPU_WAITING, LAUNCH_SECONDS, SATURATED, SEND_SECONDS,
+    UNEQUAL_RANKS,
+};
+use std::ops::RangeInclusive;
 
-/// Name, flop for each element where that is fixed, and the least and most bytes for each flop of real doubles.
-const TRAFFIC: [(&str, Option<f64>, f64, f64); 11] = [
-    ("VecAXPY", Some(2.0), 12.0, 12.0),
-    ("VecAYPX", Some(2.0), 12.0, 24.0),
-    ("VecWAXPY", Some(2.0), 12.0, 32.0),
-    ("VecMAXPY", None, 6.0, 12.0),
-    ("VecScale", Some(1.0), 16.0, 16.0),
-    ("VecPointwiseMult", Some(1.0), 24.0, 32.0),
-    ("VecDot", Some(2.0), 8.0, 8.0),
-    ("VecTDot", Some(2.0), 8.0, 8.0),
-    ("VecMDot", None, 4.0, 8.0),
-    ("VecNorm", Some(2.0), 4.0, 4.0),
-    ("MatMult", None, 6.0, 9.0),
+/// What an event moves, for real doubles.
+struct EventTraffic {
+    name: &'static str,
+    /// Where that is fixed.
+    flop_per_element: Option<f64>,
+    bytes_per_flop: RangeInclusive<f64>,
+}
+
+const fn moves(name: &'static str, flop_per_element: Option<f64>, bytes_per_flop: RangeInclusive<f64>) -> EventTraffic {
+    EventTraffic { name, flop_per_element, bytes_per_flop }
+}
+
+const TRAFFIC: [EventTraffic; 11] = [
+    moves("VecAXPY", Some(2.0), 12.0..=12.0),
+    moves("VecAYPX", Some(2.0), 12.0..=24.0),
+    moves("VecWAXPY", Some(2.0), 12.0..=32.0),
+    moves("VecMAXPY", None, 6.0..=12.0),
+    moves("VecScale", Some(1.0), 16.0..=16.0),
+    moves("VecPointwiseMult", Some(1.0), 24.0..=32.0),
+    moves("VecDot", Some(2.0), 8.0..=8.0),
+    moves("VecTDot", Some(2.0), 8.0..=8.0),
+    moves("VecMDot", None, 4.0..=8.0),
+    moves("VecNorm", Some(2.0), 4.0..=4.0),
+    moves("MatMult", None, 6.0..=9.0),
 ];
 /// Events that wait for other ranks although the log shows no message of theirs.
 const WAITING: [&str; 8] = ["Dot", "Norm", "End", "AssemblyBegin", "BuildTwoSided", "Reduce", "Barrier", "Scatter"];
-/// A rank's share of the caches where no reference tells; few CPUs have more.
-const ASSUMED_CACHE_PER_RANK: f64 = 8e6;
-/// A ratio from which ranks differ.
-const UNEQUAL: f64 = 1.25;
-/// What a barrier may take for each doubling of the ranks, and an empty send, on a sound interconnect.
-const BARRIER_STEP_SECONDS: f64 = 10e-6;
-const SEND_SECONDS: f64 = 20e-6;
-/// A GPU call shorter than this is mostly its launch.
-const LAUNCH_SECONDS: f64 = 30e-6;
 
 /// What the log itself does not say.
 #[derive(Clone, Copy, Default)]
-pub struct Setting<'a> {
+pub struct Context<'a> {
     pub reference: Option<&'a Record>,
     pub nodes: Option<u64>,
 }
 
-impl Setting<'_> {
+impl Context<'_> {
     /// The node count, if it was given or the ranks fit on one node.
     fn nodes(&self, ranks: Option<u64>) -> Option<f64> {
         let fits =
@@ -48,10 +55,13 @@ impl Setting<'_> {
 
     /// For the mix of VecAXPY, over all nodes.
     fn ceiling(&self, ranks: Option<u64>) -> Option<Ceiling> {
-        let (node, nodes) = (self.reference?.reference("node")?, self.nodes(ranks)?);
-        let own = node.best("axpy").map(|axpy| Ceiling { low: axpy.model_gbs, high: axpy.model_gbs });
-        own.or(ceiling::for_mix(node, &[], false, Some(2.0 / 3.0)))
-            .map(|it| Ceiling { low: it.low * nodes, high: it.high * nodes })
+        let node = self.reference?.reference(Domain::Node).filter(|node| node.flaws.is_empty())?;
+        let one = match node.best("axpy") {
+            Some(axpy) => Ceiling::exactly(axpy.model_gbs),
+            None => ceiling::for_mix(node, &[], false, Some(2.0 / 3.0))?,
+        };
+        let nodes = self.nodes(ranks)?;
+        Some(Ceiling { low: one.low * nodes, high: one.high * nodes })
     }
 
     fn cache_per_rank(&self, ranks: Option<u64>) -> Option<f64> {
@@ -69,169 +79,128 @@ fn imbalance(event: &PetscEvent) -> Option<Imbalance> {
     // An event that takes under a percent of the run, or microseconds, can have any ratio.
     let matters = event.percent_of_time.is_none_or(|percent| percent >= 1.0) && event.seconds? >= 1e-3;
     let (time, flop) =
-        (event.time_ratio.filter(|&ratio| matters && ratio >= UNEQUAL)?, event.flop_ratio.unwrap_or(0.0));
+        (event.time_ratio.filter(|&ratio| matters && ratio >= UNEQUAL_RANKS)?, event.flop_ratio.unwrap_or(0.0));
     let waits = event.messages > 0.0 || event.reductions > 0.0 || WAITING.iter().any(|part| event.name.contains(part));
-    match (waits, time >= UNEQUAL * flop) {
+    match (waits, time >= UNEQUAL_RANKS * flop) {
         (true, true) => Some(Imbalance::Waiting),
         (false, true) => (flop >= 1.0).then_some(Imbalance::WithoutCommunication),
-        (_, false) => (flop >= UNEQUAL).then_some(Imbalance::Partition),
+        (_, false) => (flop >= UNEQUAL_RANKS).then_some(Imbalance::Partition),
     }
 }
 
 /// Fills in the events' computed fields and the log's findings.
-pub fn explain(log: &mut Log, setting: Setting) {
+pub fn explain(log: &mut Log, context: Context) {
     // Complex numbers log other flop counts, so only real ones are converted.
     let scalar = Some(log.scalar_bytes.unwrap_or(8) as f64).filter(|&bytes| bytes <= 8.0);
-    let (ceiling, cache) =
-        (setting.ceiling(log.ranks), setting.cache_per_rank(log.ranks).unwrap_or(ASSUMED_CACHE_PER_RANK));
+    let ceiling = context.ceiling(log.ranks);
+    let cache = context.cache_per_rank(log.ranks).unwrap_or(CACHE_PER_THREAD as f64);
     for event in &mut log.events {
         event.imbalance = imbalance(event);
-        let row = TRAFFIC.iter().find(|row| row.0 == event.name).filter(|_| event.flop > 0.0 && event.count > 0);
-        let Some((&(_, flop_per_element, least, most), scalar)) = row.zip(scalar) else { continue };
-        let rate = |bytes_per_flop: f64| event.mflops.map(|mflops| mflops * bytes_per_flop * scalar / 8.0 / 1e3);
-        (event.gbs, event.gbs_high) = (rate(least), rate(most));
+        let (Some(traffic), Some(scalar)) = (TRAFFIC.iter().find(|it| it.name == event.name), scalar) else { continue };
+        if event.flop <= 0.0 || event.count == 0 {
+            continue;
+        }
+        let [least, most] = [traffic.bytes_per_flop.start(), traffic.bytes_per_flop.end()].map(|it| it * scalar / 8.0);
+        event.gbs = event.mflops.map(|mflops| mflops * least / 1e3);
+        event.gbs_high = event.mflops.map(|mflops| mflops * most / 1e3);
         let flop_per_call = event.flop / event.count as f64;
-        event.vector_bytes = flop_per_element.map(|flop| scalar * flop_per_call / flop);
+        event.vector_bytes = traffic.flop_per_element.map(|flop| scalar * flop_per_call / flop);
         // VecAXPY moves three vectors' bytes and holds two; they must be twice the cache.
-        event.fits_in_cache = Some(flop_per_call * least * scalar / 8.0 < 3.0 * cache);
-        let in_memory = event.fits_in_cache == Some(false) && !runs_on_gpu(event);
-        event.reference_share = event.gbs.zip(ceiling).filter(|_| in_memory).map(|(gbs, ceiling)| gbs / ceiling.high);
+        let fits_in_cache = flop_per_call * least < 3.0 * cache;
+        event.fits_in_cache = Some(fits_in_cache);
+        if !fits_in_cache && !runs_on_gpu(event) {
+            event.reference_share = event.gbs.zip(ceiling).map(|(gbs, ceiling)| gbs / ceiling.high);
+        }
     }
-    let mut findings: Vec<String> = bandwidth(log, setting).into_iter().collect();
-    findings.extend(
-        scalar
-            .is_none()
-            .then(|| "The scalars are complex or extended, so flop rates are not converted to bandwidth.".into()),
-    );
+    let mut findings: Vec<LogFinding> = bandwidth(log, context).into_iter().collect();
+    if scalar.is_none() {
+        findings.push(LogFinding::ComplexScalars);
+    }
     findings.extend(imbalances(log));
     findings.extend(network(log));
     findings.extend(gpu(log));
-    log.findings.extend(findings);
+    findings.into_iter().for_each(|finding| log.note(finding));
 }
 
-fn bandwidth(log: &Log, setting: Setting) -> Option<String> {
+fn bandwidth(log: &Log, context: Context) -> Option<LogFinding> {
     let converted = log.events.iter().filter(|event| event.gbs.is_some() && event.vector_bytes.is_some());
     let rank = |event: &&PetscEvent| {
         (event.name == "VecAXPY", event.gbs == event.gbs_high && event.reductions == 0.0, event.flop as u64)
     };
     let event = converted.max_by_key(rank)?;
-    let (rate, vectors) = (event.gbs?, volume(event.vector_bytes?));
-    let said = format!("{} moves {} over all ranks, computed from its flop rate", event.name, gbs(rate));
-    let threshold = Thresholds::default().ceiling_share;
-    Some(match (setting.ceiling(log.ranks), setting.reference.and_then(|it| it.reference("node"))) {
-        _ if runs_on_gpu(event) => format!("{said}, but on the GPU: this is not the host's memory bandwidth."),
-        _ if event.fits_in_cache == Some(true) => {
-            format!(
-                "{said}. Its vectors, about {vectors} per rank, fit in cache, so this is not memory bandwidth and gives no verdict on memory."
-            )
-        }
-        (Some(ceiling), Some(node)) => {
-            let verdict = match rate / ceiling.high {
-                share if share > 1.25 => "the cache must serve part of it, or the node count is wrong",
-                share if share >= threshold && node.knee.verdict == Shape::Saturates && node.out_of_cache => {
-                    "memory is saturated"
-                }
-                share if share >= threshold => {
-                    "it draws all that the reference's cores could, though the reference did not show saturation"
-                }
-                _ if rate >= threshold * ceiling.low => {
-                    "that may be the limit, as a STREAM log leaves its write-allocate traffic open"
-                }
-                _ => "it does not saturate memory; look at the ranks' placement and number",
-            };
-            format!("{said}: {} of the reference ({}), so {verdict}.", percent(rate / ceiling.high), gbs(ceiling.high))
-        }
-        (None, Some(_)) => {
-            format!("{said}. The log does not say how many nodes ran; give --nodes to set it against the reference.")
-        }
-        _ => format!(
-            "{said}, on vectors of {vectors} per rank. Give --reference and --nodes to see whether that saturates memory."
-        ),
-    })
+    let gbs = event.gbs?;
+    let standing = if runs_on_gpu(event) {
+        RateStanding::OnGpu
+    } else if event.fits_in_cache == Some(true) {
+        RateStanding::InCache
+    } else {
+        against_reference(gbs, log, context)
+    };
+    Some(LogFinding::EventRate { event: event.name.clone(), gbs, vector_bytes: event.vector_bytes?, standing })
 }
 
-fn imbalances(log: &Log) -> Vec<String> {
-    let kinds = [
-        (
-            Imbalance::WithoutCommunication,
-            "Imbalanced without communication",
-            "The ranks do equal work at unequal speed: slow or shared cores, or more ranks on one memory domain than another. Run `memsat cores` at the top of the job script.",
-        ),
-        (Imbalance::Partition, "Unevenly partitioned", "Their time follows their work; rebalance the partition."),
-        (
-            Imbalance::Waiting,
-            "Waiting for other ranks",
-            "This shows imbalance in earlier work more often than a slow network.",
-        ),
-    ];
-    let finding = |(kind, title, meaning)| {
-        let mut events: Vec<&PetscEvent> = log.events.iter().filter(|event| event.imbalance == Some(kind)).collect();
+fn against_reference(gbs: f64, log: &Log, context: Context) -> RateStanding {
+    let Some(record) = context.reference else { return RateStanding::NoReference };
+    let Some(node) = record.reference(Domain::Node) else { return RateStanding::NoReference };
+    if let Some(&flaw) = node.flaws.first() {
+        return RateStanding::Unfit(flaw);
+    }
+    let Some(ceiling) = context.ceiling(log.ranks) else { return RateStanding::NodesUnknown };
+    let is_limit = deciding_knee(node, counts_are_checked(record, &node.allowed)).saturates();
+    let fill = match gbs / ceiling.high {
+        share if share > ABOVE_CEILING => Fill::Impossible,
+        share if share >= SATURATED && is_limit => Fill::Saturated,
+        share if share >= SATURATED => Fill::AtOwnLimit,
+        _ if gbs >= SATURATED * ceiling.low => Fill::Perhaps,
+        _ => Fill::Below,
+    };
+    RateStanding::Against { reference_gbs: ceiling.high, fill }
+}
+
+fn imbalances(log: &Log) -> Vec<LogFinding> {
+    let mut found = Vec::new();
+    for kind in [Imbalance::WithoutCommunication, Imbalance::Partition, Imbalance::Waiting] {
+        let mut events: Vec<PetscEvent> = log.events.iter().filter(|it| it.imbalance == Some(kind)).cloned().collect();
         events.sort_by(|a, b| b.seconds.unwrap_or(0.0).total_cmp(&a.seconds.unwrap_or(0.0)));
-        let describe = |it: &&PetscEvent| {
-            format!(
-                "{} (time ratio {:.1}, flop ratio {:.1})",
-                it.name,
-                it.time_ratio.unwrap_or(0.0),
-                it.flop_ratio.unwrap_or(0.0)
-            )
-        };
-        (!events.is_empty())
-            .then(|| format!("{title}: {}. {meaning}", some_of(&events.iter().map(describe).collect::<Vec<_>>())))
-    };
-    kinds.into_iter().filter_map(finding).collect()
+        if !events.is_empty() {
+            found.push(LogFinding::Imbalanced(kind, events));
+        }
+    }
+    found
 }
 
-fn network(log: &Log) -> Vec<String> {
-    let judge = |what: String, seconds: f64, bar: f64| {
-        let verdict = if seconds > bar { "slow: a sound network stays under" } else { "in order: under" };
-        format!(
-            "{what} takes {} µs, which is {verdict} about {} µs. It is a rough hint at latency, from a few calls.",
-            number(1e6 * seconds),
-            number(1e6 * bar)
-        )
-    };
-    let barrier = log.barrier_s.map(|seconds| match log.ranks {
-        Some(ranks) => judge(
-            format!("A barrier over {ranks} ranks"),
-            seconds,
-            BARRIER_STEP_SECONDS * (ranks as f64).log2().max(1.0),
-        ),
-        None => format!("A barrier takes {} µs; give --ranks to have that judged.", number(1e6 * seconds)),
-    });
-    barrier
-        .into_iter()
-        .chain(log.zero_size_send_s.map(|seconds| judge("A zero-size send".into(), seconds, SEND_SECONDS)))
-        .collect()
+fn network(log: &Log) -> Vec<LogFinding> {
+    let against = |seconds: f64, bar: f64| NetworkBar { seconds: bar, missed: seconds > bar };
+    let mut found = Vec::new();
+    if let Some(seconds) = log.barrier_s {
+        let bar = log.ranks.map(|ranks| against(seconds, BARRIER_STEP_SECONDS * (ranks as f64).log2().max(1.0)));
+        found.push(LogFinding::Barrier { seconds, ranks: log.ranks, bar });
+    }
+    if let Some(seconds) = log.zero_size_send_s {
+        found.push(LogFinding::EmptySend { seconds, bar: against(seconds, SEND_SECONDS) });
+    }
+    found
 }
 
-fn gpu(log: &Log) -> Vec<String> {
+fn gpu(log: &Log) -> Vec<LogFinding> {
     let on_gpu = || log.events.iter().filter(|event| runs_on_gpu(event));
-    let waiting = on_gpu()
-        .filter_map(|it| Some((it, it.mflops? / it.gpu_mflops.filter(|&rate| rate > 0.0)?)))
-        .filter(|(_, share)| *share < 0.5);
-    let waiting: Vec<String> = waiting.map(|(event, share)| format!("{} ({})", event.name, percent(share))).collect();
-    let short =
-        on_gpu().filter_map(|it| Some((it, it.seconds? / it.count as f64))).filter(|(_, call)| *call < LAUNCH_SECONDS);
-    let short: Vec<String> = short.map(|(event, call)| format!("{} ({} µs)", event.name, number(1e6 * call))).collect();
-    let untimed = on_gpu().any(|event| event.seconds.is_none());
-    [
-        (!waiting.is_empty()).then(|| {
-            format!(
-                "The overall rate is far under the GPU's own for {}: the rest goes to copies, messages and launches.",
-                some_of(&waiting)
-            )
-        }),
-        (!short.is_empty()).then(|| {
-            format!(
-                "Calls are so short that launch latency rules for {}; give each GPU a larger problem.",
-                some_of(&short)
-            )
-        }),
-        untimed.then(|| "Most GPU events have no times; rerun with -log_view_gpu_time.".into()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let below = |bar: f64, value: fn(&PetscEvent) -> Option<f64>| -> Vec<EventValue> {
+        let valued = on_gpu().filter_map(|event| Some(EventValue { event: event.name.clone(), value: value(event)? }));
+        valued.filter(|it| it.value < bar).collect()
+    };
+    let waiting = below(GPU_WAITING, |event| Some(event.mflops? / event.gpu_mflops.filter(|&rate| rate > 0.0)?));
+    let short = below(LAUNCH_SECONDS, |event| Some(event.seconds? / event.count as f64));
+    let mut found = Vec::new();
+    if !waiting.is_empty() {
+        found.push(LogFinding::GpuWaits(waiting));
+    }
+    if !short.is_empty() {
+        found.push(LogFinding::GpuLaunchBound(short));
+    }
+    if on_gpu().any(|event| event.seconds.is_none()) {
+        found.push(LogFinding::GpuUntimed);
+    }
+    found
 }
 
 /// An event that two logs share.
@@ -266,9 +235,9 @@ mod tests {
     use super::*;
     use crate::testing::{Node, reference_record};
 
-    fn explained(rows: &str, ranks: u64, setting: Setting) -> Log {
+    fn explained(rows: &str, ranks: u64, context: Context) -> Log {
         let mut log = Log { ranks: Some(ranks), ..crate::import::log(rows, "log".as_ref()).unwrap() };
-        explain(&mut log, setting);
+        explain(&mut log, context);
         log
     }
 
@@ -278,7 +247,7 @@ mod tests {
             MatSOR 818390 1.0 1.9608e+02 1.5 2.00e+11 1.1 0.0e+00 0.0e+00 0.0e+00 22 40 0 0 0 22 40 0 0 0 247472
             VecNorm 1000 1.0 9.0000e+00 6.0 1.00e+09 1.1 0.0e+00 0.0e+00 1.0e+03 3 1 0 0 9 3 1 0 0 9 100
             MatSolve 1000 1.0 9.0000e+00 1.9 1.00e+09 1.8 0.0e+00 0.0e+00 0.0e+00 3 1 0 0 0 3 1 0 0 0 100";
-        let log = explained(rows, 256, Setting::default());
+        let log = explained(rows, 256, Context::default());
         let kinds: Vec<_> = log.events.iter().filter_map(|event| event.imbalance).collect();
         assert_eq!(
             kinds,
@@ -290,18 +259,21 @@ mod tests {
             ]
         );
         assert!(
-            ["2,485 GB/s", "74.0 kB per rank, fit in cache"].iter().all(|words| log.findings[0].contains(words)),
+            ["2,485 GB/s", "74.0 kB per rank, fit in cache"]
+                .iter()
+                .all(|words| log.findings[0].to_string().contains(words)),
             "{:?}",
             log.findings
         );
-        assert!(log.findings[1].contains("memsat cores"));
+        assert!(log.findings[1].to_string().contains("memsat cores"));
     }
 
     #[test]
     fn large_vectors_are_set_against_the_reference_times_the_nodes() {
         let reference = reference_record(&Node::default(), "0-7", false);
         let row = "VecAXPY 100 1.0 1.0e+00 1.0 2.00e+09 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 9500";
-        let finding = |nodes| explained(row, 32, Setting { reference: Some(&reference), nodes }).findings.remove(0);
+        let finding =
+            |nodes| explained(row, 32, Context { reference: Some(&reference), nodes }).findings.remove(0).to_string();
         assert!(finding(Some(4)).contains("95% of the reference (120 GB/s), so memory is saturated"));
         assert!(finding(Some(8)).contains("does not saturate") && finding(None).contains("give --nodes"));
     }
@@ -310,7 +282,8 @@ mod tests {
     fn gpu_calls_and_a_slow_barrier_are_named() {
         let rows = "VecAXPY 1000 1.0 1.0e-02 1.0 2.00e+07 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 2000 9000 0 0.00e+00 0 0.00e+00 100
             Average time for MPI_Barrier(): 0.002";
-        let findings = explained(rows, 16, Setting::default()).findings.concat();
+        let findings: String =
+            explained(rows, 16, Context::default()).findings.iter().map(ToString::to_string).collect();
         assert!(
             ["on the GPU", "which is slow", "VecAXPY (22%)", "launch latency rules for VecAXPY (10.0 µs)"]
                 .iter()

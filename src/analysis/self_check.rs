@@ -1,91 +1,113 @@
 //! Checks the counters against kernels whose traffic is known.
 
-use super::stats::median;
-use crate::record::{Finding, Record, Reference, SelfCheck, SocketTraffic, Timing};
-use crate::text::{gbs, percent};
-use std::ops::RangeInclusive;
+use super::rates;
+use crate::record::{Diagnosis, Finding, KernelResult, Record, Reference, SelfCheck, SocketTraffic, Symptom, Timing};
+use crate::stats::median;
+use crate::thresholds::{FOREIGN, READS_ABSENT, READS_DOUBLED, READS_HALVED, READS_RIGHT, WRITES_RIGHT};
 
-/// Counted over known bytes. The cache serves a few percent, and page tables and prefetchers add some.
-const RIGHT: RangeInclusive<f64> = 0.85..=1.15;
-const HALF: RangeInclusive<f64> = 0.4..=0.6;
-const DOUBLE: RangeInclusive<f64> = 1.7..=2.3;
+/// The load and update kernels each read, and update writes, one double for each element.
+const ELEMENT_BYTES: f64 = 8.0;
+
+type Part = fn(&SocketTraffic) -> Option<f64>;
 
 /// One result for each socket that ran the load kernel on its own, with counters.
 pub fn judge(record: &Record) -> Vec<SelfCheck> {
-    let one = |socket: u32| on_socket(socket, record.reference(&format!("socket{socket}"))?, &record.counters.idle);
-    record.machine.topology.packages.iter().filter_map(|package| one(package.id)).collect()
+    let mut checks = Vec::new();
+    for package in &record.machine.topology.packages {
+        // The socket's own reference comes first; where that is a sum, one of its domains serves.
+        let mut inside =
+            record.stream.iter().filter(|it| !it.allowed.is_empty() && it.allowed.is_within(&package.cpus));
+        let idle = &record.counters.idle;
+        checks.extend(inside.find_map(|reference| Socket { id: package.id, reference, idle }.check()));
+    }
+    checks
 }
 
-/// Counted bytes above the idle level for each element, on the sockets that `wanted` picks.
-fn bytes_per_element(
-    timing: &Timing,
-    idle: &[SocketTraffic],
-    wanted: impl Fn(u32) -> bool,
-    part: fn(&SocketTraffic) -> Option<f64>,
-) -> Option<f64> {
-    let above_idle = |traffic: &SocketTraffic| {
-        Some(part(traffic)? - idle.iter().find(|idle| idle.socket == traffic.socket).and_then(part).unwrap_or(0.0))
-    };
-    median(timing.counted.iter().filter_map(|window| {
-        let gbs =
-            window.sockets.iter().filter(|it| wanted(it.socket)).map(above_idle).reduce(|a, b| Some(a? + b?))??;
-        Some(gbs.max(0.0) * 1e9 * window.seconds / (window.passes as f64 * timing.elements as f64))
-    }))
+struct Socket<'a> {
+    id: u32,
+    reference: &'a Reference,
+    idle: &'a [SocketTraffic],
 }
 
-fn on_socket(socket: u32, reference: &Reference, idle: &[SocketTraffic]) -> Option<SelfCheck> {
-    let here = |timing: &Timing, part| bytes_per_element(timing, idle, |id| id == socket, part);
-    let load = reference.best("load")?;
-    let read = here(&load.timing, |it| it.read_gbs.or(it.total_gbs))? / 8.0;
-    let elsewhere = bytes_per_element(&load.timing, idle, |id| id != socket, |it| it.total_gbs).unwrap_or(0.0) / 8.0;
-    // Update writes as much as it reads, so without a split the writes are what the reads leave.
-    let write = reference.best("update").and_then(|update| {
-        let rest = || Some(here(&update.timing, |it| it.total_gbs)? - 8.0 * read);
-        Some(here(&update.timing, |it| it.write_gbs).or_else(rest)? / 8.0)
-    });
-    let out_of_bounds = reference.kernels.iter().find(|result| {
+impl Socket<'_> {
+    fn idle_gbs(&self, socket: u32, part: Part) -> f64 {
+        self.idle.iter().find(|idle| idle.socket == socket).and_then(part).unwrap_or(0.0)
+    }
+
+    /// Counted bytes above the idle level for each element, on this socket or on all others.
+    fn bytes_per_element(&self, timing: &Timing, here: bool, part: Part) -> Option<f64> {
+        let above_idle = |traffic: &SocketTraffic| Some(part(traffic)? - self.idle_gbs(traffic.socket, part));
+        median(rates::windows(timing).filter_map(|window| {
+            let sockets: Vec<_> = window.sockets.iter().filter(|it| (it.socket == self.id) == here).collect();
+            if sockets.is_empty() {
+                return None;
+            }
+            let gbs: f64 = sockets.into_iter().map(above_idle).sum::<Option<f64>>()?;
+            Some(gbs.max(0.0) * 1e9 * window.seconds / (window.passes as f64 * timing.elements as f64))
+        }))
+    }
+
+    /// Update writes as much as it reads, so without a split the writes are what the reads leave.
+    fn write_ratio(&self, read_ratio: f64) -> Option<f64> {
+        let update = &self.reference.best("update")?.timing;
+        match self.bytes_per_element(update, true, |it| it.write_gbs) {
+            Some(written) => Some(written / ELEMENT_BYTES),
+            None => Some(self.bytes_per_element(update, true, |it| it.total_gbs)? / ELEMENT_BYTES - read_ratio),
+        }
+    }
+
+    /// Write-allocate may or may not happen, and some CPUs read lines even for non-temporal stores.
+    fn is_out_of_bounds(&self, result: &KernelResult) -> bool {
         let bytes = result.timing.element_bytes;
-        // Write-allocate may or may not happen, and some CPUs read lines even for non-temporal stores.
-        let allowed = 0.75 * bytes.named()..=1.2 * (bytes.named() + f64::from(bytes.write));
-        here(&result.timing, |it| it.total_gbs).is_some_and(|counted| !allowed.contains(&counted))
-    });
-    let idle_gbs = idle.iter().find(|idle| idle.socket == socket).and_then(|idle| idle.total_gbs).unwrap_or(0.0);
-    let (finding, looks_like) = match (read, write, out_of_bounds) {
-        _ if idle_gbs > 0.1 * load.model_gbs => (
-            Finding::OtherLoad,
-            format!("the socket already moved {} before the kernels ran, which looks like other load", gbs(idle_gbs)),
-        ),
-        _ if read < 0.25 && elsewhere > 0.4 => (
-            Finding::Swapped,
-            "the traffic showed on another socket: the sockets are swapped, or the pages are remote".into(),
-        ),
-        _ if DOUBLE.contains(&read) => {
-            (Finding::Doubled, "this looks like double counting: twin PMUs, or 32-byte counts taken for 64".into())
+        let allowed =
+            WRITES_RIGHT.start() * bytes.named()..=WRITES_RIGHT.end() * (bytes.named() + f64::from(bytes.write));
+        self.bytes_per_element(&result.timing, true, |it| it.total_gbs).is_some_and(|seen| !allowed.contains(&seen))
+    }
+
+    fn symptom(&self, load: &KernelResult, read: f64, write: Option<f64>) -> Symptom {
+        let idle_gbs = self.idle_gbs(self.id, |it| it.total_gbs);
+        let elsewhere = self.bytes_per_element(&load.timing, false, |it| it.total_gbs).unwrap_or(0.0) / ELEMENT_BYTES;
+        if idle_gbs > FOREIGN * load.model_gbs {
+            Symptom::BusyBefore { idle_gbs }
+        } else if read < READS_ABSENT && elsewhere > *READS_HALVED.start() {
+            Symptom::OnAnotherSocket
+        } else if READS_DOUBLED.contains(&read) {
+            Symptom::Doubled
+        } else if READS_HALVED.contains(&read) {
+            Symptom::Halved
+        } else if read < *READS_RIGHT.start() && !self.reference.out_of_cache {
+            Symptom::InCache
+        } else if read < READS_ABSENT {
+            Symptom::NothingCounted
+        } else if read < *READS_RIGHT.start() {
+            Symptom::TooLow
+        } else if read > *READS_RIGHT.end() {
+            Symptom::TooHigh
+        } else if let Some(ratio) = write.filter(|ratio| !WRITES_RIGHT.contains(ratio)) {
+            Symptom::Writes { ratio }
+        } else if let Some(result) = self.reference.kernels.iter().find(|result| self.is_out_of_bounds(result)) {
+            Symptom::KernelOff { kernel: result.name.clone() }
+        } else {
+            Symptom::None
         }
-        _ if HALF.contains(&read) => (
-            Finding::Halved,
-            "this looks like half the channels or sub-channels, or 64-byte counts taken for 32".into(),
-        ),
-        _ if read < 0.1 && reference.out_of_cache => {
-            (Finding::NothingCounted, "the events are probably wrong for this CPU".into())
-        }
-        _ if read < *RIGHT.start() && !reference.out_of_cache => {
-            (Finding::Mismatch, "the arrays partly fit in cache; try a larger --size".into())
-        }
-        _ if read < *RIGHT.start() => (Finding::Mismatch, "some channels may be missing from the count".into()),
-        _ if read > *RIGHT.end() => {
-            (Finding::Mismatch, "this may be other load, or counters opened more than once".into())
-        }
-        (_, Some(write), _) if !(0.75..=1.25).contains(&write) => (
-            Finding::WritesWrong,
-            format!("but they saw {} of the writes, so the write event is wrong", percent(write)),
-        ),
-        (_, _, Some(result)) => {
-            (Finding::Mismatch, format!("but the count for {} is off its known traffic", result.name))
-        }
-        _ => (Finding::Right, "they can be trusted".into()),
-    };
-    let text =
-        format!("On socket {socket} the counters saw {} of the bytes known to be read; {looks_like}.", percent(read));
-    Some(SelfCheck { socket, finding, read_ratio: Some(read), write_ratio: write, text })
+    }
+
+    fn check(&self) -> Option<SelfCheck> {
+        let load = self.reference.best("load")?;
+        let read_ratio = self.bytes_per_element(&load.timing, true, |it| it.read_gbs.or(it.total_gbs))? / ELEMENT_BYTES;
+        let write_ratio = self.write_ratio(read_ratio);
+        let symptom = self.symptom(load, read_ratio, write_ratio);
+        let finding = match symptom {
+            Symptom::None => Finding::Right,
+            Symptom::BusyBefore { .. } => Finding::OtherLoad,
+            Symptom::OnAnotherSocket => Finding::Swapped,
+            Symptom::Doubled => Finding::Doubled,
+            Symptom::Halved => Finding::Halved,
+            Symptom::NothingCounted => Finding::NothingCounted,
+            Symptom::Writes { .. } => Finding::WritesWrong,
+            Symptom::InCache | Symptom::TooLow | Symptom::TooHigh | Symptom::KernelOff { .. } => Finding::Mismatch,
+        };
+        let text = Diagnosis { socket: self.id, read_ratio, symptom }.into();
+        Some(SelfCheck { socket: self.id, finding, read_ratio: Some(read_ratio), write_ratio, text })
+    }
 }

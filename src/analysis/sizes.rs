@@ -2,8 +2,14 @@
 
 use crate::record::SizeCurve;
 
+pub fn conclude(curve: &mut SizeCurve) {
+    curve.half_bandwidth_bytes = bytes_lasting(curve, 1.0);
+    // The cost is then one part in twenty.
+    curve.negligible_bytes = bytes_lasting(curve, 19.0);
+}
+
 /// The working set per core at which the loop takes `times` as long as that cost.
-pub fn bytes_lasting(curve: &SizeCurve, times: f64) -> Option<u64> {
+fn bytes_lasting(curve: &SizeCurve, times: f64) -> Option<u64> {
     let mut previous = 0.0;
     for point in &curve.points {
         let needed = times * curve.start_and_join_seconds * point.gbs * 1e9 / curve.threads as f64;

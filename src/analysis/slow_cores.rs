@@ -1,25 +1,19 @@
 //! Which cores are slow against their own kind, beyond the noise.
 
-use super::stats::{median, most, quantile, spread};
 use crate::record::{CoreResult, CoreSample, CpuSet, SlowCause, SlowScope, Topology};
-
-/// A core's best round must fall this far short of its peers' usual one. Bandwidth differs with a core's place on
-/// the die even in healthy parts.
-const ARITHMETIC_GAP: f64 = 0.12;
-const BANDWIDTH_GAP: f64 = 0.25;
-/// Of its time, lost to other processes in most rounds.
-const SHARED: f64 = 0.2;
+use crate::stats::{median, most, quantile, spread};
+use crate::thresholds::{SHARED_CORE, SLOW_ARITHMETIC, SLOW_BANDWIDTH};
 
 pub fn flag(cores: &mut [CoreResult], topology: &Topology) {
     for kind in &topology.core_kinds {
         let peers: Vec<CoreResult> = cores.iter().filter(|core| kind.contains(core.cpu)).cloned().collect();
-        let arithmetic = bar(&peers, |sample| sample.gflops, ARITHMETIC_GAP);
-        let bandwidth = bar(&peers, |sample| sample.gbs, BANDWIDTH_GAP);
+        let arithmetic = bar(&peers, |sample| sample.gflops, SLOW_ARITHMETIC);
+        let bandwidth = bar(&peers, |sample| sample.gbs, SLOW_BANDWIDTH);
         for core in cores.iter_mut().filter(|core| kind.contains(core.cpu)) {
             let below = |bar: Option<f64>, part: fn(&CoreSample) -> f64| {
                 most(core.alone.iter().map(part)).zip(bar).is_some_and(|(best, bar)| best < bar)
             };
-            core.cause = if lost_share(core).is_some_and(|lost| lost > SHARED) {
+            core.cause = if lost_share(core).is_some_and(|lost| lost > SHARED_CORE) {
                 Some(SlowCause::Shared)
             } else if below(arithmetic, |sample| sample.gflops) {
                 Some(SlowCause::Arithmetic)
@@ -27,6 +21,7 @@ pub fn flag(cores: &mut [CoreResult], topology: &Topology) {
                 below(bandwidth, |sample| sample.gbs).then_some(SlowCause::Bandwidth)
             };
             core.slow = core.cause.is_some();
+            core.scope = None;
         }
     }
     let tested: CpuSet = cores.iter().map(|core| core.cpu).collect();

@@ -1,8 +1,7 @@
 use super::{GATE_MISSED, Outcome, console, inputs, out_dir, values};
 use crate::analysis::fleet;
-use crate::record::store;
-use crate::report::pages;
-use crate::text::{percent, some_of};
+use crate::archive;
+use crate::report::{notes, pages};
 use crate::usage;
 use anyhow::ensure;
 use serde_json::json;
@@ -33,7 +32,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Outcome {
     let inputs::Records { records, silent, job_folders } = inputs::records(&args.paths)?;
-    let baseline = args.baseline.as_deref().map(store::load).transpose()?;
+    let baseline = args.baseline.as_deref().map(archive::record).transpose()?;
     if records.len() == 1 && baseline.is_none() && job_folders.is_empty() {
         return Err(usage::error("give a second record, a folder of hosts, or --baseline"));
     }
@@ -48,15 +47,10 @@ pub fn main(args: Args) -> Outcome {
         nodes.iter().filter(falls_short).map(|node| &node.host).chain(&silent).filter(|_| baseline.is_some()).collect();
     let mut document = pages::fleet::comparison(&nodes, &records, &silent);
     if baseline.is_some() {
-        let tolerance = percent(args.tolerance);
-        let (passed, missed) = (
-            format!("Passed: every node is within {tolerance} of the baseline."),
-            format!("Failed: not within {tolerance} of the baseline: {}.", some_of(&failed)),
-        );
-        document.blocks.insert(0, crate::report::Block::Answer(if failed.is_empty() { passed } else { missed }));
+        pages::fleet::add_gate(&mut document, args.tolerance, &failed);
     }
     if let Some(dir) = &args.out {
-        console::note(&format!("Saved in {}: {}", dir.display(), out_dir::save_page(&document, dir)?.join(", ")));
+        console::note(&notes::saved(dir, &out_dir::save_page(&document, dir)?));
     }
     let differences = match &records[..] {
         [first, second] => pages::fleet::differences([first, second]),

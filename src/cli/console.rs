@@ -1,10 +1,10 @@
 //! Results to stdout; progress, warnings and errors to stderr. Nothing here panics on a closed pipe.
 
-use crate::measure::Observer;
 use crate::measure::check::{asked_to_end, is_ignored};
+use crate::measure::{Activity, Observer};
 use crate::record::Warning;
-use crate::report::Document;
 use crate::report::writers::terminal;
+use crate::report::{Document, notes};
 use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -51,7 +51,7 @@ pub fn warn(text: &str) {
 }
 
 pub fn warnings(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| warn(&warning.text));
+    warnings.iter().for_each(|warning| warn(&warning.to_string()));
 }
 
 pub fn error(error: &anyhow::Error) {
@@ -84,15 +84,11 @@ impl Progress {
 }
 
 impl Observer for Progress {
-    fn progress(&mut self, task: &str, seconds_left: f64) {
+    fn progress(&mut self, activity: Activity, seconds_left: f64) {
         let elapsed = self.started.elapsed().as_secs_f64();
         let done = if seconds_left > 0.0 { 1000.0 * elapsed / (elapsed + seconds_left) } else { 0.0 };
         self.bar.set_position(self.bar.position().max(done as u64));
-        self.bar.set_message(if seconds_left >= 1.0 {
-            format!("{task}, about {seconds_left:.0} s left")
-        } else {
-            task.into()
-        });
+        self.bar.set_message(notes::progress(activity, seconds_left));
     }
 
     fn interrupted(&self) -> bool {

@@ -1,7 +1,8 @@
 use super::Outcome;
 use super::measuring::{self, CpuArgs};
 use super::out_dir::OutArgs;
-use crate::plan::Options;
+use crate::machine::{Root, memory};
+use crate::plan::Plan;
 
 /// Find slow or shared cores among those that this job may use
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Outcome {
     let (machine, _) = args.cpus.machine()?;
-    let plan = measuring::plan(&machine, &Options { quick: true, ..Options::default() })?;
+    let plan = Plan::cores(&machine, memory::room(&Root::live()))?;
     let Some(claim) = measuring::claim(&machine, &args.out)? else { return Ok(0) };
-    measuring::measure(&machine, None, |session| session.cores(&plan.buffers))?.deliver(claim.out.as_ref(), args.json)
+    measuring::deliver(measuring::measure(&machine, None, &plan)?, claim.out.as_ref(), args.json)
 }

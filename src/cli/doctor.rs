@@ -1,16 +1,20 @@
 use super::measuring::{self, EventArgs};
-use super::{Outcome, Usage, console, values};
-use crate::analysis::quality;
+use super::{Outcome, WrongUsage, console, values};
+use crate::analysis::warnings;
 use crate::counters::{self, core_events, obstacle, resctrl};
 use crate::machine::{self, Root};
-use crate::measure::snapshot;
-use crate::plan::{Coverage, Options, loops};
+use crate::measure::{Bench, carry_out, snapshot};
+use crate::plan::{Coverage, Options, Plan, loops};
 use crate::record::{Counters, Machine, Record, store};
+use crate::report::notes;
 use crate::report::pages::doctor::{Inventory, page};
 use anyhow::{Context, Result};
 use memsat_stream::Kernel;
 use serde_json::json;
 use std::path::PathBuf;
+
+/// Long enough to see other load, and which channels carry any traffic at all.
+const LOOK_SECONDS: f64 = 0.6;
 
 /// Say what can be measured here, why not the rest, and how an admin can allow it; changes nothing
 #[derive(clap::Args)]
@@ -39,14 +43,13 @@ pub struct Args {
 fn examine(args: &Args, machine: &Machine) -> Result<Record> {
     let kernels = loops(&[Kernel::Load, Kernel::Update, Kernel::Triad]);
     let options = Options { array_bytes: args.size, coverage: Coverage::Sockets(kernels), ..Options::default() };
-    let plan = args.verify.then(|| measuring::plan(machine, &options)).transpose()?;
-    let measured = measuring::measure(machine, Some(&args.events), |session| {
-        match plan.filter(|_| session.has_socket_counters()) {
-            Some(plan) => session.run(&plan)?,
-            None => session.look_while_idle(),
-        }
-        Ok(())
-    })?;
+    let (mut bench, blank) = measuring::bench(machine, Some(&args.events))?;
+    let plan = if args.verify && bench.counts_sockets() {
+        measuring::plan(machine, &options)?
+    } else {
+        Plan::idle(LOOK_SECONDS)
+    };
+    let measured = carry_out(&plan, blank, &mut bench, &mut console::Progress::new()?);
     measured.outcome.map(|()| measured.record)
 }
 
@@ -55,9 +58,9 @@ pub fn main(args: Args) -> Outcome {
     let machine = machine::read(&root)?;
     if let Some(file) = &args.snapshot {
         store::write_whole(file, &snapshot::archive(&root)?)?;
-        console::note(&format!("Saved {}; unpack it into a folder for --root.", file.display()));
+        console::note(&notes::saved_snapshot(file));
     }
-    let selection = counters::select(&root, &machine, &args.events.events).context(Usage)?;
+    let selection = counters::select(&root, &machine, &args.events.events).context(WrongUsage)?;
     let (counters, warnings) = if root.is_live() {
         examine(&args, &machine).map(|record| (record.counters, record.warnings))?
     } else {
@@ -69,7 +72,7 @@ pub fn main(args: Args) -> Outcome {
         let platform = selection.platform.map(|platform| platform.name.into());
         (
             Counters { source: selection.source, platform, obstacle, ..Counters::default() },
-            quality::of_settings(&machine),
+            warnings::of_settings(&machine).into_iter().map(Into::into).collect(),
         )
     };
     let core_events = core_events::select(&root, &machine.cpu);
@@ -92,7 +95,7 @@ pub fn main(args: Args) -> Outcome {
     });
     console::show(args.json, &value, || page(&counters, &inventory, &warnings))?;
     if args.verify && counters.self_check.is_empty() {
-        console::warn("There are no socket-wide counters to verify.");
+        console::warn(notes::NOTHING_TO_VERIFY);
     }
     Ok(0)
 }

@@ -1,5 +1,6 @@
-use super::{Outcome, console, inputs};
-use crate::analysis::{knee, petsc};
+use super::{Outcome, console};
+use crate::analysis::{knee, logs, petsc};
+use crate::archive;
 use crate::import;
 use crate::record::Machine;
 use crate::record::logs::{Log, LogKind};
@@ -32,20 +33,19 @@ pub struct Args {
 
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
-    let reference = args.reference.as_deref().map(|path| inputs::reference(path, &Machine::default())).transpose()?;
-    let read = |file: &PathBuf| import::log(&import::read_text(file)?, file);
+    let reference = args.reference.as_deref().map(|path| archive::reference(path, &Machine::default())).transpose()?;
+    let read = |file: &PathBuf| archive::log_from_text(&import::read_text(file)?, file);
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
     for log in logs.iter_mut().filter(|log| log.kind == LogKind::Petsc) {
         log.ranks = log.ranks.or(args.ranks);
-        petsc::explain(log, petsc::Setting { reference: reference.as_ref(), nodes: args.nodes });
+        petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes });
     }
     let changes = match logs.iter().filter(|log| log.kind == LogKind::Petsc).collect::<Vec<_>>()[..] {
         [first, second] => petsc::compare(first, second),
         _ => Vec::new(),
     };
     let streams = logs.iter().filter(|log| log.kind == LogKind::Stream);
-    let joint_knee =
-        import::stream::curve(streams.clone()).filter(|_| streams.count() > 1).as_ref().map(knee::of_curve);
+    let joint_knee = logs::stream_curve(streams.clone()).filter(|_| streams.count() > 1).as_ref().map(knee::of_curve);
     #[derive(serde::Serialize)]
     struct Explained<'a> {
         files: &'a [Log],

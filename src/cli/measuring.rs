@@ -2,12 +2,13 @@
 
 use super::console::{self, Progress};
 use super::out_dir::{OutArgs, OutDir};
-use super::{Outcome, Usage, values};
+use super::{Outcome, WrongUsage, values};
 use crate::counters::{self, Request, Subject};
 use crate::machine::launcher::Launcher;
 use crate::machine::{self, Root, cpu_expression};
 use crate::measure::check::ranks::{self, Role};
-use crate::measure::{Session, cache};
+use crate::measure::live::LiveBench;
+use crate::measure::{Measured, carry_out};
 use crate::plan::{Options, Plan};
 use crate::record::{Machine, Record};
 use crate::report::pages;
@@ -22,7 +23,7 @@ pub struct EventArgs {
 
 impl EventArgs {
     pub fn validate(&self, root: &Root, machine: &Machine) -> Result<()> {
-        counters::select(root, machine, &self.events).map(drop).context(Usage)
+        counters::select(root, machine, &self.events).map(drop).context(WrongUsage)
     }
 }
 
@@ -40,7 +41,7 @@ impl CpuArgs {
         let order = self
             .cpus
             .as_ref()
-            .map(|list| cpu_expression::resolve(list, &machine.topology).context("--cpus").context(Usage))
+            .map(|list| cpu_expression::resolve(list, &machine.topology).context("--cpus").context(WrongUsage))
             .transpose()?;
         order.iter().for_each(|cpus| machine.topology.allowed = cpus.iter().copied().collect());
         Ok((machine, order))
@@ -49,7 +50,7 @@ impl CpuArgs {
 
 #[derive(clap::Args)]
 pub struct MeasureArgs {
-    /// Repeat less, and use smaller arrays where the caches are very large
+    /// Repeat less, but for the scan that the answer and the advice rest on
     #[arg(long)]
     quick: bool,
     /// The size of each of the three arrays, in each NUMA domain [default: four times the cache]
@@ -97,50 +98,34 @@ pub fn claim(machine: &Machine, out: &OutArgs) -> Result<Option<Claim>> {
     Ok(Some(Claim { out: out.claim(&machine.host, launcher.as_ref())?, _role: role }))
 }
 
-/// A record, whole or not, and how its measuring ended.
-pub struct Measured {
-    pub record: Record,
-    pub outcome: Result<()>,
-}
-
-/// `events` is `None` for work that reads no counters.
-pub fn measure(
-    machine: &Machine,
-    events: Option<&EventArgs>,
-    work: impl FnOnce(&mut Session) -> Result<()>,
-) -> Result<Measured> {
-    let request = |events: &EventArgs| {
-        counters::open(
-            &Root::live(),
-            machine,
-            Request { user_events: &events.events, links: false, subjects: &[Subject::Ourselves] },
-        )
+/// The live node with its counters open, and the record of a run on it. `events` is `None` to open no counters.
+pub fn bench(machine: &Machine, events: Option<&EventArgs>) -> Result<(LiveBench, Record)> {
+    let (meter, counters) = match events {
+        Some(events) => {
+            let request = Request { user_events: &events.events, links: false, subjects: &[Subject::Ourselves] };
+            counters::open(&Root::live(), machine, request).context(WrongUsage)?
+        }
+        None => Default::default(),
     };
-    let (meter, counters) = events.map(request).transpose().context(Usage)?.unwrap_or_default();
-    let mut progress = Progress::new()?;
-    let mut session = Session::new(Record { counters, ..Record::new(machine.clone()) }, meter, &mut progress);
-    let outcome = work(&mut session);
-    Ok(Measured { record: session.finish(outcome.is_ok()), outcome })
+    Ok((LiveBench::new(&machine.topology, meter), Record { counters, ..Record::new(machine.clone()) }))
 }
 
-impl Measured {
-    /// Saves the record and shows it. A failed save does not cost the user the results.
-    pub fn deliver_with(self, out: Option<&OutDir>, show: impl FnOnce(&Record) -> Result<()>) -> Outcome {
-        let shown = show(&self.record);
-        console::warnings(&self.record.warnings);
-        let saved = out.map_or(Ok(()), |out| out.save(&self.record, false));
-        self.outcome.and(saved).and(shown).map(|()| 0)
-    }
+pub fn measure(machine: &Machine, events: Option<&EventArgs>, plan: &Plan) -> Result<Measured> {
+    let (mut bench, blank) = bench(machine, events)?;
+    Ok(carry_out(plan, blank, &mut bench, &mut Progress::new()?))
+}
 
-    pub fn deliver(self, out: Option<&OutDir>, json: bool) -> Outcome {
-        self.deliver_with(out, |record| console::show(json, record, || pages::record(record)))
-    }
+/// Saves the record and shows it. A failed save does not cost the user the results.
+pub fn deliver_with(measured: Measured, out: Option<&OutDir>, show: impl FnOnce(&Record) -> Result<()>) -> Outcome {
+    let Measured { record, outcome } = measured;
+    let shown = show(&record);
+    console::warnings(&record.warnings);
+    let saved = out.map_or(Ok(()), |out| out.save(&record, false));
+    outcome.and(saved).and(shown).map(|()| 0)
+}
 
-    /// Keeps a full reference for later checks, unless something held it back.
-    pub fn cache(&self) -> Result<()> {
-        anyhow::ensure!(!crate::analysis::quality::was_disturbed(&self.record), "other work held it back");
-        if self.record.complete { cache::keep(&self.record) } else { Ok(()) }
-    }
+pub fn deliver(measured: Measured, out: Option<&OutDir>, json: bool) -> Outcome {
+    deliver_with(measured, out, |record| console::show(json, record, || pages::record(record)))
 }
 
 /// The whole of a command that only carries out a plan.
@@ -153,5 +138,5 @@ pub fn run_plan(
     let plan = plan(machine, options)?;
     args.events.validate(&Root::live(), machine)?;
     let Some(claim) = claim(machine, &args.out)? else { return Ok(0) };
-    deliver(measure(machine, Some(&args.events), |session| session.run(&plan))?, claim.out.as_ref())
+    deliver(measure(machine, Some(&args.events), &plan)?, claim.out.as_ref())
 }

@@ -20,7 +20,7 @@ mod topology;
 mod values;
 mod watch;
 
-use crate::usage::Usage;
+use crate::usage::WrongUsage;
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -65,6 +65,7 @@ enum Command {
 type Outcome = anyhow::Result<u8>;
 
 pub fn main() -> ExitCode {
+    crate::measure::live::share_one_arena();
     let cli = Cli::parse();
     let outcome = match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(args) => run::main(args),
@@ -84,7 +85,7 @@ pub fn main() -> ExitCode {
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
         console::error(&error);
-        if error.is::<Usage>() { 2 } else { 1 }
+        if error.is::<WrongUsage>() { 2 } else { 1 }
     }))
 }
 

@@ -1,11 +1,11 @@
 //! The folder that a record and its figures go to.
 
 use super::console;
+use crate::archive::host_folder;
 use crate::machine::launcher::Launcher;
-use crate::measure::cache::host_folder;
 use crate::record::{Record, store};
 use crate::report::writers::html;
-use crate::report::{Document, pages};
+use crate::report::{Document, notes, pages};
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, flock};
 use std::path::{Path, PathBuf};
@@ -77,13 +77,13 @@ impl OutDir {
         if !record.complete && file.exists() {
             let aside = self.path.join("record-incomplete.json");
             store::save(record, &aside)?;
-            console::note(&format!("Kept the earlier record, and saved this incomplete one as {}", aside.display()));
+            console::note(&notes::saved_aside(&aside));
             return Ok(());
         }
         store::save(record, &file)?;
         let names = save_page(&pages::record_in_full(record), &self.path)?;
         if !quietly {
-            console::note(&format!("Saved in {}: {}, {}", self.path.display(), store::FILE_NAME, names.join(", ")));
+            console::note(&notes::saved(&self.path, &[vec![store::FILE_NAME.into()], names].concat()));
         }
         Ok(())
     }

@@ -1,4 +1,6 @@
 use super::{Outcome, inputs};
+use crate::analysis::logs;
+use crate::archive;
 use crate::import::{self, curves};
 use crate::record::logs::Curve;
 use crate::record::{Record, store};
@@ -73,12 +75,12 @@ impl Loaded {
         let text = (!path.is_dir()).then(|| import::read_text(path)).transpose()?;
         match text {
             None => self.records.extend(inputs::records(&[path.into()])?.records),
-            Some(text) if inputs::is_json(&text) => self.records.push(store::parse(&text, path)?),
+            Some(text) if archive::is_json(&text) => self.records.push(archive::record_from_text(&text, path)?),
             Some(text) if text.trim_start().starts_with('<') => {
                 anyhow::bail!("{} is a page or a figure; give the record.json that it was made from", path.display())
             }
             Some(text) => {
-                let from_log = import::log(&text, path).ok().and_then(|log| import::stream::curve([&log]));
+                let from_log = import::log(&text, path).ok().and_then(|log| logs::stream_curve([&log]));
                 let curves = from_log.map_or_else(|| curves::read(&text, None), |curve| Ok(vec![curve]));
                 self.curves.extend(
                     curves.with_context(|| path.display().to_string())?.into_iter().map(|curve| (number, curve)),
@@ -104,7 +106,7 @@ impl Loaded {
             let name = args.labels.get(*number).cloned().unwrap_or_else(|| {
                 if stem_repeats { format!("{} #{}", stems[*number], number + 1) } else { stems[*number].to_string() }
             });
-            let has_siblings = self.curves.iter().filter(|other| other.0 == *number).count() > 1;
+            let has_siblings = self.curves.iter().filter(|(other, _)| other == number).count() > 1;
             inputs.curves.push((if has_siblings { format!("{name}: {}", curve.name) } else { name }, curve));
         }
         inputs
@@ -125,7 +127,7 @@ pub fn main(args: Args) -> Outcome {
         hide_hosts(&mut loaded.records, &mut []);
     }
     let inputs = loaded.labelled(&args);
-    let many = args.paths.iter().any(|path| inputs::is_job_folder(path));
+    let many = args.paths.iter().any(|path| archive::is_job_folder(path));
     let preferred: &[Kind] = if many { &[Kind::Job, Kind::Fleet] } else { &[Kind::Sweep] };
     let mut available =
         preferred.iter().chain(Kind::value_variants()).filter_map(|&kind| Some((kind, kind.draw(&inputs)?)));

@@ -1,8 +1,9 @@
 use super::{Outcome, console, inputs};
-use crate::analysis::{job, verdict};
-use crate::record::{Record, store};
+use crate::analysis::{derive, job, verdict};
+use crate::archive;
+use crate::record::{Record, ReferenceSource, store};
 use crate::report::writers::{csv, html, markdown};
-use crate::report::{Document, hide_hosts, pages};
+use crate::report::{Document, hide_hosts, notes, pages};
 use crate::usage;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -57,19 +58,21 @@ pub struct Args {
 
 fn rejudge(record: &mut Record, given: Option<&Path>, job_folders: &[PathBuf]) -> Result<()> {
     let beside = |dir: &PathBuf| {
-        Some(dir.join(inputs::REFERENCE_FOLDER)).filter(|folder| record.stream.is_empty() && folder.is_dir())
+        Some(dir.join(store::REFERENCE_FOLDER)).filter(|folder| record.stream.is_empty() && folder.is_dir())
     };
     let Some(path) =
         given.map(PathBuf::from).or_else(|| job_folders.iter().find_map(beside)).filter(|_| record.check.is_some())
     else {
         return Ok(());
     };
-    match inputs::reference(&path, &record.machine) {
-        Ok(reference) => verdict::adopt_reference(record, &reference, &path.display().to_string()),
-        Err(error) if inputs::is_job_folder(&path) => console::warn(&format!("{error:#}")),
+    match archive::reference(&path, &record.machine) {
+        Ok(reference) => {
+            verdict::adopt_reference(record, &reference, ReferenceSource::File(path.display().to_string()))
+        }
+        Err(error) if archive::is_job_folder(&path) => console::warn(&format!("{error:#}")),
         Err(error) => return Err(error),
     }
-    verdict::judge(record);
+    derive(record);
     Ok(())
 }
 
@@ -88,6 +91,7 @@ pub fn main(args: Args) -> Outcome {
     records.iter_mut().try_for_each(|record| rejudge(record, args.reference.as_deref(), &job_folders))?;
     if args.no_hosts {
         hide_hosts(&mut records, &mut silent);
+        records.iter_mut().for_each(derive);
     }
     let extension = args.output.as_ref().and_then(|file| file.extension());
     let by_extension = EXTENSIONS
@@ -128,7 +132,7 @@ pub fn main(args: Args) -> Outcome {
         (Format::Markdown, _) => {
             let document = document(pages::record_in_full);
             if file.is_none() {
-                console::note("The figures are left out; with -o FILE.md they are written beside it.");
+                console::note(notes::FIGURES_LEFT_OUT);
             }
             markdown::write(
                 &document,

@@ -1,10 +1,11 @@
 use super::measuring::{self, MeasureArgs};
 use super::out_dir::OutDir;
 use super::{Outcome, console};
-use crate::machine::Root;
-use crate::plan::{self, Options, Target};
-use crate::record::Level;
-use memsat_stream::{Kernel, Stores};
+use crate::archive::cache;
+use crate::measure::Measured;
+use crate::plan::Options;
+use crate::record::Topology;
+use crate::report::notes;
 
 /// Characterize this node: the reference, a Jacobi sweep and its knee (the default command)
 #[derive(clap::Args)]
@@ -24,41 +25,51 @@ pub struct Args {
     /// Save nothing; without this or --out, a folder memsat-HOST-TIME is made here
     #[arg(long, conflicts_with = "out")]
     no_save: bool,
+    /// Run on the modelled node in this JSON file, in its own time; the result is no measurement
+    #[cfg(feature = "model")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["cpus", "events"])]
+    model: Option<std::path::PathBuf>,
+}
+
+impl Args {
+    fn options(&self, topology: &Topology) -> Options {
+        Options { all_domains: self.all_domains, ..self.measure.options() }.for_run(topology, self.full)
+    }
+
+    fn deliver(&self, measured: Measured, out: Option<&OutDir>) -> Outcome {
+        let mut fresh = None;
+        if out.is_none() && !self.no_save {
+            fresh = OutDir::fresh(&measured.record).map_err(|error| console::warn(&notes::not_saved(&error))).ok();
+        }
+        if self.measure.threads.is_none() {
+            // The cache only spares a later check some time.
+            let _ = cache::offer(&measured.record);
+        }
+        measuring::deliver(measured, out.or(fresh.as_ref()), self.measure.json)
+    }
+}
+
+#[cfg(feature = "model")]
+fn on_model(args: &Args, file: &std::path::Path) -> Outcome {
+    use crate::measure::carry_out;
+    use crate::measure::model::{ModelBench, ModelNode};
+    use anyhow::Context;
+
+    let node = ModelNode::parse(&crate::text::read(file, 1 << 20)?).with_context(|| file.display().to_string())?;
+    let blank = node.blank_record();
+    let plan = crate::plan::Plan::new(&blank.machine, node.room(), &args.options(&blank.machine.topology))?;
+    let out = args.measure.out.claim(&blank.machine.host, None)?;
+    let measured = carry_out(&plan, blank, &mut ModelBench::new(&node), &mut console::Progress::new()?);
+    args.deliver(measured, out.as_ref())
 }
 
 pub fn main(args: Args) -> Outcome {
+    #[cfg(feature = "model")]
+    if let Some(file) = &args.model {
+        return on_model(&args, file);
+    }
     let (machine, _) = args.measure.cpus.machine()?;
-    let listed =
-        |&(number, _): &(u8, Level)| args.full && machine.topology.cache_bytes(number, &machine.topology.allowed) > 0;
-    let caches = [(3, Level::L3), (2, Level::L2)].into_iter().filter(listed).map(|(_, level)| level);
-    let sweeps = [Level::Memory]
-        .into_iter()
-        .chain(caches)
-        .map(|level| ((Kernel::Jacobi2d, Some(Stores::Regular)), level))
-        .collect();
-    let options = Options { sweeps, all_domains: args.all_domains, with_chain: args.full, ..args.measure.options() };
-    let plan = measuring::plan(&machine, &options)?;
-    args.measure.events.validate(&Root::live(), &machine)?;
-    let Some(mut claim) = measuring::claim(&machine, &args.measure.out)? else { return Ok(0) };
-    let measured = measuring::measure(&machine, Some(&args.measure.events), |session| {
-        let domains: Vec<Target> =
-            plan::targets(&machine, &plan.buffers, &options).into_iter().filter(Target::is_numa).collect();
-        let Some(first) = domains.first().filter(|_| args.full) else { return session.run(&plan) };
-        session.seconds_after = 15.0;
-        session.run(&plan)?;
-        session.seconds_after = 0.0;
-        session.size_curve(first)?;
-        session.latency(first)?;
-        session.numa_matrix(&domains)
-    })?;
-    if claim.out.is_none() && !args.no_save {
-        claim.out = OutDir::fresh(&measured.record)
-            .map_err(|error| console::warn(&format!("Nothing is saved: {error:#}. Give --out.")))
-            .ok();
-    }
-    if args.measure.threads.is_none() && measured.record.stream.iter().all(|reference| reference.out_of_cache) {
-        // The cache only spares a later check some time.
-        let _ = measured.cache();
-    }
-    measured.deliver(claim.out.as_ref(), args.measure.json)
+    measuring::run_plan(&args.measure, &machine, &args.options(&machine.topology), |measured, out| {
+        args.deliver(measured, out)
+    })
 }

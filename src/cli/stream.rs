@@ -32,9 +32,10 @@ pub fn main(args: Args) -> Outcome {
         kernels => Coverage::Kernels(values::loops(kernels, args.stores)),
     };
     measuring::run_plan(&args.measure, &machine, &Options { coverage, ..args.measure.options() }, |measured, out| {
-        match args.classic {
-            true => measured.deliver_with(out, |record| console::print(&classic::write(record)?).map(drop)),
-            false => measured.deliver(out, args.measure.json),
+        if args.classic {
+            measuring::deliver_with(measured, out, |record| console::print(&classic::write(record)?).map(drop))
+        } else {
+            measuring::deliver(measured, out, args.measure.json)
         }
     })
 }

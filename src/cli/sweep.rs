@@ -1,7 +1,7 @@
 use super::measuring::{self, MeasureArgs};
 use super::{Outcome, values};
-use crate::plan::{Coverage, Options};
-use crate::record::{CpuSet, Level, Placement, Stores};
+use crate::plan::{Coverage, Options, SweepRequest};
+use crate::record::{CpuSet, Domain, FillOrder, Level, Stores};
 use crate::usage;
 use memsat_stream::Kernel;
 
@@ -27,10 +27,10 @@ pub struct Args {
     cores: Option<CpuSet>,
     /// The order in which cores are filled [default: that of --cpus, or spread]
     #[arg(long)]
-    placement: Option<Placement>,
+    placement: Option<FillOrder>,
     /// Sweep this domain: numa1, socket0, node, or link0 for one L3 group [default: one NUMA domain of each kind]
     #[arg(long)]
-    domain: Option<String>,
+    domain: Option<Domain>,
     /// Sweep identical NUMA domains too
     #[arg(long, conflicts_with = "domain")]
     all_domains: bool,
@@ -42,17 +42,21 @@ pub fn main(args: Args) -> Outcome {
         return Err(usage::error("--cores takes counts from 1 up; --cpus names CPUs"));
     }
     let loops = values::loops(&args.kernel, Some(args.stores));
-    if let Some((kernel, _)) =
-        loops.iter().find(|it| args.stores == Stores::Nontemporal && it.1 != Some(memsat_stream::Stores::Nontemporal))
+    if let Some(lacking) = loops
+        .iter()
+        .find(|it| args.stores == Stores::Nontemporal && it.stores != Some(memsat_stream::Stores::Nontemporal))
     {
         return Err(usage::error(format!(
             "{} has no form with non-temporal stores; leave --stores out",
-            kernel.name()
+            lacking.kernel.name()
         )));
     }
     let options = Options {
         coverage: Coverage::ForSweeps,
-        sweeps: loops.iter().flat_map(|&kernel| args.level.iter().map(move |&level| (kernel, level))).collect(),
+        sweeps: loops
+            .iter()
+            .flat_map(|&kernel| args.level.iter().map(move |&level| SweepRequest { kernel, level }))
+            .collect(),
         sweep_counts: args.cores.map(|counts| counts.iter().map(|count| count as usize).collect()),
         order: order.filter(|_| args.placement.is_none()),
         placement: args.placement.unwrap_or_default(),
@@ -60,5 +64,7 @@ pub fn main(args: Args) -> Outcome {
         all_domains: args.all_domains,
         ..args.measure.options()
     };
-    measuring::run_plan(&args.measure, &machine, &options, |measured, out| measured.deliver(out, args.measure.json))
+    measuring::run_plan(&args.measure, &machine, &options, |measured, out| {
+        measuring::deliver(measured, out, args.measure.json)
+    })
 }

@@ -28,7 +28,8 @@ fn named(counts: [usize; 5]) -> Value {
 
 pub fn main(args: Args) -> Outcome {
     #[cfg(feature = "hwloc")]
-    let theirs = args.hwloc_xml.as_deref().map(machine::hwloc::counts).transpose()?;
+    // SAFETY: this command starts no thread.
+    let theirs = args.hwloc_xml.as_deref().map(|xml| unsafe { machine::hwloc::counts(xml) }).transpose()?;
     #[cfg(not(feature = "hwloc"))]
     let theirs: Option<[usize; 5]> = None;
     let machine = machine::read(&Root::new(args.root.as_deref())?)?;
@@ -48,12 +49,7 @@ pub fn main(args: Args) -> Outcome {
         &json!({"counts": counts, "hwloc_counts": theirs.map(named), "machine": machine}),
         || {
             let mut document = pages::topology::page(&machine);
-            document.list(
-                None,
-                theirs.map(|theirs| {
-                    if theirs == ours { "hwloc agrees.".into() } else { format!("hwloc differs: {}.", named(theirs)) }
-                }),
-            );
+            document.list(None, theirs.map(|theirs| pages::topology::hwloc_remark(theirs == ours, named(theirs))));
             document
         },
     )?;

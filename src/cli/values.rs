@@ -52,7 +52,7 @@ pub fn loops(kernels: &[Kernel], stores: Option<Stores>) -> Vec<crate::plan::Loo
         if it == Stores::Regular { memsat_stream::Stores::Regular } else { memsat_stream::Stores::Nontemporal }
     });
     let mut loops = crate::plan::loops(kernels);
-    loops.retain(|&(kernel, own)| wanted.is_none() || own == wanted || !kernel.store_kinds().contains(&wanted));
+    loops.retain(|it| wanted.is_none() || it.stores == wanted || !it.kernel.store_kinds().contains(&wanted));
     loops
 }
 

@@ -1,11 +1,13 @@
 use super::console::{self, Progress};
 use super::measuring::EventArgs;
-use super::{Outcome, Usage, inputs, values};
+use super::{Outcome, WrongUsage, values};
 use crate::analysis::ceiling;
+use crate::archive::{self, cache};
 use crate::counters::{self, Request};
 use crate::machine::{self, Root};
-use crate::measure::{Observer, cache};
-use crate::report::writers::live::{Format, Row};
+use crate::measure::Observer;
+use crate::report::notes;
+use crate::report::writers::live::{LineFormat, Row};
 use anyhow::{Context, bail};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -39,23 +41,23 @@ pub fn main(args: Args) -> Outcome {
     let reference = args
         .reference
         .as_deref()
-        .map(|path| inputs::reference(path, &machine))
+        .map(|path| archive::reference(path, &machine))
         .transpose()?
         .or_else(|| cache::widest(&machine));
     let request = Request { user_events: &args.events.events, links: true, subjects: &[] };
-    let (mut meter, counters) = counters::open(&Root::live(), &machine, request).context(Usage)?;
+    let (mut meter, counters) = counters::open(&Root::live(), &machine, request).context(WrongUsage)?;
     let Some(source) = counters.source else {
         let obstacle = counters.obstacle.unwrap_or_default();
         bail!("there are no memory counters to watch: {}. To get them: {}", obstacle.cause, obstacle.fix);
     };
     let format = if args.json {
-        Format::JsonLines
+        LineFormat::JsonLines
     } else if std::io::stdout().is_terminal() {
-        Format::Table
+        LineFormat::Table
     } else {
-        Format::Csv
+        LineFormat::Csv
     };
-    console::note(&format!("Traffic is {}.", source.describe()));
+    console::note(&notes::traffic_source(source));
     let (stop, mut before) = (Progress::new()?, meter.read());
     let started = before.at;
     let mut text = format.header();

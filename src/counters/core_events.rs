@@ -1,6 +1,6 @@
 //! Core PMU events: traffic between the cache levels, and a lower bound on memory reads.
 
-use super::event::{Direction, Event, Meaning, Path};
+use super::event::{Direction, Event, Meaning, Route};
 use super::pmu::Pmu;
 use crate::machine::Root;
 use crate::record::CpuIdentity;
@@ -54,7 +54,7 @@ pub fn select(root: &Root, cpu: &CpuIdentity) -> Vec<Event> {
             Meaning { path, direction: Direction::Both, bytes_per_count, socket: None, channel: pmu.name.clone() };
         Some(Event { pmu: pmu.name.clone(), kind: pmu.kind, cpu: None, config: pmu.encode(terms).ok()?, meaning })
     };
-    let paths = [Path::CoreMisses, Path::L2, Path::L3].into_iter().zip(table(cpu));
+    let paths = [Route::CoreMisses, Route::L2, Route::L3].into_iter().zip(table(cpu));
     paths
         .filter_map(|(path, all)| all.iter().map(|terms| event(path, terms)).collect::<Option<Vec<_>>>())
         .flatten()

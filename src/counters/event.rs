@@ -13,7 +13,7 @@ pub enum Direction {
 /// The path that a counter watches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Path {
+pub enum Route {
     Dram,
     Hbm,
     Link,
@@ -26,7 +26,7 @@ pub enum Path {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Meaning {
     #[serde(rename = "memory")]
-    pub path: Path,
+    pub path: Route,
     pub direction: Direction,
     /// Negative for an event that is subtracted.
     #[serde(serialize_with = "whole_if_whole")]

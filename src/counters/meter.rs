@@ -1,12 +1,10 @@
 //! From counts to traffic, whatever the source.
 
-use super::event::{Direction, Meaning, Path};
+use super::event::{Direction, Meaning, Route};
 use crate::record::{Channel, CoreTraffic, Counted, SocketChannels, SocketTraffic};
+use crate::thresholds::IMPOSSIBLE_GBS;
 use std::collections::BTreeSet;
 use std::time::Instant;
-
-/// No single counter sees this much; a phantom channel has been known to return about 2^64.
-const IMPOSSIBLE_GBS: f64 = 20_000.0;
 
 #[derive(Clone, Copy)]
 pub struct Count {
@@ -103,14 +101,14 @@ impl Window<'_> {
     pub fn sockets(&self) -> Vec<SocketTraffic> {
         let traffic = |socket: u32| {
             let on = |it: &Meaning, path| it.socket == Some(socket) && it.path == path;
-            let memory = |it: &Meaning| on(it, Path::Dram) || on(it, Path::Hbm);
+            let memory = |it: &Meaning| on(it, Route::Dram) || on(it, Route::Hbm);
             SocketTraffic {
                 socket,
                 total_gbs: self.sum(memory),
                 read_gbs: self.sum(|it| memory(it) && it.direction == Direction::Read),
                 write_gbs: self.sum(|it| memory(it) && it.direction == Direction::Write),
-                hbm_gbs: self.sum(|it| on(it, Path::Hbm)),
-                link_gbs: self.sum(|it| on(it, Path::Link)),
+                hbm_gbs: self.sum(|it| on(it, Route::Hbm)),
+                link_gbs: self.sum(|it| on(it, Route::Link)),
             }
         };
         self.socket_ids().into_iter().map(traffic).collect()
@@ -118,7 +116,7 @@ impl Window<'_> {
 
     pub fn core(&self) -> Option<CoreTraffic> {
         let [memory_reads_gbs, l2_gbs, l3_gbs] =
-            [Path::CoreMisses, Path::L2, Path::L3].map(|path| self.sum(|it| it.path == path));
+            [Route::CoreMisses, Route::L2, Route::L3].map(|path| self.sum(|it| it.path == path));
         Some(CoreTraffic { memory_reads_gbs, l2_gbs, l3_gbs }).filter(|traffic| *traffic != CoreTraffic::default())
     }
 
@@ -128,7 +126,7 @@ impl Window<'_> {
 
     pub fn channels(&self, under_load: bool) -> Vec<SocketChannels> {
         let view = |socket: u32| {
-            let here = |it: &Meaning| it.socket == Some(socket) && it.path == Path::Dram;
+            let here = |it: &Meaning| it.socket == Some(socket) && it.path == Route::Dram;
             let mut seen = BTreeSet::new();
             let names =
                 self.rates.iter().filter(|(it, _)| here(it) && seen.insert(&it.channel)).map(|(it, _)| &it.channel);

@@ -21,7 +21,7 @@ pub use select::select;
 use crate::machine::Root;
 use crate::record::{Counters, Machine, Source};
 use anyhow::Result;
-use event::{Event, Path};
+use event::{Event, Route};
 
 /// What to open besides the memory controllers.
 #[derive(Clone, Copy, Default)]
@@ -82,7 +82,7 @@ fn open_with(
             meter.counters.extend(open_all(same_path, subject).unwrap_or_default());
         }
     }
-    let has_misses = meter.counters.iter().any(|(meaning, _)| meaning.path == Path::CoreMisses);
+    let has_misses = meter.counters.iter().any(|(meaning, _)| meaning.path == Route::CoreMisses);
     counters.source = counters.source.or(has_misses.then_some(Source::CoreMisses));
     Ok((meter, counters))
 }

@@ -48,13 +48,13 @@ pub const FEWER_CHANNELS: [&str; 3] = ["Threadripper", "E5-14", "E5-24"];
 pub struct Family {
     /// A regular expression for the whole name.
     pub pmus: &'static str,
-    pub events: &'static [Event],
+    pub events: &'static [Recipe],
     /// Each event is opened this many times, for channel k with its event code raised by 0x40·k.
     pub fabric_channels: u64,
     pub hbm: bool,
 }
 
-pub struct Event {
+pub struct Recipe {
     pub code: Code,
     pub direction: Direction,
     pub bytes: f64,
@@ -68,27 +68,27 @@ pub enum Code {
     Aliases(&'static str),
 }
 
-const fn raw(event: u64, umask: u64, direction: Direction, bytes: f64) -> Event {
-    Event { code: Code::Raw(event, umask), direction, bytes }
+const fn raw(event: u64, umask: u64, direction: Direction, bytes: f64) -> Recipe {
+    Recipe { code: Code::Raw(event, umask), direction, bytes }
 }
 
-const fn terms(terms: &'static str, direction: Direction, bytes: f64) -> Event {
-    Event { code: Code::Terms(terms), direction, bytes }
+const fn terms(terms: &'static str, direction: Direction, bytes: f64) -> Recipe {
+    Recipe { code: Code::Terms(terms), direction, bytes }
 }
 
-const fn aliases(pattern: &'static str, direction: Direction, bytes: f64) -> Event {
-    Event { code: Code::Aliases(pattern), direction, bytes }
+const fn aliases(pattern: &'static str, direction: Direction, bytes: f64) -> Recipe {
+    Recipe { code: Code::Aliases(pattern), direction, bytes }
 }
 
-const fn on(pmus: &'static str, events: &'static [Event]) -> Family {
+const fn on(pmus: &'static str, events: &'static [Recipe]) -> Family {
     Family { pmus, events, fabric_channels: 1, hbm: false }
 }
 
-const fn hbm(pmus: &'static str, events: &'static [Event]) -> Family {
+const fn hbm(pmus: &'static str, events: &'static [Recipe]) -> Family {
     Family { hbm: true, ..on(pmus, events) }
 }
 
-const fn fabric(channels: u64, events: &'static [Event]) -> Family {
+const fn fabric(channels: u64, events: &'static [Recipe]) -> Family {
     Family { fabric_channels: channels, ..on("amd_df", events) }
 }
 

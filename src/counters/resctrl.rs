@@ -1,6 +1,6 @@
 //! resctrl's memory bandwidth monitoring, which any user can read once root has mounted it.
 
-use super::event::{Direction, Meaning, Path};
+use super::event::{Direction, Meaning, Route};
 use super::meter::{Count, Counter};
 use crate::machine::Root;
 use crate::record::Topology;
@@ -44,7 +44,7 @@ pub fn monitors(root: &Root, topology: &Topology) -> Vec<(Meaning, Monitor)> {
     let monitor = |domain: String| {
         let socket = Some(socket_of(domain.strip_prefix("mon_L3_")?.parse().ok()?)?);
         let meaning = Meaning {
-            path: Path::Dram,
+            path: Route::Dram,
             direction: Direction::Both,
             bytes_per_count: 1.0,
             socket,

@@ -1,6 +1,6 @@
 //! Chooses the socket-wide events to open: the user's, the platform table's, or a guess from their names.
 
-use super::event::{Direction, Event, Meaning, Path};
+use super::event::{Direction, Event, Meaning, Route};
 use super::platforms::{Channels, Code, FEWER_CHANNELS, Family, PLATFORMS, Platform};
 use super::pmu::Pmu;
 use crate::machine::Root;
@@ -63,13 +63,13 @@ pub fn select(root: &Root, machine: &Machine, user_events: &[String]) -> Result<
 fn from_table(platform: &'static Platform, pmus: &[Pmu], machine: &Machine) -> Result<Selection> {
     let (topology, mut memory) = (&machine.topology, Vec::new());
     for family in platform.memory {
-        memory.extend(family_events(family, if family.hbm { Path::Hbm } else { Path::Dram }, pmus, topology)?);
+        memory.extend(family_events(family, if family.hbm { Route::Hbm } else { Route::Dram }, pmus, topology)?);
     }
     let links = platform.links.iter().filter(|_| topology.packages.len() > 1);
     let links =
-        links.flat_map(|family| family_events(family, Path::Link, pmus, topology).unwrap_or_default()).collect();
+        links.flat_map(|family| family_events(family, Route::Link, pmus, topology).unwrap_or_default()).collect();
     let socket = memory.first().and_then(|event: &Event| event.meaning.socket);
-    let on_socket = memory.iter().filter(|event| event.meaning.socket == socket && event.meaning.path == Path::Dram);
+    let on_socket = memory.iter().filter(|event| event.meaning.socket == socket && event.meaning.path == Route::Dram);
     let expected_channels = match platform.channels {
         Channels::Unknown => None,
         _ if FEWER_CHANNELS.iter().any(|part| machine.cpu.name.contains(part)) => None,
@@ -88,7 +88,7 @@ fn from_table(platform: &'static Platform, pmus: &[Pmu], machine: &Machine) -> R
     })
 }
 
-fn family_events(family: &Family, path: Path, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event>> {
+fn family_events(family: &Family, path: Route, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event>> {
     let (names, mut events) = (whole(family.pmus), Vec::new());
     for pmu in pmus.iter().filter(|pmu| names.is_match(&pmu.name)) {
         for (k, event) in (0..family.fabric_channels).flat_map(|k| family.events.iter().map(move |event| (k, event))) {
@@ -169,7 +169,7 @@ fn guess_on(pmu: &Pmu, names: [&str; 2], topology: &Topology) -> Option<Vec<Even
             let bytes_per_count =
                 pmu.bytes_per_count(&alias).unwrap_or(if alias.ends_with("bytes") { 1.0 } else { 64.0 });
             let meaning =
-                Meaning { path: Path::Dram, direction, bytes_per_count, socket: None, channel: pmu.name.clone() };
+                Meaning { path: Route::Dram, direction, bytes_per_count, socket: None, channel: pmu.name.clone() };
             events.extend(on_each_instance(pmu, &alias, meaning, topology).ok()?);
         }
     }
@@ -201,7 +201,8 @@ fn user_event(text: &str, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event
     for pmu in pmus.iter().filter(|pmu| pmu.name.strip_prefix(name).is_some_and(is_unit)) {
         let bytes_per_count =
             bytes.or(pmu.bytes_per_count(terms)).context("add the bytes in one count, as in /:read:64")?;
-        let meaning = Meaning { path: Path::Dram, direction, bytes_per_count, socket: None, channel: pmu.name.clone() };
+        let meaning =
+            Meaning { path: Route::Dram, direction, bytes_per_count, socket: None, channel: pmu.name.clone() };
         events.extend(on_each_instance(pmu, terms, meaning, topology)?);
     }
     ensure!(!events.is_empty(), "there is no PMU '{name:.40}' in /sys/bus/event_source/devices");

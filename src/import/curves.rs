@@ -214,7 +214,7 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Vec<Curve>> {
                 .or_default()
                 .extend(value.map(|value| if quantity == Quantity::Time { value.recip() } else { value * factor }));
         }
-        curves.push(Curve { name: name(column).into(), quantity, points: points.into_iter().collect() });
+        curves.push(Curve { name: name(column).into(), quantity, points });
     }
     ensure!(
         !curves.is_empty(),

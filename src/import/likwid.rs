@@ -1,15 +1,14 @@
 //! `likwid-perfctr` and `likwid-mpirun` tables, drawn or as CSV, and `likwid-bench`.
 
 use super::{finite, lines, number_after};
-use crate::record::logs::{Log, LogKind, Rate};
-use crate::text::{gbs, size};
+use crate::record::logs::{Log, LogFinding, LogKind, Rate};
+use crate::thresholds;
 
 const UNIT: &str = " [MBytes/s]";
 /// Also as LIKWID 3 and Knights Landing have it.
 const MEMORY: [&str; 3] = ["Memory bandwidth", "Memory BW", "DDR Memory bandwidth"];
 const BENCH: &str = "likwid-bench";
 const BENCH_IN_CACHE: &str = "likwid-bench, in cache";
-const IN_CACHE_BYTES: u64 = 64 << 20;
 
 /// The metric, whether it is a STAT row, its value over all threads, and the number of threads.
 fn bandwidth_row(line: &str) -> Option<(&str, bool, f64, usize)> {
@@ -55,7 +54,7 @@ pub fn read(text: &str) -> Option<Log> {
         } else if line.contains("LIKWID MICRO BENCHMARK") || line.starts_with("CPU name:") {
             (seen, log.cut_off) = (true, line.contains("LIKWID"));
         } else if let Some(bytes) = number_after(line, "Size (Byte)") {
-            bench = if bytes < IN_CACHE_BYTES as f64 { BENCH_IN_CACHE } else { BENCH };
+            bench = if bytes < thresholds::BENCH_IN_CACHE as f64 { BENCH_IN_CACHE } else { BENCH };
         } else if let Some(kernel) = line.strip_prefix("Test:") {
             test = kernel.trim();
         } else if line.starts_with("Using") && line.ends_with("threads") {
@@ -68,22 +67,19 @@ pub fn read(text: &str) -> Option<Log> {
     log.cut_off |= last.starts_with('|') || seen && !text.contains("Runtime (RDTSC)") && log.rates.is_empty();
     let first = |metrics: &[&str]| log.rates.iter().find(|it| metrics.contains(&it.metric.as_str())).map(|it| it.mbs);
     log.memory_bandwidth_mbs = first(&[BENCH]).or(first(&MEMORY));
-    log.findings.extend(remarks(&log));
+    log.findings.extend(remarks(&log).map(Into::into));
     // A banner alone does not claim the file: it may only wrap a STREAM run.
     (!log.rates.is_empty() || seen && !text.contains("Triad:")).then_some(log)
 }
 
-fn remarks(log: &Log) -> Option<String> {
+fn remarks(log: &Log) -> Option<LogFinding> {
     let regions = log.rates.iter().filter(|rate| MEMORY.contains(&rate.metric.as_str()));
     let (first, highest) = (regions.clone().next(), regions.max_by(|a, b| a.mbs.total_cmp(&b.mbs)));
     if let Some((first, highest)) = first.zip(highest).filter(|(first, highest)| first.name != highest.name) {
-        Some(format!("That is region '{}'; '{}' draws the most, {}.", first.name, highest.name, gbs(highest.mbs / 1e3)))
+        Some(LogFinding::BusiestRegion { first: first.name.clone(), busiest: highest.name.clone(), mbs: highest.mbs })
     } else if log.rates.iter().any(|rate| rate.metric == BENCH_IN_CACHE) {
-        Some(format!(
-            "A working set under {} may fit in cache, and its rate is not the memory's.",
-            size(IN_CACHE_BYTES)
-        ))
+        Some(LogFinding::SmallWorkingSet { under_bytes: thresholds::BENCH_IN_CACHE })
     } else {
-        log.rates.is_empty().then(|| "It has no bandwidth rows; run likwid-perfctr with -g MEM.".into())
+        log.rates.is_empty().then_some(LogFinding::NoBandwidthRows)
     }
 }

@@ -4,21 +4,19 @@ pub mod curves;
 mod likwid;
 mod perf;
 mod petsc;
-pub mod stream;
+mod stream;
 #[cfg(test)]
 pub mod tests;
 
-use crate::analysis::stats::most;
-use crate::record::logs::{Log, Rate};
+use crate::record::logs::{Log, LogFinding, Rate};
+use crate::stats::most;
+use crate::thresholds::IMPOSSIBLE_GBS;
 use anyhow::{Result, bail};
 use std::path::Path;
 
 const SIZE_LIMIT: u64 = 256 << 20;
 /// No line that we read is longer; a CSV row of LIKWID's has a column for each hardware thread.
 const LINE_LIMIT: usize = 64 << 10;
-
-/// No node comes near this.
-const IMPOSSIBLE_MBS: f64 = 2e7;
 
 /// Gives `None` if the text is not of its kind.
 type Reader = fn(&str) -> Option<Log>;
@@ -48,13 +46,11 @@ fn without_false_counts(mut log: Log) -> Log {
     let of_memory = |rate: &Rate| rate.counted && rate.metric.contains("Memory");
     match most(log.rates.iter().filter(|rate| of_memory(rate)).map(|rate| rate.mbs)) {
         Some(0.0) => {
-            log.findings.push("The memory counters gave nothing, so their zeros are no measurement.".into());
+            log.note(LogFinding::CountersGaveNothing);
             log.rates.retain(|rate| !of_memory(rate));
             log.memory_bandwidth_mbs.take_if(|mbs| *mbs == 0.0);
         }
-        Some(mbs) if mbs > IMPOSSIBLE_MBS => {
-            log.findings.push("Some counts are physically impossible; suspect the counters.".into())
-        }
+        Some(mbs) if mbs / 1e3 > IMPOSSIBLE_GBS => log.note(LogFinding::ImpossibleCounts),
         _ => {}
     }
     log

@@ -1,7 +1,7 @@
 //! `perf stat` with memory-controller events: plain or `-x`, with or without `-I`, `-A` or `--per-socket`.
 
 use super::{finite, lines, number_after};
-use crate::record::logs::{Log, LogKind, Rate};
+use crate::record::logs::{Log, LogFinding, LogKind, Rate};
 
 /// Reads, then writes, as (event, umask) on Intel's servers.
 const RAW_CODES: [&[(u64, u64)]; 2] = [
@@ -125,13 +125,8 @@ pub fn read(text: &str) -> Option<Log> {
     let has_more = lines.any(|line| row(line).is_some());
     let mut log = Log { kind: LogKind::Perf, ..Log::default() };
     if rows.is_empty() {
-        let why = match text.contains("<not counted>") || text.contains("<not supported>") {
-            true => "perf could not count its events; `memsat doctor` on that machine says why.",
-            false => {
-                "It has no counts of the memory reads and writes that memsat knows, such as uncore_imc/cas_count_read/."
-            }
-        };
-        log.findings.push(why.into());
+        let was_refused = text.contains("<not counted>") || text.contains("<not supported>");
+        log.note(if was_refused { LogFinding::PerfCouldNotCount } else { LogFinding::NoMemoryEvents });
         return (text.contains("Performance counter stats") && number_after(text, "Triad:").is_none()).then_some(log);
     }
     for is_repeat in [|row: &Row| row.is_twin, |row: &Row| row.direction == 2] {
@@ -141,9 +136,7 @@ pub fn read(text: &str) -> Option<Log> {
     }
     let Some(seconds) = elapsed.or(seconds_covered(&rows)).filter(|seconds| seconds.is_normal() && *seconds > 0.0)
     else {
-        log.findings.push(
-            "The elapsed time is missing, so the counts give no rate. With -x, add -e duration_time or -I.".into(),
-        );
+        log.note(LogFinding::NoElapsedTime);
         return Some(Log { cut_off: true, ..log });
     };
     for (direction, metric) in
@@ -164,8 +157,10 @@ pub fn read(text: &str) -> Option<Log> {
     }
     log.memory_bandwidth_mbs = log.rates.last().map(|total| total.mbs);
     if log.rates.len() == 2 {
-        log.findings.push("Only one direction was counted, so the total is a lower bound.".into());
+        log.note(LogFinding::OneDirection);
     }
-    log.findings.extend(has_more.then(|| "The file holds more than one run; only the first was read.".into()));
+    if has_more {
+        log.note(LogFinding::OnlyFirstRead(LogKind::Perf));
+    }
     Some(log)
 }

@@ -1,7 +1,7 @@
 //! PETSc's `-log_view` and `-log_summary`, whole or a few pasted rows.
 
 use super::{finite, lines, number_after};
-use crate::record::logs::{Log, LogKind, PetscEvent};
+use crate::record::logs::{Log, LogFinding, LogKind, PetscEvent};
 
 const PERCENT_FIELDS: usize = 10;
 const MEMORY_COLUMNS: usize = 4;
@@ -135,7 +135,7 @@ pub fn read(text: &str) -> Option<Log> {
             (seen, log.cut_off) = (true, log.cut_off || !seen);
         } else if line.contains(" process") && line.contains(" named ") || line.contains("PETSc Performance Summary") {
             if seen && !log.events.is_empty() {
-                log.findings.push("The file holds more than one log; only the first was read.".into());
+                log.note(LogFinding::OnlyFirstRead(LogKind::Petsc));
                 break;
             }
             log.ranks = line
@@ -150,8 +150,7 @@ pub fn read(text: &str) -> Option<Log> {
             log.zero_size_send_s = log.zero_size_send_s.or(number_after(line, "zero size MPI_Send()"));
             (seen, log.cut_off) = (seen || log.barrier_s.is_some(), false);
         } else if line.contains("compiled with a debugging option") && log.findings.is_empty() {
-            log.findings
-                .push("PETSc was built for debugging, which slows it; time a build with --with-debugging=no.".into());
+            log.note(LogFinding::DebugBuild);
         } else if let Some(bytes) = number_after(line, "sizeof(PetscScalar)") {
             log.scalar_bytes = Some(bytes as u64);
         }

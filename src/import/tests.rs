@@ -40,7 +40,7 @@ const PERF_INTERVALS: &str = "\
 pub const SAMPLES: [&str; 5] = [PETSC, STREAM, LIKWID, PERF, PERF_INTERVALS];
 
 fn read(text: &str) -> Log {
-    log(text, Path::new("log")).unwrap()
+    crate::archive::log_from_text(text, Path::new("log")).unwrap()
 }
 
 #[test]
@@ -139,13 +139,11 @@ fn spreadsheet_csvs_give_the_clean_curve() {
     for text in variants {
         let curves = curves::read(text, None).unwrap_or_else(|error| panic!("{text}: {error}"));
         assert_eq!((curves.len(), curves[0].quantity), (1, Quantity::Bandwidth), "{text}");
-        assert_eq!(curves[0].points, [(1, vec![10.5]), (2, vec![20.0]), (4, vec![30.25])], "{text}");
+        assert_eq!(curves[0].points, [(1, vec![10.5]), (2, vec![20.0]), (4, vec![30.25])].into(), "{text}");
     }
     let times = &curves::read("ranks,time (s)\n1,8\n2,4\n2,4\n4,\n", None).unwrap()[0];
-    assert_eq!(
-        (times.quantity, &times.points[..]),
-        (Quantity::Time, &[(1, vec![0.125]), (2, vec![0.25; 2]), (4, vec![])][..])
-    );
+    assert_eq!(times.quantity, Quantity::Time);
+    assert_eq!(times.points, [(1, vec![0.125]), (2, vec![0.25; 2]), (4, vec![])].into());
 }
 
 #[test]
@@ -177,18 +175,19 @@ fn the_run_time_of_merged_counters_is_not_taken_for_the_elapsed_time() {
 
 #[test]
 fn what_is_not_the_memorys_bandwidth_is_named() {
+    let findings = |text: &str| Vec::from_iter(read(text).findings.iter().map(ToString::to_string));
     let cases = [
         ("LIKWID MICRO BENCHMARK\nSize (Byte): 48000\nMByte/s: 135000", "may fit in cache"),
         ("Runtime (RDTSC) [s],1\nMemory BW [MBytes/s],0", "no measurement"),
         ("0 uncore_imc/cas_count_read/\n1.0 seconds time elapsed", "no measurement"),
     ];
     for (text, words) in cases {
-        assert!(read(text).memory_bandwidth_mbs.is_none() && read(text).findings.concat().contains(words), "{text}");
+        assert!(read(text).memory_bandwidth_mbs.is_none() && findings(text).concat().contains(words), "{text}");
     }
-    assert!(read(&LIKWID.replace("7000.5", "3e15")).findings[0].contains("impossible"));
-    assert!(read(&PERF.repeat(2)).findings[0].contains("more than one run"));
-    let regions = read(&(LIKWID.to_string() + &LIKWID.replace("solve", "hot").replace("7000.5", "9000")));
-    assert_eq!(regions.findings, ["That is region 'solve'; 'hot' draws the most, 9.00 GB/s."]);
+    assert!(findings(&LIKWID.replace("7000.5", "3e15"))[0].contains("impossible"));
+    assert!(findings(&PERF.repeat(2))[0].contains("more than one run"));
+    let regions = findings(&(LIKWID.to_string() + &LIKWID.replace("solve", "hot").replace("7000.5", "9000")));
+    assert_eq!(regions, ["That is region 'solve'; 'hot' draws the most, 9.00 GB/s."]);
 }
 
 #[test]

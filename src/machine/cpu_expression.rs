@@ -1,6 +1,6 @@
 //! CPU lists as users type them: kernel numbers (`0-3,8`) or LIKWID's domain syntax (`S0:0-9`, `M1`).
 
-use crate::record::{CpuSet, Topology};
+use crate::record::{CpuSet, Topology, deal};
 use anyhow::{Context, Result, bail, ensure};
 
 const LENGTH_LIMIT: usize = 64 << 10;
@@ -106,12 +106,6 @@ fn siblings_adjacent(cpus: &CpuSet, topology: &Topology) -> Vec<u32> {
 
 fn cores_first(cpus: &CpuSet, topology: &Topology) -> Vec<u32> {
     deal(threads_by_core(cpus, topology))
-}
-
-/// The first of every list, then the second of every list, and so on.
-pub fn deal(lists: Vec<Vec<u32>>) -> Vec<u32> {
-    let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
-    (0..longest).flat_map(|turn| lists.iter().filter_map(move |list| list.get(turn).copied())).collect()
 }
 
 #[cfg(test)]

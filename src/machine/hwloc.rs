@@ -6,12 +6,15 @@ use std::path::Path;
 
 const SIZE_LIMIT: u64 = 64 << 20;
 
-/// Packages, NUMA nodes, L3 caches, cores and hardware threads. Call it before any thread starts.
-pub fn counts(xml: &Path) -> Result<[usize; 5]> {
+/// Packages, NUMA nodes, L3 caches, cores and hardware threads.
+///
+/// # Safety
+/// It sets environment variables, so no other thread may exist.
+pub unsafe fn counts(xml: &Path) -> Result<[usize; 5]> {
     let text = crate::text::read(xml, SIZE_LIMIT)?;
     let unreadable = || format!("{} is not an hwloc topology; write one with `lstopo --of xml`", xml.display());
     ensure!(text.contains("<topology"), unreadable());
-    // SAFETY: no other thread exists yet. The binding has no other way to name a file, and without `stop` a bad
+    // SAFETY: the caller's contract. The binding has no other way to name a file, and without `stop` a bad
     // one would silently give this host's topology.
     unsafe {
         std::env::set_var("HWLOC_XMLFILE", xml);

@@ -1,13 +1,15 @@
 //! How much memory can be taken without being killed or pushed to another NUMA node.
 
-use super::{Root, cgroup};
+use super::cgroup;
+use super::root::Root;
+use crate::record::MemoryLimit;
 use rustix::process::{Resource, getrlimit};
 
 /// An amount of memory, and what limits it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Room {
     pub bytes: u64,
-    pub limit: &'static str,
+    pub limit: MemoryLimit,
 }
 
 fn kib(root: &Root, file: &str, key: &str) -> Option<u64> {
@@ -25,11 +27,11 @@ pub fn room(root: &Root) -> Room {
         .then(rustix::system::sysinfo)
         .map(|info| (info.freeram as f64 * f64::from(info.mem_unit)) as u64);
     let limits = [
-        (kib(root, "proc/meminfo", "MemAvailable:").or(unused), "the memory available"),
-        (cgroup::memory_left(root), "the cgroup's memory limit"),
-        (under_rlimit(Resource::As, "VmSize:"), "the address-space limit (ulimit -v)"),
-        (under_rlimit(Resource::Data, "VmData:"), "the data limit (ulimit -d)"),
+        (kib(root, "proc/meminfo", "MemAvailable:").or(unused), MemoryLimit::Available),
+        (cgroup::memory_left(root), MemoryLimit::Cgroup),
+        (under_rlimit(Resource::As, "VmSize:"), MemoryLimit::AddressSpace),
+        (under_rlimit(Resource::Data, "VmData:"), MemoryLimit::Data),
     ];
     let known = limits.into_iter().filter_map(|(bytes, limit)| Some(Room { bytes: bytes?, limit }));
-    known.min_by_key(|room| room.bytes).unwrap_or(Room { bytes: u64::MAX, limit: "nothing" })
+    known.min_by_key(|room| room.bytes).unwrap_or(Room { bytes: u64::MAX, limit: MemoryLimit::Available })
 }

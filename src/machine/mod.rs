@@ -18,6 +18,13 @@ pub use root::Root;
 
 use crate::record::{Machine, Settings, Topology};
 use anyhow::Result;
+use std::path::PathBuf;
+
+/// Where this user's memsat keeps files between runs.
+pub fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("memsat"))
+}
 
 pub fn read(root: &Root) -> Result<Machine> {
     let topology = topology::read(root)?;

@@ -1,15 +1,21 @@
-//! Carries plans out. Nothing here prints: progress goes through a callback, results into the record.
+//! Carries plans out on a [`Bench`], and watches applications. It observes, and neither decides nor prints.
 
-pub mod cache;
+mod bench;
 pub mod check;
-pub mod cores;
-mod node;
-pub mod profile;
+mod cores;
+mod curves;
+pub mod live;
+#[cfg(any(test, feature = "model"))]
+pub mod model;
+mod profile;
 mod rounds;
+mod run;
 mod session;
 pub mod snapshot;
 #[cfg(test)]
 mod tests;
 mod trial;
 
-pub use session::{Observer, Session};
+pub use bench::Bench;
+pub use run::{Measured, carry_out};
+pub use session::{Activity, Observer};

@@ -1,115 +1,91 @@
-//! Timing a set of cases in turns, so that drift spreads over all of them.
+//! Timing a set of workloads in turns, so that drift spreads over all of them.
 
-use super::session::{Extent, Session};
-use crate::analysis::stats::{least, most};
-use crate::plan::Effort;
-use crate::record::{ElementBytes, SocketChannels, Timing, Variant};
+use super::bench::{Counting, Stopwatch};
+use super::session::Session;
+use crate::plan::{Effort, KernelRun, Workload};
+use crate::record::{ElementBytes, Timing, Variant, Visit};
 use anyhow::Result;
-use memsat_stream::{Job, Timer};
 
-/// A case whose samples lie this close together after two rounds is not visited again.
-const SETTLED: f64 = 1.02;
 /// The warm-up must last this long to tell the time of a pass.
 const WARM_UP_SECONDS: f64 = 0.004;
-/// Multiplexed counters need this long.
-const COUNTED_SECONDS: f64 = 0.1;
 
-/// One job on one set of CPUs, and its samples so far.
-pub struct Case {
-    pub job: Job,
-    pub cpus: Vec<u32>,
-    pub extent: Extent,
-    pub timing: Timing,
-    /// Of each array, over all domains.
-    pub array_bytes: u64,
-    pub channels: Vec<SocketChannels>,
-    visits: usize,
+/// A workload with no samples yet.
+pub fn unvisited(workload: Workload) -> KernelRun {
+    let (traffic, tuning) = (workload.job.traffic(), workload.job.tuning);
+    let timing = Timing {
+        variant: Variant {
+            isa: tuning.isa().name().into(),
+            streams: tuning.streams(),
+            prefetch_bytes: tuning.prefetch_bytes(),
+            band_rows: tuning.band_rows(),
+        },
+        element_bytes: ElementBytes {
+            read: traffic.read,
+            write_allocate: traffic.write_allocate,
+            write: traffic.write,
+        },
+        ..Timing::default()
+    };
+    KernelRun { workload, timing, array_bytes: 0, channels: Vec::new() }
 }
 
-impl Case {
-    pub fn new(job: Job, cpus: &[u32], extent: Extent) -> Self {
-        let (traffic, tuning) = (job.traffic(), job.tuning);
-        let timing = Timing {
-            variant: Variant {
-                isa: tuning.isa().name().into(),
-                streams: tuning.streams(),
-                prefetch_bytes: tuning.prefetch_bytes(),
-                band_rows: tuning.band_rows(),
-            },
-            element_bytes: ElementBytes {
-                read: traffic.read,
-                write_allocate: traffic.write_allocate,
-                write: traffic.write,
-            },
-            ..Timing::default()
-        };
-        Self { job, cpus: cpus.into(), extent, timing, array_bytes: 0, channels: Vec::new(), visits: 0 }
-    }
+pub fn was_visited(run: &KernelRun) -> bool {
+    !run.timing.visits.is_empty()
+}
 
-    pub fn is_measured(&self) -> bool {
-        self.visits > 0
+/// Visits each run as often as `effort` wants, in a step that began at `begun`. Odd rounds go backwards.
+pub fn go_round(session: &mut Session, runs: &mut [KernelRun], effort: Effort, begun: f64) -> Result<()> {
+    for round in 0..effort.rounds {
+        // A round that has begun is finished, so that all points have met the same drift.
+        let seconds_taken = session.seconds() - begun;
+        for turn in 0..runs.len() {
+            let run = &mut runs[if round % 2 == 0 { turn } else { runs.len() - 1 - turn }];
+            if !effort.wants_visit(&run.timing, round, seconds_taken) {
+                continue;
+            }
+            if !session.goes_on() {
+                return Ok(());
+            }
+            visit(session, run, effort)?;
+        }
     }
-
-    fn is_settled(&self) -> bool {
-        let seconds = || self.timing.seconds.iter().copied();
-        self.visits >= 2
-            && most(seconds()).zip(least(seconds())).is_some_and(|(longest, shortest)| longest < SETTLED * shortest)
-    }
+    Ok(())
 }
 
 /// Returns the seconds of one pass.
-fn warm_up(timer: &mut Timer) -> f64 {
+fn warm_up(stopwatch: &mut dyn Stopwatch, mut pass: f64) -> f64 {
     let mut passes = 1;
-    loop {
-        let pass = timer.sample(1, passes)[0];
-        if pass * passes as f64 >= WARM_UP_SECONDS {
-            return pass;
-        }
+    while pass * (passes as f64) < WARM_UP_SECONDS {
         passes = (1.5 * WARM_UP_SECONDS / pass).ceil() as u64;
+        pass = stopwatch.sample(1, passes)[0];
     }
+    pass
 }
 
-impl Session<'_> {
-    /// Visits each case until it has had `effort.rounds` visits or has settled. Odd rounds go backwards.
-    pub(super) fn go_round(&mut self, cases: &mut [Case], effort: Effort) -> Result<()> {
-        for round in 0..effort.rounds {
-            for turn in 0..cases.len() {
-                let case = &mut cases[if round % 2 == 0 { turn } else { cases.len() - 1 - turn }];
-                if case.visits <= round && !case.is_settled() {
-                    self.pause()?;
-                    self.visit(case, effort)?;
-                }
-            }
-        }
-        Ok(())
+fn take_samples(stopwatch: &mut dyn Stopwatch, effort: Effort) -> (Vec<f64>, Option<Counting>) {
+    let (first, counting) = stopwatch.sample_counted(1, 1);
+    if first[0] >= Effort::LONG_PASS_SECONDS && 3 * stopwatch.array_bytes() >= Effort::LONG_PASS_BYTES {
+        return (first, counting);
     }
+    let sampling = effort.sampling(warm_up(stopwatch, first[0]));
+    stopwatch.sample_counted(sampling.samples, sampling.passes_each)
+}
 
-    fn visit(&mut self, case: &mut Case, effort: Effort) -> Result<()> {
-        let (team, shares) = self.buffers.team(&case.cpus, case.extent)?;
-        case.array_bytes = shares.iter().map(|share| 8 * share.len as u64).sum();
-        let meter = &mut self.meter;
-        let seconds =
-            if meter.sees_sockets() { effort.visit_seconds.max(COUNTED_SECONDS) } else { effort.visit_seconds };
-        let (elements, samples, passes, readings, clocks) = team.measure(shares, case.job, |timer| {
-            let passes = (seconds / warm_up(timer)).ceil() as usize;
-            // More samples of one pass each tell more than a few long ones, up to a point.
-            let samples = passes.clamp(effort.samples, 2 * effort.samples);
-            let each = passes.div_ceil(samples) as u64;
-            let before = meter.read();
-            let times = timer.sample(samples, each);
-            let readings = (before, meter.read());
-            let clocks = team.each(|_| most((0..3).filter_map(|_| memsat_stream::estimated_clock_ghz())));
-            (timer.elements(), times, samples as u64 * each, readings, clocks)
-        })?;
-        case.visits += 1;
-        case.timing.elements = elements;
-        case.timing.seconds.extend(samples);
-        case.timing.clock_ghz.extend(clocks[0]);
-        if !self.meter.is_empty() {
-            let window = self.meter.window(&readings.0, &readings.1);
-            case.timing.counted.push(window.counted(passes));
-            case.channels = window.channels(true);
+fn visit(session: &mut Session, run: &mut KernelRun, effort: Effort) -> Result<()> {
+    let KernelRun { workload, timing, array_bytes, channels } = run;
+    let mut samples = 0;
+    session.bench.time(workload, &mut |stopwatch| {
+        let (seconds, counting) = take_samples(stopwatch, effort);
+        samples = seconds.len();
+        timing.seconds.extend(seconds);
+        timing.elements = stopwatch.elements();
+        timing.clock_ghz.extend(stopwatch.clock_ghz());
+        *array_bytes = stopwatch.array_bytes();
+        if let Some(counting) = counting {
+            timing.counted.push(counting.counted);
+            *channels = counting.channels;
         }
-        Ok(())
-    }
+    })?;
+    timing.visits.push(Visit { samples, load: session.look() });
+    Ok(())
 }

@@ -1,10 +1,14 @@
-use super::session::Interrupted;
+use super::live::LiveBench;
+use super::model::{ModelBench, ModelNode};
+use super::run::Interrupted;
 use super::*;
-use crate::counters::event::{Direction, Meaning, Path};
+use crate::analysis::is_fit;
+use crate::counters::event::{Direction, Meaning, Route};
 use crate::counters::{Count, Counter, Meter};
 use crate::machine::{self, Root};
 use crate::plan::{Coverage, Options, Plan, loops};
-use crate::record::{Finding, Record, SocketTraffic};
+use crate::record::{Domain, Finding, Record, SocketTraffic, WarningKind};
+use crate::testing::models::{Unwatched, measure, too_few_cores};
 use crate::testing::{Node, reference_record};
 use memsat_stream::Kernel;
 
@@ -14,7 +18,8 @@ fn findings(tamper: impl Fn(&mut Vec<SocketTraffic>), idle_gbs: f64) -> Vec<Find
     let windows = record.stream.iter_mut().flat_map(|it| &mut it.kernels).flat_map(|result| &mut result.timing.counted);
     windows.for_each(|window| tamper(&mut window.sockets));
     record.counters.idle = vec![SocketTraffic { socket: 0, total_gbs: Some(idle_gbs), ..SocketTraffic::default() }];
-    crate::analysis::self_check::judge(&record).iter().map(|check| check.finding).collect()
+    crate::analysis::derive(&mut record);
+    record.counters.self_check.iter().map(|check| check.finding).collect()
 }
 
 fn scaled(reads: f64, writes: f64) -> impl Fn(&mut Vec<SocketTraffic>) {
@@ -48,7 +53,7 @@ fn each_fault_is_named() {
 struct StopAfter(usize);
 
 impl Observer for StopAfter {
-    fn progress(&mut self, _: &str, _: f64) {
+    fn progress(&mut self, _: Activity, _: f64) {
         self.0 = self.0.saturating_sub(1);
     }
 
@@ -65,16 +70,15 @@ impl Counter for Stuck {
     }
 }
 
-fn run(meter: impl FnOnce(u32) -> Meter, mut observer: StopAfter) -> (Record, anyhow::Result<()>) {
+fn run(meter: impl FnOnce(u32) -> Meter) -> Record {
     let mut machine = machine::read(&Root::live()).unwrap();
     machine.topology.allowed = machine.topology.allowed.iter().take(1).collect();
     let coverage = Coverage::Kernels(loops(&[Kernel::Load, Kernel::Store, Kernel::Update]));
     let options = Options { quick: true, array_bytes: Some(1 << 20), coverage, ..Options::default() };
     let plan = Plan::new(&machine, machine::memory::room(&Root::live()), &options).unwrap();
     let meter = meter(machine.topology.sockets_in(&machine.topology.allowed)[0]);
-    let mut session = Session::new(Record::new(machine), meter, &mut observer);
-    let outcome = session.run(&plan);
-    (session.finish(outcome.is_ok()), outcome)
+    let mut bench = LiveBench::new(&machine.topology, meter);
+    carry_out(&plan, Record::new(machine), &mut bench, &mut Unwatched).record
 }
 
 #[test]
@@ -83,7 +87,7 @@ fn a_run_checks_its_own_counters() {
         let (mut meter, channel) = (Meter::default(), String::new());
         meter.add(
             Meaning {
-                path: Path::Dram,
+                path: Route::Dram,
                 direction: Direction::Both,
                 bytes_per_count: 64.0,
                 socket: Some(socket),
@@ -93,18 +97,22 @@ fn a_run_checks_its_own_counters() {
         );
         meter
     };
-    let (record, _) = run(stuck, StopAfter(usize::MAX));
-    assert!(record.complete && record.warnings.iter().any(|warning| warning.kind == "self_check_failed"));
+    let record = run(stuck);
+    assert!(record.complete && record.warns_of(WarningKind::SelfCheckFailed));
     assert_eq!(record.counters.self_check[0].read_ratio, Some(0.0));
 }
 
 #[test]
 fn an_interrupted_run_keeps_the_kernels_that_it_finished() {
+    let node = ModelNode { sockets: 1, ..too_few_cores() };
+    let plan = Plan::new(&node.blank_record().machine, node.room(), &Options::for_check()).unwrap();
     let kept = |pauses| {
-        let (record, outcome) = run(|_| Meter::default(), StopAfter(pauses));
-        assert!(!record.complete && outcome.unwrap_err().is::<Interrupted>());
-        record.reference("node").map_or(0, |node| node.kernels.len())
+        let Measured { record, outcome } =
+            carry_out(&plan, node.blank_record(), &mut ModelBench::new(&node), &mut StopAfter(pauses));
+        assert!(!record.complete && !is_fit(&record) && outcome.unwrap_err().is::<Interrupted>());
+        record.reference(Domain::Node).map_or(0, |node| node.kernels.len())
     };
-    assert_eq!(kept(2), 0);
-    assert!((1..4).contains(&kept(10)));
+    let all = measure(&node, &Options::for_check()).stream[0].kernels.len();
+    let counts: Vec<usize> = (1..).map(kept).take_while(|&count| count < all).collect();
+    assert!(counts.is_sorted() && (0..all).all(|count| counts.contains(&count)), "{counts:?}");
 }

@@ -1,135 +1,145 @@
-//! The domains that get a reference, and the order in which each is filled with threads.
+//! The domains that get a reference, and the teams that each can be measured with.
 
-use super::{BufferPlan, Options, sizing};
-use crate::machine::cpu_expression::deal;
-use crate::record::{CpuSet, Machine, Placement, Topology, Warning};
-use crate::text;
+use super::options::Options;
+use super::sizing::{self, BufferPlan};
+use crate::analysis::references::{are_alike, are_twins};
+use crate::record::{CoreGroup, CpuSet, Domain, FillOrder, Machine, Topology};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Target {
-    /// `numa0`, `link0`, `socket0` or `node`.
-    pub name: String,
+    pub domain: Domain,
     pub allowed: CpuSet,
     /// N threads use the first N: one on each core, then the SMT siblings. A CPU quota cuts it short.
     pub order: Vec<u32>,
     /// How many cores `order` covers.
     pub cores: usize,
+    /// How many of those, at its start, are of the fastest kind.
+    pub fast_cores: usize,
+    /// The counts up to `cores` that load its domains and L3 groups evenly.
+    pub balanced: Vec<usize>,
     /// Allowed or not.
     pub domain_cores: usize,
     /// Of each array, in each NUMA domain.
     pub array_bytes: u64,
-    pub numa_domains: usize,
-    /// The earlier NUMA domain that it is identical to, or the several that it joins.
-    pub like: Vec<String>,
+    /// What is enough for one thread, two, …, where fewer threads reach less cache.
+    enough_bytes: Vec<u64>,
+    /// The NUMA domains that it lies in.
+    pub parts: Vec<Domain>,
+    /// Whether those have as good as equal numbers of cores.
+    pub is_even: bool,
+    /// The earlier NUMA domain that it is identical to.
+    pub twin_of: Option<Domain>,
 }
 
 impl Target {
-    pub fn is_numa(&self) -> bool {
-        self.name.starts_with("numa")
+    /// One core goes through the arrays of a whole chiplet CPU so slowly that it would take most of a run.
+    pub fn array_bytes_for(&self, threads: usize) -> u64 {
+        self.enough_bytes.get(threads.wrapping_sub(1)).copied().unwrap_or(self.array_bytes)
     }
 }
 
-/// One CPU of each core, fast cores first, dealt over the NUMA domains; then the siblings in the same order.
-fn fill_order(topology: &Topology, allowed: &CpuSet, placement: Placement) -> Vec<u32> {
-    let threads: Vec<Vec<u32>> = topology.cores.iter().map(|core| core.and(allowed).iter().collect()).collect();
-    let groups = topology.core_groups();
-    let combine = |lists: Vec<Vec<u32>>| if placement == Placement::Compact { lists.concat() } else { deal(lists) };
-    let mut order = Vec::new();
-    for sibling in 0..threads.iter().map(Vec::len).max().unwrap_or(0) {
-        for kind in &topology.core_kinds {
-            let cpus = threads.iter().filter_map(|core| core.get(sibling).copied()).collect::<CpuSet>().and(kind);
-            let by_domain = groups.chunk_by(|a, b| a.numa == b.numa);
-            order.extend(combine(
-                by_domain
-                    .map(|domain| combine(domain.iter().map(|it| it.cpus.and(&cpus).iter().collect()).collect()))
-                    .collect(),
-            ));
-        }
-    }
-    order
+/// With equal work a team waits for its fullest unit, so each unit in use has that many threads, or all of its cores.
+fn balanced_counts(order: &[u32], groups: &[CoreGroup]) -> Vec<usize> {
+    let group_of = |cpu: &u32| groups.iter().position(|group| group.cpus.contains(*cpu)).unwrap_or(0);
+    let by_group: Vec<usize> = order.iter().map(group_of).collect();
+    let first_of_domain = |&index: &usize| groups.iter().position(|it| it.numa == groups[index].numa).unwrap_or(0);
+    let by_domain: Vec<usize> = by_group.iter().filter(|_| !groups.is_empty()).map(first_of_domain).collect();
+    let is_even = |units: &[usize], count: usize| {
+        let mut threads = vec![0; groups.len().max(1)];
+        units.iter().take(count).for_each(|&unit| threads[unit] += 1);
+        let fullest = threads.iter().copied().max().unwrap_or(0);
+        units.iter().skip(count).all(|&unit| threads[unit] == 0 || threads[unit] == fullest)
+    };
+    (1..=order.len()).filter(|&count| is_even(&by_group, count) && is_even(&by_domain, count)).collect()
 }
 
-/// NUMA domains first, then chiplet links, sockets and the node.
-pub fn targets(machine: &Machine, buffers: &[BufferPlan], options: &Options) -> Vec<Target> {
-    let topology = &machine.topology;
-    let target = |name: String, cpus: &CpuSet| {
+struct Site<'a> {
+    machine: &'a Machine,
+    groups: Vec<CoreGroup>,
+    buffers: &'a [BufferPlan],
+    options: &'a Options,
+}
+
+impl Site<'_> {
+    /// `None` if none of its CPUs is allowed.
+    fn target(&self, domain: Domain, cpus: &CpuSet) -> Option<Target> {
+        let (topology, options) = (&self.machine.topology, self.options);
         let allowed = cpus.and(&topology.allowed);
-        let parts: Vec<&BufferPlan> = buffers.iter().filter(|buffer| buffer.cpus.meets(&allowed)).collect();
+        let buffers: Vec<&BufferPlan> = self.buffers.iter().filter(|buffer| buffer.cpus.meets(&allowed)).collect();
+        let array_bytes = buffers.iter().map(|buffer| buffer.array_bytes).max()?;
         let mut order = match &options.order {
             Some(order) => order.iter().copied().filter(|&cpu| allowed.contains(cpu)).collect(),
-            None => fill_order(topology, &allowed, options.placement),
+            None => options.placement.arrange(topology, &allowed),
         };
-        order.truncate(machine.settings.cpu_quota.map_or(usize::MAX, |quota| (quota as usize).max(1)));
+        order.truncate(self.machine.settings.cpu_quota.map_or(usize::MAX, |quota| (quota as usize).max(1)));
+        let used: CpuSet = order.iter().copied().collect();
+        let cores = topology.cores_in(&used);
+        let is_our_order = options.order.is_none() && options.placement != FillOrder::Compact;
+        let sizes = buffers.iter().map(|buffer| topology.cores_in(&buffer.cpus.and(&allowed)));
         Some(Target {
-            name,
-            cores: topology.cores_in(&order.iter().copied().collect()),
+            domain,
+            cores,
+            fast_cores: if is_our_order { topology.fast_cores_in(&used) } else { cores },
+            balanced: if is_our_order { balanced_counts(&order[..cores], &self.groups) } else { (1..=cores).collect() },
             domain_cores: topology.cores_in(cpus),
-            array_bytes: parts.iter().map(|buffer| buffer.array_bytes).max()?,
-            numa_domains: parts.len(),
-            like: parts.iter().map(|buffer| format!("numa{}", buffer.numa)).collect(),
+            array_bytes,
+            enough_bytes: Vec::new(),
+            parts: buffers.iter().map(|buffer| Domain::Numa(buffer.numa)).collect(),
+            is_even: are_alike(sizes.clone().min()?, sizes.max()?),
+            twin_of: None,
             allowed,
             order,
         })
-    };
-    let groups = topology.core_groups();
-    let shape = |target: &Target| {
-        let cores = |cpus: &CpuSet| topology.cores_in(&cpus.and(&target.allowed));
-        let by_group: Vec<usize> = groups.iter().map(|group| cores(&group.cpus)).filter(|&cores| cores > 0).collect();
-        (by_group, topology.core_kinds.iter().map(cores).collect::<Vec<_>>(), target.domain_cores, target.array_bytes)
-    };
-    let (mut all, mut links): (Vec<Target>, _) = (Vec::new(), Vec::new());
-    for domain in topology.domains() {
-        let Some(mut numa) = target(format!("numa{}", domain.id), &domain.cpus) else { continue };
-        let has_memory = |id: &str| {
-            topology.numa_nodes.iter().all(|node| format!("numa{}", node.id) != id || node.memory_bytes != Some(0))
-        };
-        let twin =
-            all.iter().find(|other| shape(other) == shape(&numa) && has_memory(&other.name) == has_memory(&numa.name));
-        numa.like = twin.map(|twin| twin.name.clone()).into_iter().collect();
-        let chiplets: Vec<_> = groups.iter().filter(|group| group.cpus.meets(&numa.allowed)).collect();
-        if numa.like.is_empty() && chiplets.len() > 1 && links.is_empty() {
-            let link = chiplets
-                .iter()
-                .filter_map(|group| target(format!("link{}", domain.id), &group.cpus))
-                .find(|link| link.cores > 1);
-            links.extend(link.map(|link| {
-                let array_bytes = link.array_bytes.min(sizing::out_of_cache_bytes(topology, &link.allowed));
-                Target { like: Vec::new(), array_bytes, ..link }
-            }));
+    }
+
+    /// A size that the user gave holds for every team.
+    fn with_sizes(&self, mut target: Target) -> Target {
+        if self.options.array_bytes.is_none() {
+            let topology = &self.machine.topology;
+            let enough = |threads: usize| {
+                let cpus = target.order[..threads].iter().copied().collect();
+                sizing::out_of_cache_bytes(topology, &cpus).min(target.array_bytes)
+            };
+            target.enough_bytes = (1..=target.order.len()).map(enough).collect();
         }
-        all.push(numa);
+        target
     }
-    all.append(&mut links);
-    all.extend(topology.packages.iter().filter_map(|package| target(format!("socket{}", package.id), &package.cpus)));
-    all.extend(target("node".into(), &topology.online));
-    for part in all.iter_mut().filter(|target| !target.is_numa() && target.numa_domains == 1) {
-        // Several sockets in one NUMA domain: each is only a part of it.
-        part.like.clear();
+
+    /// One L3 group of a domain that has several.
+    fn link(&self, numa: u32, allowed: &CpuSet) -> Option<Target> {
+        let chiplets: Vec<&CoreGroup> = self.groups.iter().filter(|group| group.cpus.meets(allowed)).collect();
+        if chiplets.len() < 2 {
+            return None;
+        }
+        let mut links = chiplets.iter().filter_map(|group| self.target(Domain::Link(numa), &group.cpus));
+        Some(self.with_sizes(links.find(|link| link.cores > 1)?))
     }
+}
+
+fn is_twin(topology: &Topology, a: &Target, b: &Target) -> bool {
+    let has_memory = |target: &Target| {
+        topology.numa_nodes.iter().all(|node| Domain::Numa(node.id) != target.domain || node.memory_bytes != Some(0))
+    };
+    // A domain that is allowed whole must not stand for one that is not.
+    let is_whole = |target: &Target| topology.cores_in(&target.allowed) == target.domain_cores;
+    are_twins(topology, &a.allowed, &b.allowed) && has_memory(a) == has_memory(b) && is_whole(a) == is_whole(b)
+}
+
+/// NUMA domains first, then a chiplet's link, sockets and the node.
+pub fn targets(machine: &Machine, buffers: &[BufferPlan], options: &Options) -> Vec<Target> {
+    let topology = &machine.topology;
+    let site = Site { machine, groups: topology.core_groups(), buffers, options };
+    let (mut all, mut link): (Vec<Target>, _) = (Vec::new(), None);
+    for node in topology.domains() {
+        let Some(target) = site.target(Domain::Numa(node.id), &node.cpus) else { continue };
+        let twin_of = all.iter().find(|it| it.twin_of.is_none() && is_twin(topology, it, &target)).map(|it| it.domain);
+        if link.is_none() {
+            link = site.link(node.id, &target.allowed);
+        }
+        all.push(if twin_of.is_some() { Target { twin_of, ..target } } else { site.with_sizes(target) });
+    }
+    all.extend(link);
+    all.extend(topology.packages.iter().filter_map(|package| site.target(Domain::Socket(package.id), &package.cpus)));
+    all.extend(site.target(Domain::Node, &topology.online));
     all
-}
-
-/// Sets apart the targets whose CPUs are an earlier one's, each with that one's name.
-pub fn split_aliases(targets: Vec<Target>) -> (Vec<Target>, Vec<(Target, String)>) {
-    let (mut distinct, mut aliases): (Vec<Target>, _) = (Vec::new(), Vec::new());
-    for target in targets {
-        match distinct.iter().find(|earlier| earlier.allowed == target.allowed) {
-            Some(earlier) => aliases.push((target, earlier.name.clone())),
-            None => distinct.push(target),
-        }
-    }
-    (distinct, aliases)
-}
-
-pub fn partial_warning(targets: &[Target]) -> Option<Warning> {
-    let part = |target: &Target| {
-        format!("{} of the {} cores of {}", target.cores, target.domain_cores, text::domain(&target.name))
-    };
-    let parts: Vec<String> =
-        targets.iter().filter(|target| target.is_numa() && target.cores < target.domain_cores).map(part).collect();
-    let text = format!(
-        "Only {} could be used, so the results, above all those that join domains, may be below what the memory can do.",
-        text::some_of(&parts)
-    );
-    (!parts.is_empty()).then(|| Warning::new("partial_domain", text))
 }

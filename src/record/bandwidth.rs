@@ -1,6 +1,11 @@
 //! References and sweeps.
 
-use super::{Counted, CpuSet, choices, data};
+use super::counters::Counted;
+use super::cpuset::CpuSet;
+use super::declare::{choices, data};
+use super::domain::Domain;
+use super::findings::{Flaw, KneeReason, Limit, Worded, WriteAllocate};
+use super::placement::FillOrder;
 
 choices! {
     #[derive(clap::ValueEnum)]
@@ -16,17 +21,6 @@ choices! {
         L3,
         #[default]
         Memory,
-    }
-
-    #[derive(Default, clap::ValueEnum)]
-    pub enum Placement {
-        /// One thread per core, dealt over the L3 groups in turn.
-        #[default]
-        Spread,
-        /// One thread per core, filling one L3 group after another.
-        Compact,
-        /// As spread, then the SMT siblings.
-        Smt,
     }
 
     #[derive(Default)]
@@ -76,13 +70,37 @@ data! {
         pub counted: Vec<Counted>,
         /// The first thread's clock after each round, estimated.
         pub clock_ghz: Vec<f64>,
+        /// One for each round. Rates come from the quiet ones, if there are any.
+        pub visits: Vec<Visit>,
+    }
+
+    pub struct Visit {
+        /// How many of `seconds` it took.
+        pub samples: usize,
+        pub load: Load,
+    }
+
+    /// What else went on, on the sockets in use, for a stretch of time.
+    #[derive(Copy)]
+    pub struct Load {
+        pub seconds: f64,
+        /// The cores of those sockets.
+        pub cores: usize,
+        /// How many of them other processes kept busy.
+        pub other_cores: f64,
+        /// Of the time that memsat's threads wanted, what the hypervisor took.
+        pub stolen_share: f64,
+        /// Whether a CPU quota held them back.
+        pub throttled: bool,
     }
 
     pub struct Reference {
-        /// `node`, `socket0`, `numa0`, …; `link0` is the path from one L3 group of `numa0`.
-        pub domain: String,
+        pub domain: Domain,
         /// Set if that domain has the same CPUs, so that one measurement stands for both.
-        pub same_as: Option<String>,
+        pub same_as: Option<Domain>,
+        /// If not empty, its rates are computed as the sums of these domains'. They have unequal numbers of cores,
+        /// so one team on all of them would wait for the fullest.
+        pub sum_of: Vec<Domain>,
         /// The thread count that gave the most.
         pub threads: usize,
         /// Where those threads were pinned.
@@ -104,6 +122,10 @@ data! {
         pub knee: Knee,
         /// From the counted traffic, which decides where it can be trusted.
         pub counted_knee: Option<Knee>,
+        /// Estimated; null unless it saturates. If `never`, modelled traffic leaves those reads out.
+        pub write_allocate: Option<WriteAllocate>,
+        /// With any of these it gives no verdict, and is not cached.
+        pub flaws: Vec<Flaw>,
     }
 
     pub struct KernelResult {
@@ -125,14 +147,14 @@ data! {
     pub struct Sweep {
         pub kernel: String,
         pub stores: Option<Stores>,
-        pub domain: String,
+        pub domain: Domain,
         pub level: Level,
-        pub placement: Placement,
+        pub placement: FillOrder,
         /// A point with N threads uses the first N.
         pub cpu_order: Vec<u32>,
         pub domain_cores: usize,
         /// Identical domains that were not swept.
-        pub stands_for: Vec<String>,
+        pub stands_for: Vec<Domain>,
         /// From the timings, with the plateau in modelled traffic.
         pub knee: Knee,
         /// From the counted traffic.
@@ -140,6 +162,10 @@ data! {
         /// The reference's traffic for the nearest mix of reads and writes: counted if `reference_counted`.
         pub reference_gbs: Option<f64>,
         pub reference_counted: bool,
+        /// The points from the knee on, over the reference.
+        pub plateau_share: Option<f64>,
+        /// Null without a plateau.
+        pub limit: Option<Limit>,
         pub points: Vec<Point>,
     }
 
@@ -175,7 +201,11 @@ data! {
         pub end_share: Option<f64>,
         /// Of log value against log cores, over the last third of the core range.
         pub tail_slope: Option<f64>,
-        pub reason: String,
+        /// Set if the curve goes on past a saturated first domain of this many cores, as further ones are filled.
+        pub domain_cores: Option<usize>,
+        /// Set if the curve is a saw with peaks at the multiples of this count. The points between are passed over.
+        pub team_step: Option<usize>,
+        pub reason: Worded<KneeReason>,
     }
 }
 
@@ -193,7 +223,23 @@ impl ElementBytes {
     }
 }
 
+impl Knee {
+    pub fn undecided(reason: KneeReason) -> Self {
+        Self { reason: reason.into(), ..Self::default() }
+    }
+
+    pub fn saturates(&self) -> bool {
+        self.verdict == Shape::Saturates
+    }
+}
+
 impl Reference {
+    /// A sum or an imported reference has none.
+    pub fn timings(&self) -> impl Iterator<Item = &Timing> + Clone {
+        let all = self.scan.iter().map(|point| &point.timing).chain(self.kernels.iter().map(|result| &result.timing));
+        all.filter(|timing| !timing.seconds.is_empty())
+    }
+
     /// The faster of a kernel's results, if it ran with both kinds of store.
     pub fn best(&self, kernel: &str) -> Option<&KernelResult> {
         self.kernels.iter().filter(|result| result.name == kernel).max_by(|a, b| a.best_gbs.total_cmp(&b.best_gbs))

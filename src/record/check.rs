@@ -1,6 +1,12 @@
 //! A watched application.
 
-use super::{CoreTraffic, CpuSet, Knee, SocketTraffic, choices, data};
+use super::bandwidth::Knee;
+use super::counters::{CoreTraffic, SocketTraffic};
+use super::cpuset::CpuSet;
+use super::declare::{choices, data};
+use super::domain::Domain;
+use super::findings::{Advice, Difference, Evidence, PathName, Worded};
+use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
 use std::collections::BTreeMap;
 
 choices! {
@@ -28,10 +34,10 @@ data! {
     pub struct Check {
         pub verdict: Verdict,
         /// What the verdict rests on, the main point first.
-        pub evidence: Vec<String>,
+        pub evidence: Vec<Worded<Evidence>>,
         /// What to do next.
-        pub advice: Vec<String>,
-        pub thresholds: Thresholds,
+        pub advice: Vec<Worded<Advice>>,
+        pub thresholds: Criteria,
         /// The share of the run that was in saturated phases.
         pub saturated_share: Option<f64>,
         pub command: Vec<String>,
@@ -59,17 +65,17 @@ data! {
         pub regions: Vec<Region>,
         pub ports: Vec<Port>,
         pub scale: Option<Scaling>,
-        pub job: Option<Job>,
+        pub job: Option<JobPart>,
         /// The run without gaps. On a long run, neighbours that are alike are joined.
         pub samples: Vec<Sample>,
     }
 
     pub struct ReferenceOrigin {
         /// `measured`, `cache`, or the file given.
-        pub from: String,
+        pub from: ReferenceSource,
         pub created: String,
         /// How its machine differs from this one.
-        pub differences: Vec<String>,
+        pub differences: Vec<Worded<Difference>>,
         /// True if it is of another CPU model or layout, and so decides nothing.
         pub foreign: bool,
     }
@@ -82,7 +88,7 @@ data! {
         pub verdict: Verdict,
         pub saturated_share: Option<f64>,
         /// The path that the application occupied when it came nearest to a ceiling.
-        pub path: Option<String>,
+        pub path: Option<Worded<PathName>>,
         pub ceiling_gbs: Option<f64>,
         /// The highest rate held for the length of a phase, over the ceiling.
         pub peak_share: Option<f64>,
@@ -141,7 +147,7 @@ data! {
 
     /// The experiment of `--scale`.
     pub struct Scaling {
-        pub domain: String,
+        pub domain: Domain,
         pub cpu_order: Vec<u32>,
         pub points: Vec<ScalePoint>,
         pub knee: Knee,
@@ -167,11 +173,14 @@ data! {
     }
 
     /// This node's part of an MPI or Slurm job.
-    pub struct Job {
+    #[schemars(rename = "Job")]
+    pub struct JobPart {
         pub launcher: String,
         pub size: Option<u32>,
         /// The job's hosts, where the launcher lists them.
         pub hosts: Vec<String>,
+        /// As given with `--out`.
+        pub folder: Option<String>,
         pub ranks: Vec<Rank>,
     }
 
@@ -187,9 +196,22 @@ data! {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(with = "String")]
+pub enum ReferenceSource {
+    #[default]
+    Measured,
+    Cache,
+    #[serde(untagged)]
+    File(String),
+}
+
+/// What counts as saturated.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default)]
-pub struct Thresholds {
+#[schemars(rename = "Thresholds")]
+pub struct Criteria {
     /// Of the ceiling, from which traffic counts as saturated.
     pub ceiling_share: f64,
     pub phase_seconds: f64,
@@ -197,8 +219,8 @@ pub struct Thresholds {
     pub run_share: f64,
 }
 
-impl Default for Thresholds {
+impl Default for Criteria {
     fn default() -> Self {
-        Self { ceiling_share: 0.85, phase_seconds: 1.0, run_share: 0.1 }
+        Self { ceiling_share: SATURATED, phase_seconds: PHASE_SECONDS, run_share: RUN_SHARE }
     }
 }

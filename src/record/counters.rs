@@ -1,22 +1,9 @@
 //! What the counters saw, and whether to believe them.
 
-use super::{choices, data};
+use super::declare::{choices, data};
+use super::findings::{CauseOf, Diagnosis, FixFor, Hindrance, Source, Worded};
 
 choices! {
-    /// Where counted traffic comes from.
-    pub enum Source {
-        /// Memory controller or fabric PMUs.
-        Controller,
-        /// The same on a CPU that is not in the platform table, going by the events' names.
-        Guessed,
-        /// Events given with `--event`.
-        User,
-        /// resctrl's bandwidth monitoring: an estimate, with no split into reads and writes.
-        Resctrl,
-        /// The cores' last-level misses: a lower bound.
-        CoreMisses,
-    }
-
     #[derive(Default)]
     pub enum Finding {
         Right,
@@ -45,8 +32,8 @@ data! {
     }
 
     pub struct Obstacle {
-        pub cause: String,
-        pub fix: String,
+        pub cause: Worded<CauseOf>,
+        pub fix: Worded<FixFor>,
     }
 
     pub struct SocketTraffic {
@@ -86,7 +73,7 @@ data! {
         pub read_ratio: Option<f64>,
         /// Counted over known bytes written, for the update kernel.
         pub write_ratio: Option<f64>,
-        pub text: String,
+        pub text: Worded<Diagnosis>,
     }
 
     pub struct SocketChannels {
@@ -104,15 +91,9 @@ data! {
     }
 }
 
-impl Source {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Controller => "counted by the memory controllers",
-            Self::Guessed => "counted by events guessed from their names",
-            Self::User => "counted by the events given with --event",
-            Self::Resctrl => "estimated by resctrl's bandwidth monitoring",
-            Self::CoreMisses => "estimated from last-level misses, a lower bound",
-        }
+impl From<Hindrance> for Obstacle {
+    fn from(hindrance: Hindrance) -> Self {
+        Self { cause: CauseOf(hindrance.clone()).into(), fix: FixFor(hindrance).into() }
     }
 }
 
@@ -127,6 +108,6 @@ impl Counters {
     pub fn passed_on(&self, sockets: &[u32]) -> bool {
         let right =
             |&socket: &u32| self.self_check.iter().any(|it| it.socket == socket && it.finding == Finding::Right);
-        sockets.iter().all(right)
+        !sockets.is_empty() && sockets.iter().all(right)
     }
 }

@@ -83,7 +83,6 @@ impl CpuSet {
         self.overlaps(other).next().is_some()
     }
 
-    #[cfg(test)]
     pub fn is_within(&self, other: &Self) -> bool {
         self.and(other) == *self
     }

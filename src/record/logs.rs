@@ -1,7 +1,9 @@
 //! What other tools' files hold, as plain data. None of it is saved in a record.
 
-use super::Knee;
+use super::bandwidth::Knee;
+use super::findings::{Flaw, Worded};
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,7 +37,91 @@ pub struct Log {
     pub rates: Vec<Rate>,
     /// Of several STREAM runs with different thread counts.
     pub knee: Option<Knee>,
-    pub findings: Vec<String>,
+    pub findings: Vec<Worded<LogFinding>>,
+    /// Whether the rates are sums over MPI ranks, each with arrays of its own.
+    #[serde(skip)]
+    pub over_ranks: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LogFinding {
+    OnlyFirstRead(LogKind),
+    FailedValidation,
+    RateOfOneProcess,
+    SmallArrays {
+        bytes: u64,
+    },
+    SmallWorkingSet {
+        under_bytes: u64,
+    },
+    CountersGaveNothing,
+    ImpossibleCounts,
+    NoBandwidthRows,
+    BusiestRegion {
+        first: String,
+        busiest: String,
+        mbs: f64,
+    },
+    PerfCouldNotCount,
+    NoMemoryEvents,
+    NoElapsedTime,
+    OneDirection,
+    DebugBuild,
+    ComplexScalars,
+    EventRate {
+        event: String,
+        gbs: f64,
+        vector_bytes: f64,
+        standing: RateStanding,
+    },
+    Imbalanced(Imbalance, Vec<PetscEvent>),
+    /// With what a sound network stays under, where the rank count tells.
+    Barrier {
+        seconds: f64,
+        ranks: Option<u64>,
+        bar: Option<NetworkBar>,
+    },
+    EmptySend {
+        seconds: f64,
+        bar: NetworkBar,
+    },
+    /// Each event with its overall rate over the GPU's own.
+    GpuWaits(Vec<EventValue>),
+    /// Each event with the seconds of one call.
+    GpuLaunchBound(Vec<EventValue>),
+    GpuUntimed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventValue {
+    pub event: String,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NetworkBar {
+    pub seconds: f64,
+    pub missed: bool,
+}
+
+/// How a PETSc event's rate stands to the memory's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RateStanding {
+    OnGpu,
+    InCache,
+    NoReference,
+    NodesUnknown,
+    Unfit(Flaw),
+    Against { reference_gbs: f64, fill: Fill },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fill {
+    Impossible,
+    Saturated,
+    AtOwnLimit,
+    Perhaps,
+    Below,
 }
 
 /// One bandwidth in a STREAM, LIKWID or perf log.
@@ -104,6 +190,16 @@ pub enum Quantity {
 pub struct Curve {
     pub name: String,
     pub quantity: Quantity,
-    /// In rising order of cores, each with its repeats. More is better.
-    pub points: Vec<(usize, Vec<f64>)>,
+    /// The repeats at each count of cores. More is better.
+    pub points: BTreeMap<usize, Vec<f64>>,
+}
+
+impl Log {
+    pub fn note(&mut self, finding: LogFinding) {
+        self.findings.push(finding.into());
+    }
+
+    pub fn has(&self, finding: &LogFinding) -> bool {
+        self.findings.iter().any(|own| own.found() == Some(finding))
+    }
 }

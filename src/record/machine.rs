@@ -1,6 +1,9 @@
 //! The node: what it is, how it is laid out, and how it is set up.
 
-use super::{CpuSet, data};
+use super::cpuset::CpuSet;
+use super::declare::data;
+use super::domain::Domain;
+use super::setting::{Hardware, Setting};
 
 data! {
     pub struct Machine {
@@ -97,6 +100,22 @@ impl Topology {
         self.cores.iter().filter(|core| core.meets(cpus)).count()
     }
 
+    /// How many of these CPUs' cores are of the fastest kind among them.
+    pub fn fast_cores_in(&self, cpus: &CpuSet) -> usize {
+        let fastest = self.core_kinds.iter().find(|kind| kind.meets(cpus));
+        self.cores_in(&fastest.map_or(cpus.clone(), |kind| kind.and(cpus)))
+    }
+
+    /// Allowed or not. A link has none of its own.
+    pub fn cpus_of(&self, domain: Domain) -> Option<CpuSet> {
+        match domain {
+            Domain::Node => Some(self.online.clone()),
+            Domain::Socket(id) => self.packages.iter().find(|package| package.id == id).map(|it| it.cpus.clone()),
+            Domain::Numa(id) => self.domains().into_iter().find(|node| node.id == id).map(|node| node.cpus),
+            Domain::Link(_) => None,
+        }
+    }
+
     /// The first allowed hardware thread of each core.
     pub fn one_thread_per_core(&self) -> Vec<u32> {
         self.cores.iter().filter_map(|core| core.and(&self.allowed).first()).collect()
@@ -145,34 +164,27 @@ impl Topology {
 }
 
 impl Machine {
-    /// What a reference depends on besides the CPU set, as named values: equal lists mean comparable nodes.
-    pub fn traits(&self) -> Vec<(&'static str, String)> {
-        let known = |value: Option<String>| value.unwrap_or_else(|| "unknown".into());
+    /// What a reference depends on besides the CPU set: equal lists mean comparable nodes.
+    pub fn traits(&self) -> Vec<Setting> {
         let (topology, settings) = (&self.topology, &self.settings);
-        let memory = topology
-            .numa_nodes
-            .iter()
-            .filter_map(|node| node.memory_bytes)
-            .map(|bytes| bytes as f64)
-            .reduce(|a, b| a + b);
+        let memory_bytes = topology.numa_nodes.iter().filter_map(|node| node.memory_bytes).reduce(u64::saturating_add);
         vec![
-            ("CPU", self.cpu.name.clone()),
-            ("sockets", topology.packages.len().to_string()),
-            ("cores", topology.cores.len().to_string()),
-            ("NUMA domains", topology.numa_nodes.len().to_string()),
-            ("SMT", if settings.smt { "on" } else { "off" }.into()),
-            ("memory", known(memory.map(|bytes| format!("{:.0} GiB", bytes / f64::from(1 << 30))))),
-            ("governor", known(settings.governor.clone())),
-            ("huge pages", known(settings.huge_pages.clone())),
-            ("NUMA balancing", known(settings.numa_balancing.map(|on| if on { "on" } else { "off" }.into()))),
-            ("CPU quota", settings.cpu_quota.map_or("none".into(), |cores| format!("{cores} cores"))),
-            ("kernel", known(self.kernel.clone())),
+            Setting::Cpu(self.cpu.name.clone()),
+            Setting::Sockets(topology.packages.len()),
+            Setting::Cores(topology.cores.len()),
+            Setting::NumaDomains(topology.numa_nodes.len()),
+            Setting::Smt(settings.smt),
+            Setting::MemoryGib(memory_bytes.map(|bytes| (bytes as f64 / f64::from(1 << 30)).round() as u64)),
+            Setting::Governor(settings.governor.clone()),
+            Setting::HugePages(settings.huge_pages.clone()),
+            Setting::NumaBalancing(settings.numa_balancing),
+            Setting::QuotaMillicores(settings.cpu_quota.map(|cores| (1000.0 * cores).round() as u64)),
+            Setting::Kernel(self.kernel.clone()),
         ]
     }
 
-    /// The CPU model and its count of sockets and cores: nodes that share it should perform alike.
-    pub fn hardware(&self) -> String {
-        let sockets = self.topology.packages.len().max(1);
-        format!("{sockets} × {}, {} cores", self.cpu.name, self.topology.cores.len())
+    pub fn hardware(&self) -> Hardware {
+        let topology = &self.topology;
+        Hardware { sockets: topology.packages.len().max(1), cpu: self.cpu.name.clone(), cores: topology.cores.len() }
     }
 }

@@ -6,45 +6,35 @@ mod bandwidth;
 mod check;
 mod counters;
 mod cpuset;
+mod declare;
+mod domain;
+mod findings;
 pub mod logs;
 mod machine;
+mod placement;
 mod profile;
+mod setting;
 pub mod store;
+mod summary;
+pub mod timeline;
 
 pub use bandwidth::*;
 pub use check::*;
 pub use counters::*;
 pub use cpuset::CpuSet;
+pub use domain::Domain;
+pub use findings::*;
 pub use machine::*;
+pub use placement::{FillOrder, deal};
 pub use profile::*;
+pub use setting::{Hardware, Setting};
+pub use summary::*;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use declare::data;
+use serde::Serialize;
 
 /// The format that this version writes.
 pub const FORMAT: u32 = 1;
-
-/// Declares the record's structs. A missing field takes its default, so that adding one breaks no saved record.
-macro_rules! data {
-    ($($(#[$meta:meta])* pub struct $name:ident $fields:tt)*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(default)]
-        $(#[$meta])*
-        pub struct $name $fields
-    )*};
-}
-use data;
-
-/// Declares the record's enums, which are written in snake case.
-macro_rules! choices {
-    ($($(#[$meta:meta])* pub enum $name:ident $variants:tt)*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "snake_case")]
-        $(#[$meta])*
-        pub enum $name $variants
-    )*};
-}
-use choices;
 
 data! {
     /// What one memsat command measured on one node. Rates are in GB/s of 10^9 bytes; null is "not measured".
@@ -57,6 +47,9 @@ data! {
         pub created: String,
         /// False if the run was interrupted or failed part-way.
         pub complete: bool,
+        /// The name of the model, if this is a modelled node and no measurement.
+        pub model: Option<String>,
+        pub summary: Summary,
         pub machine: Machine,
         pub counters: Counters,
         /// The arrays of each NUMA domain, and where their pages landed.
@@ -69,21 +62,11 @@ data! {
         pub numa_matrix: Vec<NumaCell>,
         pub cores: Vec<CoreResult>,
         pub check: Option<Check>,
+        /// What else went on during the whole run.
+        pub load: Option<Load>,
+        /// Where the time went, and the effort that it allowed.
+        pub steps: Vec<StepTaken>,
         pub warnings: Vec<Warning>,
-    }
-}
-
-/// A reason to read the results with care.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Warning {
-    /// A stable word for scripts, such as `in_cache`, `noise` or `dead_channel`.
-    pub kind: String,
-    pub text: String,
-}
-
-impl Warning {
-    pub fn new(kind: &str, text: impl Into<String>) -> Self {
-        Self { kind: kind.into(), text: text.into() }
     }
 }
 
@@ -94,8 +77,18 @@ impl Record {
         Self { format: FORMAT, version: env!("CARGO_PKG_VERSION").into(), created, machine, ..Self::default() }
     }
 
-    pub fn reference(&self, domain: &str) -> Option<&Reference> {
+    pub fn reference(&self, domain: Domain) -> Option<&Reference> {
         self.stream.iter().find(|reference| reference.domain == domain)
+    }
+
+    /// Of its references and sweeps.
+    pub fn timings(&self) -> impl Iterator<Item = &Timing> + Clone {
+        let sweeps = self.sweeps.iter().flat_map(|sweep| &sweep.points).map(|point| &point.timing);
+        self.stream.iter().flat_map(Reference::timings).chain(sweeps)
+    }
+
+    pub fn warns_of(&self, kind: WarningKind) -> bool {
+        self.warnings.iter().any(|warning| warning.kind == kind)
     }
 }
 

@@ -1,11 +1,13 @@
 //! The rest of the memory picture: sizes, latency, the NUMA matrix, and single cores.
 
-use super::{Timing, choices, data};
+use super::bandwidth::Timing;
+use super::declare::{choices, data};
+use super::domain::Domain;
 
 data! {
     /// Triad's bandwidth against the size of its working set.
     pub struct SizeCurve {
-        pub domain: String,
+        pub domain: Domain,
         pub threads: usize,
         /// What it costs to start the team on a loop and to join it.
         pub start_and_join_seconds: f64,
@@ -28,7 +30,7 @@ data! {
     }
 
     pub struct Latency {
-        pub domain: String,
+        pub domain: Domain,
         pub chain_bytes: u64,
         pub huge_page_share: Option<f64>,
         pub idle_ns: f64,

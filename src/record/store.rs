@@ -1,6 +1,6 @@
 //! Loading records, and saving files whole or not at all.
 
-use super::{FORMAT, Record};
+use super::{FORMAT, Flaw, Record, WarningKind, Worded};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::Permissions;
 use std::io::Write;
@@ -8,6 +8,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub const FILE_NAME: &str = "record.json";
+/// The folder in a job's that holds its nodes' references.
+pub const REFERENCE_FOLDER: &str = "reference";
 /// A record of a 1,000-CPU node takes a few MB.
 const SIZE_LIMIT: u64 = 64 << 20;
 /// Of sockets, NUMA nodes and L3 caches. Analysis crosses these lists with each other.
@@ -38,11 +40,25 @@ fn decode(text: &str) -> Result<Record> {
         0 => bail!("not a memsat record: there is no format 0"),
         newer => bail!("the record has format {newer}, and this memsat reads up to {FORMAT}; install a newer memsat"),
     }
-    let record: Record = serde_json::from_str(text).context("the record is damaged")?;
+    let mut record: Record = serde_json::from_str(text).context("the record is damaged")?;
     let topology = &record.machine.topology;
     let most = topology.packages.len().max(topology.numa_nodes.len()).max(topology.caches_at(3).count());
     ensure!(most <= GROUP_LIMIT, "the record lists over {GROUP_LIMIT} sockets, NUMA nodes or L3 caches");
+    upgrade_check(&mut record);
     Ok(record)
+}
+
+/// Checks saved before `flaws` and `of_reference` existed hold the same facts in other ways.
+fn upgrade_check(record: &mut Record) {
+    let Some(origin) = record.check.as_ref().and_then(|check| check.reference.as_ref()) else { return };
+    if origin.differences.iter().any(|it| matches!(it, Worded::Saved(text) if text.starts_with("load:"))) {
+        record.stream.iter_mut().for_each(|reference| reference.flaws.push(Flaw::Disturbed));
+    }
+    // A check itself places no arrays, and reads no channels.
+    let never_its_own = [WarningKind::InCache, WarningKind::PartialDomain, WarningKind::DeadChannel];
+    for warning in record.warnings.iter_mut().filter(|warning| never_its_own.contains(&warning.kind)) {
+        warning.of_reference = true;
+    }
 }
 
 /// The folders under `dir`, in order, as a job's nodes write them.

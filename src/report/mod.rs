@@ -2,8 +2,10 @@
 
 mod document;
 pub mod figures;
+pub mod notes;
 pub mod pages;
 mod privacy;
+mod sentences;
 mod wording;
 pub mod writers;
 

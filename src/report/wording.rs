@@ -1,8 +1,11 @@
 //! Names and phrases that pages and figures share.
 
 use super::document::MISSING;
-use crate::record::{Knee, Level, Record, SlowCause, Stores, Sweep, Verdict, word};
+use crate::record::{
+    Ceiling, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Verdict, word,
+};
 use crate::text;
+use crate::thresholds::{FALLEN, SAME_RATE};
 
 pub fn cell(value: Option<f64>) -> String {
     value.map_or(MISSING.into(), text::number)
@@ -29,12 +32,43 @@ pub fn stores(stores: Option<Stores>) -> &'static str {
     if stores == Some(Stores::Nontemporal) { "non-temporal" } else { "regular" }
 }
 
-/// The name that users know a domain by: a NUMA domain that is a whole socket is called the socket.
-pub fn domain(record: &Record, name: &str) -> String {
+/// For use in a sentence: "socket 0".
+pub fn domain_name(domain: Domain) -> String {
+    match domain {
+        Domain::Node => "the node".into(),
+        Domain::Socket(id) => format!("socket {id}"),
+        Domain::Numa(id) => format!("NUMA domain {id}"),
+        Domain::Link(id) => format!("one L3 group's link in NUMA domain {id}"),
+    }
+}
+
+/// Several, with the NUMA domains as ranges: "socket 0, NUMA domains 1-3,5".
+pub fn domain_names(domains: &[Domain]) -> String {
+    let numa: CpuSet =
+        domains.iter().filter_map(|it| if let Domain::Numa(id) = it { Some(*id) } else { None }).collect();
+    let apart = domains.iter().filter(|domain| !domain.is_numa() || numa.len() == 1);
+    let mut names: Vec<String> = apart.map(|&domain| domain_name(domain)).collect();
+    if numa.len() > 1 {
+        names.push(format!("NUMA domains {numa}"));
+    }
+    text::some_of(&names)
+}
+
+/// What users know a domain as: a NUMA domain that is a whole socket is the socket.
+pub fn known_as(record: &Record, domain: Domain) -> Domain {
     let topology = &record.machine.topology;
-    let node = topology.numa_nodes.iter().find(|node| format!("numa{}", node.id) == name);
-    let socket = node.and_then(|node| topology.packages.iter().find(|package| package.cpus == node.cpus));
-    socket.map_or(text::domain(name), |socket| format!("socket {}", socket.id))
+    let cpus = topology.cpus_of(domain).filter(|_| domain.is_numa());
+    let socket = topology.packages.iter().find(|package| Some(&package.cpus) == cpus.as_ref());
+    socket.map_or(domain, |socket| Domain::Socket(socket.id))
+}
+
+pub fn domain(record: &Record, domain: Domain) -> String {
+    domain_name(known_as(record, domain))
+}
+
+/// Whether its ends differ by enough to be worth giving both.
+pub fn is_range(ceiling: Ceiling) -> bool {
+    ceiling.high > SAME_RATE * ceiling.low
 }
 
 /// "Jacobi", "Triad with non-temporal stores", "Load in L2".
@@ -47,17 +81,23 @@ pub fn sweep(sweep: &Sweep) -> String {
 }
 
 pub fn machine(record: &Record) -> String {
-    let virtual_machine = if record.machine.settings.virtual_machine { ", virtual machine" } else { "" };
-    format!("{}: {}{virtual_machine}", record.machine.host, record.machine.hardware())
+    let kind = match record.model {
+        Some(_) => ", a model and no measurement",
+        None if record.machine.settings.virtual_machine => ", virtual machine",
+        None => "",
+    };
+    format!("{}: {}{kind}", record.machine.host, record.machine.hardware())
 }
 
 /// "counted", marked if the counts cannot be trusted.
 pub fn counted(record: &Record) -> &'static str {
-    let failed = record.counters.self_check.iter().any(|check| check.finding != crate::record::Finding::Right);
+    let checks = &record.counters.self_check;
     match record.counters.source {
-        _ if failed => "counted (failed self-check)",
-        Some(crate::record::Source::Resctrl) => "estimated (resctrl)",
-        Some(crate::record::Source::Guessed) => "counted (guessed events)",
+        _ if checks.iter().any(|check| check.finding != Finding::Right) => "counted (failed self-check)",
+        _ if record.model.is_some() => "counted in the model",
+        Some(Source::Resctrl) => "estimated (resctrl)",
+        Some(Source::Guessed) => "counted (guessed events)",
+        Some(Source::Controller | Source::User) if checks.is_empty() => "counted (no self-check)",
         _ => "counted",
     }
 }
@@ -73,5 +113,5 @@ pub fn slow(cause: SlowCause) -> &'static str {
 /// A sentence to add if a curve ends far under its plateau.
 pub fn decline(knee: &Knee) -> String {
     let sentence = |share| format!(" With more cores it falls again, to {} of that.", text::percent(share));
-    knee.end_share.filter(|&share| share < 0.85).map_or(String::new(), sentence)
+    knee.end_share.filter(|&share| share < FALLEN).map_or(String::new(), sentence)
 }

@@ -3,10 +3,20 @@ use serde_json::Value;
 
 const NASTY: &str = "=<b>&\"x\"|'y'";
 
-/// Whether `kept` has everything that `original` has.
+/// Conclusions, which a later analysis may draw better. Their fields stay.
+const DERIVED: [&str; 2] = ["knee", "evidence"];
+
+/// Whether `kept` has every field and every measured value that `original` has.
 fn holds(kept: &Value, original: &Value) -> bool {
     match (kept, original) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, value)| holds(&kept[key], value)),
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(key, value)| match DERIVED.contains(&key.as_str()) {
+                true => kept
+                    .get(key)
+                    .is_some_and(|own| value.as_object().into_iter().flatten().all(|(key, _)| own.get(key).is_some())),
+                false => kept.get(key).is_some_and(|own| holds(own, value)),
+            })
+        }
         (Value::Array(own), Value::Array(items)) => {
             own.len() == items.len() && own.iter().zip(items).all(|(a, b)| holds(a, b))
         }

@@ -129,3 +129,51 @@ fn published_logs_also_when_mailed() {
         }
     }
 }
+
+#[test]
+fn knees_of_whole_sockets() {
+    let knee = |file: &str| Sandbox::new().sh(&format!("memsat knee $MEMSAT_DATA/nodes/{file} --json")).json();
+    for row in index("nodes").iter().filter(|row| row["kind"] != "bandwidth-latency") {
+        let (file, found) = (&row["file"], knee(&row["file"]));
+        let [verdict, cores, domain, step] =
+            ["verdict", "knee_cores", "domain_cores", "team_step"].map(|it| &found[it]);
+        println!("{file}: {verdict} at {cores}, domain of {domain}, teams of {step}");
+        if ["copy", "triad", "jacobi3d7", "app-cloverleaf"].contains(&row["kind"].as_str()) {
+            assert_ne!(verdict, "scales", "{file}");
+        }
+    }
+    assert_eq!(knee("grace_app-minibude.csv")["verdict"], "scales");
+    assert_eq!(knee("zen5-epyc-9r45_triad_spread.csv")["team_step"], 12);
+    for (file, domain_cores) in [
+        ("broadwell-e5-2697v4-cod_jacobi3d7", 9),
+        ("zen-epyc-7451_jacobi3d7", 6),
+        ("graniterapids-6975p-snc3_triad_compact", 32),
+    ] {
+        let found = knee(&format!("{file}.csv"));
+        assert!(found["verdict"] == "saturates" && found["domain_cores"] == domain_cores, "{file}: {found}");
+    }
+}
+
+#[test]
+fn records_and_references_that_must_not_mislead() {
+    let cases = [
+        ("knee two_points.csv", "Inconclusive"),
+        ("knee --column Actual knee-dip-slope.csv", "Inconclusive"),
+        ("report check_100GB.json --reference stream_failed_validation.txt", "Inconclusive.*failed validation"),
+        ("report check_100GB.json --reference steal_record.json", "Inconclusive.*hypervisor took 14%.*vary by 21%"),
+        ("report check_145GB.json --reference quiet_record.json", "Inconclusive.*did not saturate"),
+        ("report steal_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),
+        ("report burst_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),
+        ("report quiet_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),
+        ("report one_thread_reference.json", ".*The reference is too low, since the sweep beats it"),
+        ("explain hpcc-reference-solve.log --nodes 1 --reference hpcc-reference.txt", ".*the rate of one process"),
+        ("compare fleet_half_slow", "2 of 4 nodes fall short"),
+        ("compare fleet_three", "1 of 3 nodes fall"),
+        ("compare fleet_two_kinds", "1 of 3 nodes fall"),
+        ("compare interrupted_record.json --baseline steal_record.json", "Failed.*incomplete"),
+    ];
+    for (command, start) in cases {
+        let out = Sandbox::new().sh(&format!("cd $MEMSAT_DATA/cases; memsat {command} 2>&1")).out;
+        assert!(regex::Regex::new(&format!("(?s)^{start}")).unwrap().is_match(&out), "{command}: {out}");
+    }
+}

@@ -1,91 +1,75 @@
 //! What else a run shows besides the verdict: the network, the last-level cache, the pages and other load.
 
-use super::Opinion;
 use super::path::Paths;
-use crate::analysis::stats::most;
-use crate::analysis::timeline::{join_all, phases};
-use crate::record::{Check, Level, Sample, Verdict};
-use crate::text::{gbs, number, percent};
+use crate::analysis::load::is_other_load;
+use crate::analysis::phases::{self, share_of_run};
+use crate::record::timeline::join_all;
+use crate::record::{Advice, Check, CoreGroup, Domain, Evidence, Level, Sample, Verdict};
+use crate::stats::most;
+use crate::thresholds::{BACKGROUND, NEARLY_ALL};
 use std::collections::BTreeSet;
 
-pub fn notes(paths: &Paths, check: &mut Check) -> Vec<Opinion> {
-    let mut notes = full_links(check);
-    if let Some(whole) = join_all(&check.samples) {
-        notes.extend(cache_traffic(paths, check, &whole));
-        notes.extend(misplaced_pages(paths, &whole));
-        let foreign: f64 = whole.sockets.iter().map(|socket| socket.foreign_cores).sum();
-        notes.extend(
-            (foreign >= 0.5).then(|| note(format!("Other processes kept {} cores busy meanwhile.", number(foreign)))),
-        );
+/// A remark that has no say in the verdict.
+pub struct Note {
+    pub evidence: Evidence,
+    pub advice: Option<Advice>,
+}
+
+impl From<Evidence> for Note {
+    fn from(evidence: Evidence) -> Self {
+        Self { evidence, advice: None }
     }
-    let differences = check.reference.iter().filter(|origin| !origin.differences.is_empty());
-    notes.extend(
-        differences
-            .map(|origin| note(format!("The reference differs from this run in {}.", origin.differences.join("; ")))),
-    );
+}
+
+pub fn notes(paths: &Paths, check: &mut Check) -> Vec<Note> {
+    let mut notes = full_ports(check);
+    if let Some(whole) = join_all(&check.samples) {
+        notes.extend(cache_traffic(paths, check, &whole).map(Note::from));
+        notes.extend(misplaced_pages(paths, &whole));
+        let cores: f64 = whole.sockets.iter().map(|socket| socket.foreign_cores).sum();
+        if is_other_load(cores, BACKGROUND, paths.record.machine.topology.cores.len() as f64) {
+            notes.push(Evidence::OtherProcesses { cores }.into());
+        }
+    }
+    if let Some(origin) = check.reference.as_ref().filter(|origin| !origin.differences.is_empty()) {
+        notes.push(Evidence::ReferenceDiffers(origin.differences.clone()).into());
+    }
     notes
 }
 
-fn note(evidence: String) -> Opinion {
-    Opinion::new(Verdict::Inconclusive, evidence)
-}
-
-fn full_links(check: &mut Check) -> Vec<Opinion> {
-    let mut notes = Vec::new();
+fn full_ports(check: &mut Check) -> Vec<Note> {
+    let (mut notes, criteria) = (Vec::new(), check.thresholds);
     for (index, port) in check.ports.iter_mut().enumerate() {
         let Some(link_gbs) = port.link_gbs else { continue };
-        let shares: Vec<_> =
-            check.samples.iter().map(|it| (it.seconds, it.ports_gbs.get(index).unwrap_or(&0.0) / link_gbs)).collect();
-        let inside = phases(&shares, check.thresholds.phase_seconds, check.thresholds.ceiling_share).0;
-        let share =
-            shares.iter().zip(inside).filter(|it| it.1).fold(0.0, |sum, it| sum + it.0.0) / check.seconds.max(1e-9);
+        let shares: Vec<f64> =
+            check.samples.iter().map(|it| it.ports_gbs.get(index).unwrap_or(&0.0) / link_gbs).collect();
+        let inside = phases::find(&check.samples, &shares, criteria.phase_seconds, criteria.ceiling_share).inside;
+        let share = share_of_run(&check.samples, |index| inside[index]);
         port.full_share = Some(share);
-        if share > 0.0 && share >= check.thresholds.run_share {
-            let memory = if check.verdict == Verdict::NotSaturated { ", and the memory is not" } else { "" };
-            let evidence = format!(
-                "The link of {} ({}) is full for {} of the run{memory}.",
-                port.name,
-                gbs(link_gbs),
-                percent(share)
-            );
-            notes.push(Opinion::undecided(evidence, "Send less between nodes, or use more ports."));
+        if share > 0.0 && share >= criteria.run_share {
+            let memory_cleared = check.verdict == Verdict::NotSaturated;
+            let evidence = Evidence::PortFull { name: port.name.clone(), link_gbs, share, memory_cleared };
+            notes.push(Note { evidence, advice: Some(Advice::SendLess) });
         }
     }
     notes
 }
 
-fn cache_traffic(paths: &Paths, check: &Check, whole: &Sample) -> Option<Opinion> {
-    let core = whole.core.as_ref()?;
-    let levels = [("L2", core.l2_gbs), ("L3", core.l3_gbs)]
-        .into_iter()
-        .filter_map(|(name, rate)| Some(format!("{name} {}", gbs(rate?))));
-    let levels = levels.reduce(|a, b| format!("{a}, {b}"))?;
+fn cache_traffic(paths: &Paths, check: &Check, whole: &Sample) -> Option<Evidence> {
+    let core = whole.core.as_ref().filter(|core| core.l2_gbs.is_some() || core.l3_gbs.is_some())?;
     let sweeps = paths.record.sweeps.iter().filter(|sweep| sweep.level == Level::L3);
-    let domains = paths.occupied(&whole.own_cores).iter().map(|group| group.numa).collect::<BTreeSet<_>>().len().max(1);
-    let plateau = most(sweeps.filter_map(|sweep| sweep.knee.plateau_gbs)).map(|plateau| plateau * domains as f64);
-    let full = core.l3_gbs.zip(plateau).filter(|(rate, plateau)| *rate >= check.thresholds.ceiling_share * plateau);
-    let remark = full.map_or(String::new(), |(_, plateau)| {
-        format!(" That is near the L3's own plateau of {}: the cache may be the full path.", gbs(plateau))
-    });
-    Some(note(format!("Cache traffic, counted by the cores: {levels}.{remark}")))
+    let domains: BTreeSet<u32> = paths.occupied(&whole.own_cores).iter().map(|group| group.numa).collect();
+    let plateau = most(sweeps.filter_map(|sweep| sweep.knee.plateau_gbs)).map(|gbs| gbs * domains.len().max(1) as f64);
+    let near_plateau_gbs = plateau.filter(|&plateau| core.l3_gbs >= Some(check.thresholds.ceiling_share * plateau));
+    Some(Evidence::CacheTraffic { l2_gbs: core.l2_gbs, l3_gbs: core.l3_gbs, near_plateau_gbs })
 }
 
-fn misplaced_pages(paths: &Paths, whole: &Sample) -> Option<Opinion> {
-    let (&node, _) = paths.pages.iter().find(|(_, share)| **share >= 0.9)?;
-    let occupied = paths.occupied(&whole.own_cores);
-    let (home, away) =
-        (paths.groups.iter().find(|group| group.numa == node)?, occupied.iter().find(|group| group.numa != node)?);
-    let name = |socket: u32, numa: u32| {
-        if paths.record.machine.settings.numa_nodes_per_socket > 1 {
-            format!("NUMA domain {numa}")
-        } else {
-            format!("socket {socket}")
-        }
-    };
-    let (home, away) = (name(home.socket, home.numa), name(away.socket, away.numa));
-    let advice = "Have each thread write its own data first, or run under `numactl --interleave=all`.";
-    Some(Opinion::undecided(
-        format!("Nearly all pages are on {home}, and {away}'s memory is idle although threads run there."),
-        advice,
-    ))
+fn misplaced_pages(paths: &Paths, whole: &Sample) -> Option<Note> {
+    let (&node, _) = paths.pages.iter().find(|(_, share)| **share >= NEARLY_ALL)?;
+    let home = paths.groups.iter().find(|group| group.numa == node)?;
+    let idle = paths.occupied(&whole.own_cores).into_iter().find(|group| group.numa != node)?;
+    let is_split = paths.record.machine.settings.numa_nodes_per_socket > 1;
+    let domain = |group: &CoreGroup| if is_split { Domain::Numa(group.numa) } else { Domain::Socket(group.socket) };
+    let evidence = Evidence::PagesMisplaced { home: domain(home), idle: domain(idle) };
+    Some(Note { evidence, advice: Some(Advice::PlacePages) })
 }

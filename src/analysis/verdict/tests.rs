@@ -1,4 +1,6 @@
-use super::*;
+use super::adopt_reference;
+use crate::analysis::derive;
+use crate::record::timeline::join_all;
 use crate::record::*;
 use crate::testing::{Node, reference_record};
 use Verdict::{Inconclusive, NotSaturated, Saturated};
@@ -36,7 +38,7 @@ fn judged(mut record: Record, samples: Vec<Sample>, change: impl FnOnce(&mut Che
     };
     change(&mut check);
     record.check = Some(check);
-    judge(&mut record);
+    derive(&mut record);
     record.check.unwrap()
 }
 
@@ -49,7 +51,12 @@ fn uncounted(change: impl FnOnce(&mut Check)) -> Check {
 }
 
 fn says(check: &Check, words: &str) -> bool {
-    check.evidence.iter().chain(&check.advice).any(|line| line.contains(words))
+    check
+        .evidence
+        .iter()
+        .map(ToString::to_string)
+        .chain(check.advice.iter().map(ToString::to_string))
+        .any(|line| line.contains(words))
 }
 
 #[test]
@@ -74,7 +81,7 @@ fn a_saturated_phase_is_found_behind_a_long_set_up_on_its_socket_alone() {
 fn one_full_numa_domain_of_four_is_saturated_and_named() {
     let record = || reference_record(&FOUR_DOMAINS, "0-63", true);
     let one = judged(record(), phase(5.0, &[0.0, 0.0, 16.0, 0.0], &[Some(58.0)]), |_| {});
-    assert!(one.verdict == Saturated && one.evidence[0].contains("NUMA domain 2"), "{:?}", one.evidence);
+    assert!(one.verdict == Saturated && one.evidence[0].to_string().contains("NUMA domain 2"), "{:?}", one.evidence);
     let everywhere = || phase(5.0, &[16.0; 4], &[Some(58.0)]);
     assert_eq!(judged(record(), everywhere(), |_| {}).verdict, NotSaturated);
     let first_touch = judged(record(), everywhere(), |check| check.pages_by_node = [(0, 1 << 34), (1, 1 << 20)].into());
@@ -86,7 +93,11 @@ fn one_chiplets_link_is_a_path_of_its_own() {
     let chiplets = Node { groups_per_domain: 8, ..Node::default() };
     let on_one = phase(5.0, &[0.0, 8.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], &[Some(39.0)]);
     let check = judged(reference_record(&chiplets, "0-63", true), on_one, |_| {});
-    assert!(check.verdict == Saturated && check.evidence[0].contains("one L3 group's link"), "{:?}", check.evidence);
+    assert!(
+        check.verdict == Saturated && check.evidence[0].to_string().contains("one L3 group's link"),
+        "{:?}",
+        check.evidence
+    );
 }
 
 #[test]
@@ -131,7 +142,7 @@ fn counts_decide_nothing_when_unchecked_missing_short_or_of_a_failed_run() {
 #[test]
 fn a_reference_of_other_hardware_decides_nothing() {
     let mut record = Record::new(TWO_SOCKETS.machine());
-    adopt_reference(&mut record, &reference_record(&FOUR_DOMAINS, "0-63", false), "other.json");
+    adopt_reference(&mut record, &reference_record(&FOUR_DOMAINS, "0-63", false), ReferenceSource::Cache);
     let origin = record.check.take().unwrap().reference;
     let check = judged(record, phase(5.0, &[16.0, 0.0], &[None, None]), |check| {
         (check.reference, check.declared_bytes) = (origin, Some(1))
@@ -217,15 +228,14 @@ fn scaled(plateau: f64, busy: f64, loaded: f64, copies: f64, resident_mib: u64) 
         speedup: None,
     };
     let points = (1..=16).map(point).collect();
-    let mut scaling = Scaling {
-        domain: "numa0".into(),
+    let scaling = Scaling {
+        domain: Domain::Numa(0),
         points,
         beside_compute: vec![1.0],
         beside_memory: vec![loaded],
         beside_copies: vec![copies],
         ..Scaling::default()
     };
-    experiment::complete(&mut scaling);
     uncounted(|check| (check.scale, check.resident_bytes) = (Some(scaling), Some(resident_mib << 20))).verdict
 }
 
@@ -245,14 +255,13 @@ fn the_experiment_convicts_only_when_everything_agrees() {
 fn one_slow_control_run_clears_nothing() {
     let verdict = |control: &[f64]| {
         let point = |cores, seconds| ScalePoint { cores, seconds: vec![seconds], busy_cores: 2.0, speedup: None };
-        let mut scaling = Scaling {
+        let scaling = Scaling {
             points: vec![point(1, 1.0), point(2, 0.8)],
             beside_compute: control.into(),
             beside_memory: vec![1.5],
             beside_copies: vec![1.5],
             ..Scaling::default()
         };
-        experiment::complete(&mut scaling);
         uncounted(|check| check.scale = Some(scaling)).verdict
     };
     assert_eq!([verdict(&[1.5]), verdict(&[1.5, 1.5])], [Inconclusive, NotSaturated]);
@@ -263,7 +272,7 @@ fn an_experiment_beside_other_work_clears_only_what_scales_or_sleeps() {
     let verdicts = |speedup: f64, busy_cores| {
         [false, true].map(|disturbed| {
             let point = |cores, seconds| ScalePoint { cores, seconds: vec![seconds], busy_cores, speedup: None };
-            let mut scaling = Scaling {
+            let scaling = Scaling {
                 points: vec![point(1, 1.0), point(2, 1.0 / speedup)],
                 beside_compute: vec![2.0; 3],
                 beside_memory: vec![2.0; 3],
@@ -271,7 +280,6 @@ fn an_experiment_beside_other_work_clears_only_what_scales_or_sleeps() {
                 disturbed,
                 ..Scaling::default()
             };
-            experiment::complete(&mut scaling);
             uncounted(|check| check.scale = Some(scaling)).verdict
         })
     };
@@ -280,17 +288,17 @@ fn an_experiment_beside_other_work_clears_only_what_scales_or_sleeps() {
 }
 
 #[test]
-fn a_run_beside_other_work_keeps_no_knee() {
-    let mut record = reference_record(&TWO_SOCKETS, "0-31", true);
-    record.sweeps = vec![crate::record::Sweep { knee: record.stream[0].knee.clone(), ..Default::default() }];
-    let knees = |record: &mut Record| {
-        quality::withhold_plateaus(record);
-        let counted = record.stream[0].counted_knee.as_ref().and_then(|knee| knee.knee_cores);
-        [record.sweeps[0].knee.knee_cores, record.stream[0].knee.knee_cores, counted].map(|knee| knee.is_some())
-    };
-    assert_eq!(knees(&mut record)[..2], [true; 2]);
-    record.warnings.push(crate::record::Warning::new("other_load", ""));
-    assert_eq!(knees(&mut record), [false; 3]);
+fn a_reference_with_any_flaw_neither_convicts_nor_clears() {
+    use Flaw::*;
+    for flaw in [Incomplete, NotValidated, OneProcess, InCache, RemotePages, Disturbed, Beaten] {
+        for gbs in [2, 56] {
+            let mut record = reference_record(&TWO_SOCKETS, "0-31", false);
+            record.stream.iter_mut().for_each(|reference| reference.flaws.push(flaw));
+            let declare = |check: &mut Check| check.declared_bytes = Some(gbs * 10_000_000_000);
+            let check = judged(record, phase(10.0, &[16.0, 0.0], &[None, None]), declare);
+            assert!(check.verdict == Inconclusive && says(&check, "not fit to judge by"), "{flaw:?}");
+        }
+    }
 }
 
 #[test]
@@ -308,7 +316,13 @@ fn a_full_path_beside_a_barely_used_one_is_not_cleared() {
             CpuIdentity { vendor: "AuthenticAMD".into(), family: Some(0x17), model: Some(0x31), ..Default::default() }
     };
     assert_eq!(chiplets([8.0, 8.0], rome), Inconclusive, "two groups on one link");
-    let unsure = |record: &mut Record| record.stream.iter_mut().for_each(|it| it.counted_knee = Some(Knee::default()));
+    let unsure = |record: &mut Record| {
+        record
+            .stream
+            .iter_mut()
+            .filter(|it| it.domain.is_link())
+            .for_each(|it| drop(it.scan.drain(1..it.scan.len() - 1)))
+    };
     assert_eq!(chiplets([8.0, 0.0], unsure), Inconclusive, "a link that may be full");
 }
 

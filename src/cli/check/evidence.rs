@@ -1,91 +1,80 @@
 //! What `check` gathers after the watched run: the experiment and the reference.
 
 use super::Args;
-use crate::analysis::{quality, verdict};
-use crate::cli::{console, measuring};
-use crate::measure::cache;
+use crate::analysis::verdict;
+use crate::archive::cache;
+use crate::cli::console::{self, Progress};
+use crate::cli::measuring;
+use crate::machine::{Root, memory};
+use crate::measure::check::command::RepeatedCommand;
 use crate::measure::check::{self, Family, scale};
-use crate::plan::{self, Coverage, Options, loops};
-use crate::record::{Machine, Record, Scaling, Warning};
-use anyhow::{Context, Result};
-use memsat_stream::Kernel;
+use crate::plan::Options;
+use crate::plan::reruns::RerunPlan;
+use crate::record::{Concern, Machine, MissingEvidence, Record, ReferenceSource, Scaling};
+use crate::report::notes;
+use anyhow::Result;
+
+pub struct FoundReference {
+    pub record: Record,
+    pub from: ReferenceSource,
+}
 
 /// The cached reference, or a new one if there is something to judge and the node is free to measure.
-fn find_reference(args: &Args, record: &Record, node_is_busy: bool) -> Result<Option<(Record, &'static str)>> {
-    let cached = if node_is_busy { cache::widest(&record.machine) } else { cache::exact(&record.machine) };
-    // Counts are judged against counts, so a reference from before the counters were allowed is renewed.
-    let has_same_source = |cached: &Record| {
-        node_is_busy || record.counters.source.is_none_or(|source| Some(source) == cached.counters.source)
+fn find_reference(args: &Args, record: &mut Record, node_is_busy: bool) -> Result<Option<FoundReference>> {
+    let cached = if node_is_busy {
+        cache::widest(&record.machine)
+    } else {
+        cache::exact(&record.machine, record.counters.source)
     };
-    if let Some(cached) = cached.filter(has_same_source) {
-        return Ok(Some((cached, "cache")));
+    if let Some(record) = cached {
+        return Ok(Some(FoundReference { record, from: ReferenceSource::Cache }));
     }
     if node_is_busy || !record.complete || !verdict::needs_reference(record) {
         return Ok(None);
     }
-    let kernels = loops(&[Kernel::Copy, Kernel::Triad, Kernel::Load, Kernel::Update, Kernel::Axpy]);
-    let plan =
-        measuring::plan(&record.machine, &Options { coverage: Coverage::Kernels(kernels), ..Options::default() })?;
+    let plan = measuring::plan(&record.machine, &Options::for_check())?;
     if !args.json {
-        console::note(&format!("memsat: measuring this node's reference (up to {:.0} s).", plan.estimate()));
+        console::note(&notes::measuring_reference(plan.estimate()));
     }
-    let mut measured = measuring::measure(&record.machine, Some(&args.events), |session| session.run(&plan))?;
-    if let Err(error) = measured.cache() {
-        measured.record.warnings.push(Warning::new(
-            "not_cached",
-            format!("The reference is not kept for next time: {error:#}. --reference takes a saved one."),
-        ));
+    let measured = measuring::measure(&record.machine, Some(&args.events), &plan)?;
+    measured.outcome?;
+    if let Err(error) = cache::offer(&measured.record) {
+        record.warnings.push(Concern::NotCached { error: format!("{error:#}") }.into());
     }
-    measured.outcome.map(|()| Some((measured.record, "measured")))
+    Ok(Some(FoundReference { record: measured.record, from: ReferenceSource::Measured }))
 }
 
 fn experiment(args: &Args, machine: &Machine, family: &mut Family) -> Result<Scaling> {
-    let plan = measuring::plan(machine, &Options::default())?;
-    let targets = plan::targets(machine, &plan.buffers, &Options::default());
-    let (target, buffer) = targets
-        .iter()
-        .zip(&plan.buffers)
-        .rev()
-        .max_by_key(|(target, _)| target.cores)
-        .context("there is no domain to scale on")?;
+    let plan = RerunPlan::new(machine, memory::room(&Root::live()), args.repeats)?;
     if !args.json {
-        console::note("memsat: rerunning the command on 1…N cores and beside other load, up to about 50 times.");
+        console::note(notes::RERUNNING);
     }
-    let mut scaling = Scaling::default();
-    let measured = measuring::measure(machine, None, |session| {
-        scaling =
-            scale::Experiment { command: &args.command, family, target, buffer, repeats: args.repeats }.run(session);
-        Ok(())
-    })?;
-    Ok(Scaling { disturbed: quality::was_disturbed(&measured.record), ..scaling })
+    let (bench, _) = measuring::bench(machine, None)?;
+    Ok(scale::run(&plan, &mut RepeatedCommand { command: &args.command, family, bench }, &mut Progress::new()?))
 }
 
 /// A failure here costs evidence, never the record.
-pub fn gather(args: &Args, record: &mut Record, family: &mut Family, given: Option<Record>, node_is_busy: bool) {
-    let lost =
-        |what: &str, error: anyhow::Error| Warning::new("evidence_missing", format!("There is no {what}: {error:#}."));
+pub fn gather(
+    args: &Args,
+    record: &mut Record,
+    family: &mut Family,
+    given: Option<FoundReference>,
+    node_is_busy: bool,
+) {
+    let lost = |what, error: anyhow::Error| Concern::EvidenceMissing { what, error: format!("{error:#}") }.into();
     if let Some(check) =
         record.check.as_mut().filter(|check| args.scale && check.exit_status == Some(0) && !family.interrupted)
     {
-        check.scale = experiment(args, &record.machine, family)
-            .map_err(|error| record.warnings.push(lost("experiment", error)))
-            .ok();
+        match experiment(args, &record.machine, family) {
+            Ok(scaling) => check.scale = Some(scaling),
+            Err(error) => record.warnings.push(lost(MissingEvidence::Experiment, error)),
+        }
         record.complete = !family.interrupted && !check::asked_to_end();
     }
-    let from_file = given.zip(args.reference.as_ref()).map(|(reference, path)| (reference, path.display().to_string()));
-    let found = || {
-        find_reference(args, record, node_is_busy).map(|found| found.map(|(reference, from)| (reference, from.into())))
-    };
-    match from_file.map_or_else(found, |given| Ok(Some(given))) {
-        Ok(Some((reference, from))) => {
-            verdict::adopt_reference(record, &reference, &from);
-            let telling = ["in_cache", "partial_domain", "not_cached", "dead_channel"];
-            record
-                .warnings
-                .extend(reference.warnings.into_iter().filter(|warning| telling.contains(&warning.kind.as_str())));
-        }
+    let found = if given.is_some() { Ok(given) } else { find_reference(args, record, node_is_busy) };
+    match found {
+        Ok(Some(reference)) => verdict::adopt_reference(record, &reference.record, reference.from),
         Ok(None) => {}
-        Err(error) => record.warnings.push(lost("reference", error)),
+        Err(error) => record.warnings.push(lost(MissingEvidence::Reference, error)),
     }
-    record.warnings.extend(quality::of_results(&Record { counters: record.counters.clone(), ..Record::default() }));
 }

@@ -2,15 +2,18 @@ mod evidence;
 
 use super::measuring::{CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
-use super::{GATE_MISSED, Outcome, console, inputs, values};
-use crate::analysis::verdict;
+use super::{GATE_MISSED, Outcome, console, values};
+use crate::analysis::derive;
+use crate::archive;
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
 use crate::measure::check::ranks::{self, Role};
-use crate::measure::check::{self, Family, Inherited, Launch, Target, scale};
-use crate::record::{Check, Machine, Record, Thresholds, Verdict};
+use crate::measure::check::{self, Family, Inherited, Launch, Watched, command};
+use crate::record::{Check, Criteria, Machine, Record, ReferenceSource, Verdict};
 use crate::report::pages;
 use crate::report::writers::terminal;
+use crate::text::percent;
+use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
 use crate::usage;
 use anyhow::{Context, anyhow, ensure};
 use std::ffi::OsString;
@@ -62,13 +65,13 @@ pub struct Args {
     #[arg(long)]
     trust_counters: bool,
     /// The share of the ceiling from which traffic is saturated
-    #[arg(long, default_value = "85%", value_name = "SHARE", value_parser = values::share)]
+    #[arg(long, default_value = percent(SATURATED), value_name = "SHARE", value_parser = values::share)]
     threshold: f64,
     /// The shortest phase that counts
-    #[arg(long, default_value = "1s", value_name = "TIME", value_parser = values::duration)]
+    #[arg(long, default_value = format!("{PHASE_SECONDS}s"), value_name = "TIME", value_parser = values::duration)]
     phase: Duration,
     /// The share of the run that saturated phases must cover
-    #[arg(long, default_value = "10%", value_name = "SHARE", value_parser = values::share)]
+    #[arg(long, default_value = percent(RUN_SHARE), value_name = "SHARE", value_parser = values::share)]
     coverage: f64,
     /// Do not preload the library that reports LIKWID-style regions
     #[arg(long)]
@@ -90,7 +93,7 @@ pub struct Args {
 impl Args {
     fn blank_check(&self) -> Check {
         Check {
-            thresholds: Thresholds {
+            thresholds: Criteria {
                 ceiling_share: self.threshold,
                 phase_seconds: self.phase.as_secs_f64(),
                 run_share: self.coverage,
@@ -107,7 +110,7 @@ impl Args {
     fn launch(&self, machine: &Machine, pinned: bool) -> Launch {
         let topology = &machine.topology;
         match self.scale {
-            true => scale::on_cpus(&self.command, &topology.one_thread_per_core()),
+            true => command::on_cpus(&self.command, &topology.one_thread_per_core()),
             false => Launch {
                 command: self.command.clone(),
                 cpus: pinned.then(|| topology.allowed.clone()),
@@ -115,16 +118,6 @@ impl Args {
             },
         }
     }
-}
-
-fn how_to_judge_later(args: &Args) -> String {
-    let Some(dir) = args.out.out.as_ref().and_then(|dir| shlex::try_quote(dir.to_str()?).ok()) else {
-        return "No reference is measured inside a job. Cache one first: srun --ntasks-per-node=1 --cpu-bind=none memsat run".into();
-    };
-    let reference = inputs::REFERENCE_FOLDER;
-    format!(
-        "No reference is measured inside a job. On the same nodes: srun --ntasks-per-node=1 --cpu-bind=none memsat run --out {dir}/{reference} && memsat report {dir}"
-    )
 }
 
 pub fn main(args: Args) -> Outcome {
@@ -147,13 +140,17 @@ pub fn main(args: Args) -> Outcome {
         None => None,
     };
     args.events.validate(&Root::live(), &machine)?;
-    let given = args.reference.as_deref().map(|path| inputs::reference(path, &machine)).transpose()?;
+    let mut given = None;
+    if let Some(path) = &args.reference {
+        let from = ReferenceSource::File(path.display().to_string());
+        given = Some(evidence::FoundReference { record: archive::reference(path, &machine)?, from });
+    }
     let out = args.out.claim(&machine.host, launcher.as_ref())?;
     let (mut record, mut family) =
         (Record { check: Some(args.blank_check()), ..Record::new(machine) }, Family::new(inherited));
     let target = match args.pid {
-        Some(pid) => Target::Pid { pid, duration: args.duration },
-        None => Target::Command { launch, markers: !args.no_markers, wait_children: args.wait_children, job },
+        Some(pid) => Watched::Pid { pid, duration: args.duration },
+        None => Watched::Command { launch, markers: !args.no_markers, wait_children: args.wait_children, job },
     };
     check::watch(&mut record, &mut family, target, &args.events.events)?;
     evidence::gather(
@@ -163,13 +160,10 @@ pub fn main(args: Args) -> Outcome {
         given,
         launcher.is_some() || args.pid.is_some_and(check::is_running),
     );
-    verdict::judge(&mut record);
-    let unjudged_job = launcher.is_some() && record.stream.is_empty();
-    record
-        .check
-        .iter_mut()
-        .filter(|_| unjudged_job)
-        .for_each(|check| check.advice.insert(0, how_to_judge_later(&args)));
+    if let Some(job) = record.check.as_mut().and_then(|check| check.job.as_mut()) {
+        job.folder = args.out.out.as_ref().map(|dir| dir.display().to_string());
+    }
+    derive(&mut record);
     let check = record.check.as_ref().context("the check left no result")?;
     // On a thousand nodes, the one with rank 0 reports in full and the others in a line.
     let is_first = check.job.as_ref().is_none_or(|job| job.ranks.iter().any(|rank| rank.rank == 0));

@@ -23,12 +23,20 @@ pub struct Launch {
     pub repeat: bool,
 }
 
+/// A process that we started ourselves.
+#[derive(Clone, Copy)]
+pub struct Ended {
+    /// 128 plus the number of a signal that ended it.
+    pub status: i32,
+    pub at: Instant,
+}
+
 pub struct Family {
     signals: Signals,
     inherited: Inherited,
     running: Vec<Pid>,
-    /// The status and the end of each started process that has ended, for the caller to take.
-    pub ended: Vec<(i32, Instant)>,
+    /// For the caller to take.
+    pub ended: Vec<Ended>,
     /// A signal has asked us to end.
     pub interrupted: bool,
     has_children: bool,
@@ -89,7 +97,7 @@ impl Family {
                 Ok(Some((pid, status))) if self.running.contains(&pid) => {
                     self.running.retain(|&running| running != pid);
                     let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-                    self.ended.push((code.unwrap_or(1), Instant::now()));
+                    self.ended.push(Ended { status: code.unwrap_or(1), at: Instant::now() });
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => break true,

@@ -56,7 +56,7 @@ pub fn stage() -> Result<(TempDir, PathBuf)> {
         anyhow::Ok((dir, library))
     };
     stage_in(&std::env::temp_dir()).or_else(|error| {
-        let cache = crate::measure::cache::folder().and_then(|folder| stage_in(&folder).ok());
+        let cache = crate::machine::cache_folder().and_then(|folder| stage_in(&folder).ok());
         cache.ok_or_else(|| anyhow!("{error:#} (set TMPDIR)"))
     })
 }

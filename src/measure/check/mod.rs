@@ -1,5 +1,6 @@
 //! Watching an application.
 
+pub mod command;
 mod family;
 pub mod markers;
 mod processes;
@@ -7,11 +8,12 @@ pub mod ranks;
 mod regions;
 mod sampler;
 pub mod scale;
+#[cfg(test)]
+mod scale_tests;
 mod system;
 mod watch;
 
 pub use family::{Family, Launch};
 pub use processes::is_running;
-pub(super) use system::children_usage;
 pub use system::{Inherited, asked_to_end, is_ignored};
-pub use watch::{Target, watch};
+pub use watch::{Watched, watch};

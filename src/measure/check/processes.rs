@@ -78,7 +78,7 @@ pub fn descendants(roots: &[u32]) -> Vec<Process> {
 
 /// What the application did since the last look.
 #[derive(Default)]
-pub struct Usage {
+pub struct ThreadActivity {
     /// By the CPU that each thread last ran on.
     pub seconds_by_cpu: BTreeMap<u32, f64>,
     /// Of threads and processes that have ended since.
@@ -97,8 +97,8 @@ pub struct Tracker {
 
 impl Tracker {
     /// Roots that are `wrappers` are memsats, whose own time is not the application's.
-    pub fn look(&mut self, roots: &[u32], wrappers: bool) -> Usage {
-        let (mut usage, mut thread_ticks, mut new_ticks) = (Usage::default(), HashMap::new(), 0);
+    pub fn look(&mut self, roots: &[u32], wrappers: bool) -> ThreadActivity {
+        let (mut activity, mut thread_ticks, mut new_ticks) = (ThreadActivity::default(), HashMap::new(), 0);
         self.pids.clear();
         for &root in roots {
             let mut total = 0;
@@ -109,24 +109,25 @@ impl Tracker {
                     continue;
                 }
                 total += process.ticks;
-                usage.resident_bytes += process.resident_pages * rustix::param::page_size() as u64;
-                usage.delegated_to = usage.delegated_to.or(process.delegates);
+                activity.resident_bytes += process.resident_pages * rustix::param::page_size() as u64;
+                activity.delegated_to = activity.delegated_to.or(process.delegates);
                 self.pids.push(pid);
                 for (id, thread) in
                     threads.into_iter().filter_map(|id| Some((id, Stat::read(format!("proc/{pid}/task/{id}/stat"))?)))
                 {
                     let ticks = thread.ticks.saturating_sub(self.thread_ticks.get(&id).copied().unwrap_or(0));
                     if ticks > 0 {
-                        *usage.seconds_by_cpu.entry(thread.cpu).or_default() += ticks_to_seconds(ticks);
+                        *activity.seconds_by_cpu.entry(thread.cpu).or_default() += ticks_to_seconds(ticks);
                     }
                     thread_ticks.insert(id, thread.ticks);
                 }
             }
             new_ticks += total.saturating_sub(self.total_ticks.insert(root, total).unwrap_or(0));
         }
-        usage.unplaced_seconds = (ticks_to_seconds(new_ticks) - usage.seconds_by_cpu.values().sum::<f64>()).max(0.0);
+        activity.unplaced_seconds =
+            (ticks_to_seconds(new_ticks) - activity.seconds_by_cpu.values().sum::<f64>()).max(0.0);
         self.thread_ticks = thread_ticks;
-        usage
+        activity
     }
 
     /// Resident bytes by NUMA node. The kernel walks the page tables for this, so ask seldom.

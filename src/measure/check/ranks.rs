@@ -2,10 +2,12 @@
 //!
 //! The socket's name is abstract, so nothing stale survives a crash, and its closing tells that a rank has ended.
 
-use super::{Family, Inherited, Launch, markers};
+use super::family::{Family, Launch};
+use super::markers;
+use super::system::Inherited;
 use crate::machine::launcher::Launcher;
-use crate::measure::cache::stable_hash;
 use crate::record::{Machine, Rank};
+use crate::text::stable_hash;
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::linux::net::SocketAddrExt;
@@ -108,8 +110,10 @@ impl Follower {
         let (mut family, started) = (Family::new(inherited), Instant::now());
         family.start(&launch)?;
         family.wait_for_all(wait_children);
-        (rank.exit_status, rank.seconds) =
-            family.ended.pop().map(|(status, end)| (status, (end - started).as_secs_f64())).unzip();
+        if let Some(ended) = family.ended.pop() {
+            rank.exit_status = Some(ended.status);
+            rank.seconds = Some((ended.at - started).as_secs_f64());
+        }
         send(&self.stream, &rank);
         Ok(rank.exit_status.unwrap_or(1))
     }

@@ -3,9 +3,10 @@
 #[path = "../../../markers/board.rs"]
 pub mod board;
 
-use crate::analysis::stats::{mean, most};
-use crate::analysis::timeline::join;
+use crate::record::timeline::join;
 use crate::record::{Region, RegionFlag, Sample};
+use crate::stats::{mean, most};
+use crate::thresholds::{NEARLY_ALL, REGION_KNOWN_WITHIN};
 use anyhow::{Context, Result};
 use board::{Board, OpenTime, Slot};
 use memmap2::MmapRaw;
@@ -14,13 +15,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use tempfile::NamedTempFile;
-
-/// A sample belongs to a region that was open for this much of it.
-const FILLED: f64 = 0.9;
-/// Of its time, from which a region counts as overlapping others.
-const OVERLAPPING: f64 = 0.1;
-/// How far above its lower bound a region's time may lie, and still count as known.
-const KNOWN_WITHIN: f64 = 1.1;
 
 #[derive(Default)]
 struct History {
@@ -108,7 +102,7 @@ impl Regions {
             // Two regions whose times add up to more than the sample were open together for the excess.
             let longest_other = during.get(usize::from(place == 0)).map_or(0.0, |other| other.1);
             history.overlap_seconds += (seconds + longest_other - sample.seconds).max(0.0);
-            if seconds >= FILLED * sample.seconds {
+            if seconds >= NEARLY_ALL * sample.seconds {
                 history.covered =
                     Some(history.covered.as_ref().map_or(sample.clone(), |earlier| join(earlier, sample)));
             }
@@ -138,10 +132,10 @@ impl Regions {
             }
             let times = || seconds.iter().map(|thread| thread.1);
             let flags = [
-                (history.overlap_seconds > OVERLAPPING * history.open_seconds, RegionFlag::Overlaps),
+                (history.overlap_seconds > (1.0 - NEARLY_ALL) * history.open_seconds, RegionFlag::Overlaps),
                 (total(|slot| slot.faults.load(Relaxed) | slot.started.load(Relaxed)) > 0, RegionFlag::Unbalanced),
                 (
-                    seconds.len() > 1 && most_open.min(self.watched_seconds) > KNOWN_WITHIN * least_open,
+                    seconds.len() > 1 && most_open.min(self.watched_seconds) > REGION_KNOWN_WITHIN * least_open,
                     RegionFlag::BriefCalls,
                 ),
             ];

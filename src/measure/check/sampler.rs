@@ -1,21 +1,27 @@
 //! Takes the samples of a watched run.
 
-use super::processes::{Tracker, Usage};
+use super::processes::{ThreadActivity, Tracker};
 use super::regions::Regions;
-use crate::analysis::timeline;
 use crate::counters::{Meter, Reading};
 use crate::machine::Root;
-use crate::machine::load::CpuTimes;
+use crate::machine::load::{CpuTimes, thread_seconds};
 use crate::machine::ports::{self, PortCounter};
-use crate::measure::session::cpu_seconds;
+use crate::record::timeline;
 use crate::record::{Check, CoreGroup, CpuSet, Port, Sample, SocketSample, SocketTraffic, Topology};
-use rustix::time::ClockId;
 use std::time::{Duration, Instant};
 
 /// Five samples to a phase, each long enough for multiplexed counters.
 const INTERVAL: Duration = Duration::from_millis(200);
 /// Of one core, for each of the two looks at `/proc`, whose cost grows with the threads and the pages.
 const COST: f64 = 0.003;
+
+/// The processes whose descendants are the application.
+#[derive(Clone, Copy)]
+pub struct Roots<'a> {
+    pub pids: &'a [u32],
+    /// Whether they are memsats, whose own time is not the application's.
+    pub are_wrappers: bool,
+}
 
 pub struct Sampler {
     pub check: Check,
@@ -43,7 +49,7 @@ impl Sampler {
         topology: &Topology,
         mut meter: Meter,
         regions: Option<Regions>,
-        roots: (&[u32], bool),
+        roots: Roots,
     ) -> Self {
         let root = Root::live();
         let with_totals = |port: PortCounter| {
@@ -56,7 +62,7 @@ impl Sampler {
             .map(|(port, _)| Port { name: port.name.clone(), link_gbs: port.link_gbs, ..Port::default() })
             .collect();
         let mut tracker = Tracker::default();
-        tracker.look(roots.0, roots.1);
+        tracker.look(roots.pids, roots.are_wrappers);
         let (cpu_times, reading) = (CpuTimes::read(&root), meter.read());
         Self {
             check,
@@ -76,7 +82,7 @@ impl Sampler {
         }
     }
 
-    pub fn sample(&mut self, roots: (&[u32], bool)) {
+    pub fn sample(&mut self, roots: Roots) {
         let reading = self.meter.read();
         let counted = self.meter.window(&self.reading, &reading).counted(0);
         if reading.at >= self.threads_due {
@@ -110,29 +116,29 @@ impl Sampler {
         self.look_at_pages();
     }
 
-    fn look_at_threads(&mut self, roots: (&[u32], bool)) {
-        let cost_before = cpu_seconds(ClockId::ThreadCPUTime);
-        let usage = self.tracker.look(roots.0, roots.1);
+    fn look_at_threads(&mut self, roots: Roots) {
+        let cost_before = thread_seconds();
+        let activity = self.tracker.look(roots.pids, roots.are_wrappers);
         // On a crowded node a look takes long, and the threads run on meanwhile.
         let now = Instant::now();
-        self.busy = self.busy_cores(&usage, (now - self.threads_seen).as_secs_f64());
-        let pause = (cpu_seconds(ClockId::ThreadCPUTime) - cost_before) / COST;
+        self.busy = self.busy_cores(&activity, (now - self.threads_seen).as_secs_f64());
+        let pause = (thread_seconds() - cost_before) / COST;
         (self.threads_seen, self.threads_due) = (now, now + Duration::from_secs_f64(pause));
         let check = &mut self.check;
-        check.cpus_used = CpuSet::union([&check.cpus_used, &usage.seconds_by_cpu.into_keys().collect()]);
-        check.resident_bytes = check.resident_bytes.max(Some(usage.resident_bytes).filter(|&bytes| bytes > 0));
-        check.delegated_to = check.delegated_to.take().or(usage.delegated_to.map(String::from));
+        check.cpus_used = CpuSet::union([&check.cpus_used, &activity.seconds_by_cpu.into_keys().collect()]);
+        check.resident_bytes = check.resident_bytes.max(Some(activity.resident_bytes).filter(|&bytes| bytes > 0));
+        check.delegated_to = check.delegated_to.take().or(activity.delegated_to.map(String::from));
     }
 
-    fn busy_cores(&mut self, usage: &Usage, seconds: f64) -> (Vec<f64>, Vec<f64>) {
+    fn busy_cores(&mut self, activity: &ThreadActivity, seconds: f64) -> (Vec<f64>, Vec<f64>) {
         let earlier = std::mem::replace(&mut self.cpu_times, CpuTimes::read(&Root::live()));
         let placed = |group: &CoreGroup| {
-            usage.seconds_by_cpu.iter().filter(|(cpu, _)| group.cpus.contains(**cpu)).map(|it| it.1).sum::<f64>()
+            activity.seconds_by_cpu.iter().filter(|(cpu, _)| group.cpus.contains(**cpu)).map(|it| it.1).sum::<f64>()
         };
         let unexplained =
             |group: &CoreGroup| (self.cpu_times.busy_since(&earlier, &group.cpus) - placed(group)).max(0.0);
         // Time of threads that have ended is the application's, and was spent where nothing else explains the load.
-        let ours = (usage.unplaced_seconds / self.groups.iter().map(unexplained).sum::<f64>().max(1e-9)).min(1.0);
+        let ours = (activity.unplaced_seconds / self.groups.iter().map(unexplained).sum::<f64>().max(1e-9)).min(1.0);
         let cores = |cpu_seconds: f64| (100.0 * cpu_seconds / seconds.max(0.05)).round() / 100.0;
         self.groups
             .iter()
@@ -156,9 +162,9 @@ impl Sampler {
     /// At growing intervals, and never more often than its own cost allows.
     fn look_at_pages(&mut self) {
         if self.pages_due.is_some_and(|due| Instant::now() >= due) {
-            let cost_before = cpu_seconds(ClockId::ThreadCPUTime);
+            let cost_before = thread_seconds();
             let pages = self.tracker.pages_by_node();
-            let pause = (self.check.seconds / 2.0).max((cpu_seconds(ClockId::ThreadCPUTime) - cost_before) / COST);
+            let pause = (self.check.seconds / 2.0).max((thread_seconds() - cost_before) / COST);
             self.pages_due = Some(Instant::now() + Duration::from_secs_f64(pause));
             if pages.values().sum::<u64>() >= self.check.pages_by_node.values().sum() {
                 self.check.pages_by_node = pages;

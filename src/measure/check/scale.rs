@@ -1,150 +1,98 @@
 //! The experiment of `check --scale`: the command on 1…N cores, and on one core beside different neighbours.
 
-use super::family::{Family, Launch};
-use super::system::children_usage;
-use crate::analysis::stats::mean;
-use crate::analysis::verdict::experiment;
-use crate::machine::{Root, memory};
-use crate::measure::session::{Extent, Session};
-use crate::measure::trial::plain;
-use crate::plan::{BufferPlan, Target, points};
+use crate::measure::bench::Totals;
+use crate::measure::session::{Activity, Observer};
+use crate::plan::BufferPlan;
+use crate::plan::reruns::RerunPlan;
 use crate::record::{ScalePoint, Scaling};
-use crate::text::{count, size};
-use anyhow::{Result, bail, ensure};
-use memsat_stream::{Kernel, Pressure};
-use std::ffi::OsString;
-use std::time::Instant;
+use anyhow::Result;
+use memsat_stream::Pressure;
 
-const THREAD_VARIABLES: [&str; 9] = [
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "JULIA_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-    "GOMAXPROCS",
-];
-/// Open MPI 4 and 5 would otherwise bind ranks to cores of their own choosing.
-const UNBOUND_MPI: [&str; 2] = ["OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"];
+/// An application that can be run again and again: a real command, or a model of one.
+pub trait Repeatable {
+    fn totals(&self) -> Totals;
+    /// Runs one copy on each set of CPUs at once.
+    fn run(&mut self, copies: &[&[u32]]) -> Result<Rerun>;
+    /// Places what the neighbours will read. Fails if that, or this many copies, would not fit in memory.
+    fn make_room(&mut self, buffer: &BufferPlan, copies: usize) -> Result<()>;
+    fn run_beside(&mut self, cpu: u32, neighbours: &[u32], pressure: Pressure) -> Result<Rerun>;
+}
 
-/// The command pinned to `cpus`, with their number in the thread variables and in place of `{n}`.
-pub fn on_cpus(command: &[OsString], cpus: &[u32]) -> Launch {
-    let n = cpus.len().to_string();
-    let fill = |word: &OsString| word.to_str().map_or(word.clone(), |word| word.replace("{n}", &n).into());
-    let variables =
-        THREAD_VARIABLES.map(|name| (name, n.as_str())).into_iter().chain(UNBOUND_MPI.map(|name| (name, "none")));
-    Launch {
-        command: command.iter().map(fill).collect(),
-        cpus: Some(cpus.iter().copied().collect()),
-        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
-        repeat: false,
+pub struct Rerun {
+    /// The mean over the copies.
+    pub seconds: f64,
+    /// Their sum.
+    pub cpu_seconds: f64,
+}
+
+struct Experiment<'a> {
+    plan: &'a RerunPlan,
+    application: &'a mut dyn Repeatable,
+    observer: &'a mut dyn Observer,
+    scaling: Scaling,
+}
+
+/// A failure ends the experiment early and is part of its result.
+pub fn run(plan: &RerunPlan, application: &mut dyn Repeatable, observer: &mut dyn Observer) -> Scaling {
+    let scaling = Scaling { domain: plan.domain, cpu_order: plan.cpus.clone(), ..Scaling::default() };
+    let mut experiment = Experiment { plan, application, observer, scaling };
+    let mut outcome = experiment.noting_load(Experiment::on_more_and_more_cores);
+    if outcome.is_ok() && plan.needs_neighbours(&experiment.scaling) {
+        outcome = experiment.noting_load(Experiment::beside_neighbours);
     }
-}
-
-fn one_core_seconds(scaling: &Scaling) -> f64 {
-    scaling.points.first().map_or(0.0, |point| point.seconds[0])
-}
-
-pub struct Experiment<'a> {
-    pub command: &'a [OsString],
-    pub family: &'a mut Family,
-    pub target: &'a Target,
-    pub buffer: &'a BufferPlan,
-    /// `None` goes by the time of the first one-core run.
-    pub repeats: Option<usize>,
+    Scaling { failure: outcome.err().map(|error| format!("{error:#}")), ..experiment.scaling }
 }
 
 impl Experiment<'_> {
-    /// Runs one copy on each set of CPUs at once. Returns their mean wall time and their CPU time.
-    fn time(&mut self, copies: &[&[u32]]) -> Result<(f64, f64)> {
-        let (started, cpu_before) = (Instant::now(), children_usage().0);
-        let outcome = copies
-            .iter()
-            .try_for_each(|cpus| self.family.start(&Launch { repeat: true, ..on_cpus(self.command, cpus) }));
-        self.family.wait_for_all(false);
-        let ended = std::mem::take(&mut self.family.ended);
-        outcome?;
-        ensure!(!self.family.interrupted, "it was interrupted");
-        if let Some((status, _)) = ended.iter().find(|ended| ended.0 != 0) {
-            let how = if copies.len() > 1 {
-                "beside copies of itself".into()
-            } else {
-                format!("on {}", count(copies[0].len(), "core"))
-            };
-            bail!("the command failed with status {status} {how}");
-        }
-        Ok((
-            mean(ended.iter().map(|(_, end)| (*end - started).as_secs_f64())).unwrap_or(0.0),
-            children_usage().0 - cpu_before,
-        ))
+    fn noting_load(&mut self, part: fn(&mut Self) -> Result<()>) -> Result<()> {
+        let before = self.application.totals();
+        part(self)?;
+        self.scaling.disturbed |= self.plan.is_spoilt_by(&self.application.totals().since(&before));
+        Ok(())
     }
 
-    fn repeats(&self, scaling: &Scaling) -> usize {
-        self.repeats.unwrap_or(match one_core_seconds(scaling) {
-            ..10.0 => 3,
-            ..60.0 => 2,
-            _ => 1,
-        })
+    fn one_core_seconds(&self) -> f64 {
+        self.scaling.points.first().map_or(0.0, |point| point.seconds[0])
     }
 
-    fn sweep(&mut self, session: &mut Session, scaling: &mut Scaling) -> Result<()> {
-        let counts = points::first_counts(self.target.cores, 4);
-        for (run, &cores) in counts.iter().cycle().enumerate() {
-            let (round, index, repeats) = (run / counts.len(), run % counts.len(), self.repeats(scaling));
-            if round >= repeats {
-                break;
+    fn repeats(&self) -> usize {
+        self.plan.repeats(self.one_core_seconds())
+    }
+
+    fn on_more_and_more_cores(&mut self) -> Result<()> {
+        let (plan, mut round) = (self.plan, 0);
+        while round < self.repeats() {
+            for (index, &cores) in plan.counts.iter().enumerate() {
+                // Three runs beside neighbours go with each round.
+                let runs_left =
+                    self.repeats().saturating_mul(plan.counts.len() + 3) - round * plan.counts.len() - index;
+                let at_most = runs_left as f64 * self.one_core_seconds();
+                self.observer.progress(Activity::Rerun { round: round + 1, cores }, at_most);
+                let rerun = self.application.run(&[&plan.cpus[..cores]])?;
+                if round == 0 {
+                    self.scaling.points.push(ScalePoint { cores, ..ScalePoint::default() });
+                }
+                let point = &mut self.scaling.points[index];
+                point.seconds.push(rerun.seconds);
+                point.busy_cores = point.busy_cores.max(rerun.cpu_seconds / rerun.seconds);
             }
-            let at_most = (repeats.saturating_mul(counts.len() + 3) - run) as f64 * one_core_seconds(scaling);
-            session.begin(format!("round {} on {}", round + 1, count(cores, "core")), at_most)?;
-            let (seconds, cpu_seconds) = self.time(&[&self.target.order[..cores]])?;
-            scaling.points.extend((round == 0).then(|| ScalePoint { cores, ..ScalePoint::default() }));
-            let point = &mut scaling.points[index];
-            point.seconds.push(seconds);
-            point.busy_cores = point.busy_cores.max(cpu_seconds / seconds);
+            round += 1;
         }
         Ok(())
     }
 
-    fn probe(&mut self, session: &mut Session, scaling: &mut Scaling) -> Result<()> {
-        let cores = &self.target.order[..self.target.cores];
-        let (own, others) = cores.split_at(1);
-        session.allocate(std::slice::from_ref(self.buffer))?;
-        let (needed, room) = (children_usage().1.saturating_mul(cores.len() as u64), memory::room(&Root::live()));
-        ensure!(
-            needed <= room.bytes / 10 * 9,
-            "{} copies side by side would need {}, and {} leaves {}; use a smaller problem",
-            cores.len(),
-            size(needed),
-            room.limit,
-            size(room.bytes)
-        );
-        for _ in 0..self.repeats(scaling) {
-            let neighbours = [
-                (Pressure::Compute, "compute", &mut scaling.beside_compute),
-                (Pressure::Memory(1.0), "load the memory", &mut scaling.beside_memory),
-            ];
-            for (pressure, what, times) in neighbours {
-                session.begin(format!("one core, while the others {what}"), 0.0)?;
-                let (team, shares) = session.buffers.team(others, Extent::ArrayBytes(u64::MAX))?;
-                times.push(team.press(shares, plain((Kernel::Load, None)).tuning, pressure, || self.time(&[own])).0?.0);
-            }
-            session.begin(format!("{} copies side by side", cores.len()), 0.0)?;
-            scaling.beside_copies.push(self.time(&cores.chunks(1).collect::<Vec<_>>())?.0);
+    fn beside_neighbours(&mut self) -> Result<()> {
+        let cpus = &self.plan.cpus;
+        let (own, others) = (cpus[0], &cpus[1..]);
+        self.application.make_room(&self.plan.buffer, cpus.len())?;
+        for _ in 0..self.repeats() {
+            self.observer.progress(Activity::BesideCompute, 0.0);
+            self.scaling.beside_compute.push(self.application.run_beside(own, others, Pressure::Compute)?.seconds);
+            self.observer.progress(Activity::BesideMemoryLoad, 0.0);
+            self.scaling.beside_memory.push(self.application.run_beside(own, others, Pressure::Memory(1.0))?.seconds);
+            self.observer.progress(Activity::Copies(cpus.len()), 0.0);
+            self.scaling.beside_copies.push(self.application.run(&cpus.chunks(1).collect::<Vec<_>>())?.seconds);
         }
         Ok(())
-    }
-
-    /// A failure ends the experiment early and is part of its result.
-    pub fn run(mut self, session: &mut Session) -> Scaling {
-        let cpu_order = self.target.order[..self.target.cores].to_vec();
-        let mut scaling = Scaling { domain: self.target.name.clone(), cpu_order, ..Scaling::default() };
-        let mut outcome = self.sweep(session, &mut scaling);
-        experiment::complete(&mut scaling);
-        if outcome.is_ok() && self.target.cores > 1 && experiment::cleared_by_curve(&scaling).is_none() {
-            outcome = self.probe(session, &mut scaling);
-        }
-        Scaling { failure: outcome.err().map(|error| format!("{error:#}")), ..scaling }
     }
 }

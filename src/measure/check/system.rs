@@ -102,15 +102,3 @@ impl Signals {
         unsafe { command.pre_exec(before_exec) };
     }
 }
-
-/// The CPU seconds and the largest resident bytes of the children that have been waited for.
-pub fn children_usage() -> (f64, u64) {
-    let mut usage = MaybeUninit::<libc::rusage>::zeroed();
-    // SAFETY: the pointer is valid for the call, and zeros are a valid `rusage`.
-    let usage = unsafe {
-        libc::getrusage(libc::RUSAGE_CHILDREN, usage.as_mut_ptr());
-        usage.assume_init()
-    };
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    (seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss as u64 * 1024)
-}

@@ -1,15 +1,16 @@
 //! One watched run, from the application's start to the end of the node's last rank.
 
 use super::family::{Family, GRACE, Launch};
+use super::markers;
 use super::processes::{descendants, is_running};
 use super::ranks::Leader;
 use super::regions::Regions;
-use super::sampler::Sampler;
-use super::{markers, system};
+use super::sampler::{Roots, Sampler};
 use crate::counters::{self, Request, Subject};
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
-use crate::record::{Job, Rank, Record, Source, Warning};
+use crate::machine::load::children_usage;
+use crate::record::{Concern, JobPart, Rank, Record, Source};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
@@ -17,16 +18,16 @@ const IDLE_WINDOW: Duration = Duration::from_millis(100);
 /// How soon an event that sends no signal is noticed: a rank arriving or ending.
 const POLL: Duration = Duration::from_millis(10);
 
-pub enum Target<'a> {
+pub enum Watched<'a> {
     Command { launch: Launch, markers: bool, wait_children: bool, job: Option<(&'a Launcher, Leader)> },
     Pid { pid: u32, duration: Option<Duration> },
 }
 
 /// Completes `record.check`, except for the verdict. A command that cannot start is a result, not an error.
-pub fn watch(record: &mut Record, family: &mut Family, target: Target, user_events: &[String]) -> Result<()> {
-    let subjects = match target {
-        Target::Command { .. } => vec![Subject::Children],
-        Target::Pid { pid, .. } => {
+pub fn watch(record: &mut Record, family: &mut Family, watched: Watched, user_events: &[String]) -> Result<()> {
+    let subjects = match watched {
+        Watched::Command { .. } => vec![Subject::Children],
+        Watched::Pid { pid, .. } => {
             descendants(&[pid]).into_iter().flat_map(|process| process.threads).map(Subject::Thread).collect()
         }
     };
@@ -34,56 +35,63 @@ pub fn watch(record: &mut Record, family: &mut Family, target: Target, user_even
         counters::open(&Root::live(), &record.machine, Request { user_events, links: true, subjects: &subjects })?;
     record.counters = counters;
     // Elsewhere the application, or another rank of it, is already running.
-    if meter.sees_sockets() && matches!(target, Target::Command { job: None, .. }) {
+    if meter.sees_sockets() && matches!(watched, Watched::Command { job: None, .. }) {
         record.counters.idle = meter.sample_for(IDLE_WINDOW).sockets();
     }
     let (check, topology) = (record.check.take().unwrap_or_default(), record.machine.topology.clone());
-    let sampler = match target {
-        Target::Pid { pid, duration } => {
-            let mut sampler = Sampler::start(check, &topology, meter, None, (&[pid], false));
+    let sampler = match watched {
+        Watched::Pid { pid, duration } => {
+            let mut sampler =
+                Sampler::start(check, &topology, meter, None, Roots { pids: &[pid], are_wrappers: false });
             follow_attached(&mut sampler, family, pid, duration);
             // Ctrl-C is the usual way to stop watching a process that runs on.
             family.interrupted = false;
             sampler
         }
-        Target::Command { mut launch, markers, wait_children, mut job } => {
+        Watched::Command { mut launch, markers, wait_children, mut job } => {
             let staged = markers.then(|| anyhow::Ok((markers::stage()?, Regions::new()?))).transpose();
-            let lost = |error| {
-                record
-                    .warnings
-                    .push(Warning::new("no_markers", format!("Marked regions cannot be reported: {error:#}.")))
-            };
+            let lost = |error| record.warnings.push(Concern::NoMarkers { error: format!("{error:#}") }.into());
             let (library, regions) = staged.map_err(lost).ok().flatten().unzip();
             if let Some(((_, library), regions)) = library.as_ref().zip(regions.as_ref()) {
                 launch.environment.extend(markers::environment(
                     library,
                     regions.path(),
-                    job.as_ref().map_or(0, |job| job.0.rank),
+                    job.as_ref().map_or(0, |(launcher, _)| launcher.rank),
                 ));
                 job.iter_mut().for_each(|(_, leader)| leader.markers = Some((library.clone(), regions.path().into())));
             }
-            let mut sampler = Sampler::start(check, &topology, meter, regions, (&[std::process::id()], true));
+            let mut sampler = Sampler::start(
+                check,
+                &topology,
+                meter,
+                regions,
+                Roots { pids: &[std::process::id()], are_wrappers: true },
+            );
             let started = Instant::now();
             sampler.check.start_error = family.start(&launch).err().map(|error| format!("{error:#}"));
-            follow_children(&mut sampler, family, job.as_mut().map(|job| &mut job.1), wait_children);
+            follow_children(&mut sampler, family, job.as_mut().map(|(_, leader)| leader), wait_children);
             let leftovers = family.end_leftovers();
             if leftovers > 0 {
-                let text = format!(
-                    "memsat ended what outlived the application ({leftovers} in all); --wait-children waits for such processes."
-                );
-                record.warnings.push(Warning::new("leftover_processes", text));
+                record.warnings.push(Concern::LeftoverProcesses { count: leftovers }.into());
             }
             let ended = family.ended.pop();
-            sampler.check.exit_status = ended.map(|(status, _)| status);
-            sampler.check.resident_bytes = sampler.check.resident_bytes.max(ended.map(|_| system::children_usage().1));
+            sampler.check.exit_status = ended.map(|ended| ended.status);
+            sampler.check.resident_bytes =
+                sampler.check.resident_bytes.max(ended.map(|_| children_usage().largest_resident_bytes));
             sampler.check.job = job.map(|(launcher, leader)| {
                 let (seconds, exit_status) =
-                    (ended.map(|(_, end)| (end - started).as_secs_f64()), sampler.check.exit_status);
+                    (ended.map(|ended| (ended.at - started).as_secs_f64()), sampler.check.exit_status);
                 let cpus = launch.cpus.unwrap_or(topology.allowed.clone());
                 let mut ranks = leader.ranks();
                 ranks.push(Rank { rank: launcher.rank, cpus, seconds, exit_status, ..Rank::default() });
                 ranks.sort_by_key(|rank| rank.rank);
-                Job { launcher: launcher.name.into(), size: launcher.size, hosts: launcher.hosts.clone(), ranks }
+                JobPart {
+                    launcher: launcher.name.into(),
+                    size: launcher.size,
+                    hosts: launcher.hosts.clone(),
+                    folder: None,
+                    ranks,
+                }
             });
             sampler
         }
@@ -101,14 +109,11 @@ fn finish(record: &mut Record, Sampler { mut check, regions, .. }: Sampler) {
             rank.region_seconds = by_rank.remove(&rank.rank).unwrap_or_default();
         }
         if regions.dropped() > 0 {
-            let text = "Some regions are missing or incomplete: the limit is 16,384 regions, and 131,072 pairs of region and thread.";
-            record.warnings.push(Warning::new("regions_dropped", text));
+            record.warnings.push(Concern::RegionsDropped.into());
         }
     }
     if record.counters.source == Some(Source::CoreMisses) && check.job.as_ref().is_some_and(|job| job.ranks.len() > 1) {
-        record
-            .warnings
-            .push(Warning::new("one_rank_counted", "The core counters followed only one rank of this node."));
+        record.warnings.push(Concern::OneRankCounted.into());
     }
     record.check = Some(check);
 }
@@ -118,7 +123,7 @@ fn follow_attached(sampler: &mut Sampler, family: &mut Family, pid: u32, duratio
     while is_running(pid) && !family.interrupted && duration.is_none_or(|duration| started.elapsed() < duration) {
         let left = duration.map_or(Duration::MAX, |duration| duration.saturating_sub(started.elapsed()));
         family.wait(sampler.due.saturating_duration_since(Instant::now()).min(left));
-        sampler.sample((&[pid], false));
+        sampler.sample(Roots { pids: &[pid], are_wrappers: false });
     }
 }
 
@@ -127,15 +132,15 @@ fn follow_children(sampler: &mut Sampler, family: &mut Family, mut leader: Optio
         leader.iter_mut().for_each(|leader| leader.serve());
         let mut roots = leader.as_ref().map(|leader| leader.pids()).unwrap_or_default();
         let expects_more = leader.as_ref().is_some_and(|leader| leader.expects_more());
-        let in_grace = family.ended.last().is_some_and(|(_, end)| end.elapsed() < GRACE);
+        let in_grace = family.ended.last().is_some_and(|ended| ended.at.elapsed() < GRACE);
         // Until we end, the launcher cannot know that our rank failed, and the others may wait for it for ever.
-        let patient = !family.interrupted && family.ended.last().is_some_and(|&(status, _)| status == 0);
+        let patient = !family.interrupted && family.ended.last().is_some_and(|ended| ended.status == 0);
         let ranks_remain = (expects_more || !roots.is_empty()) && (patient || in_grace);
         let children_remain = family.has_children() && (in_grace || wait_children && !family.interrupted);
         let goes_on = family.is_running() || ranks_remain || children_remain;
         if !goes_on || Instant::now() >= sampler.due {
             roots.push(std::process::id());
-            sampler.sample((&roots, true));
+            sampler.sample(Roots { pids: &roots, are_wrappers: true });
         }
         if !goes_on {
             return;

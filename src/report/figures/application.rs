@@ -40,7 +40,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
             ];
         }
         busy.push(steps(labelled(owner, "busy cores"), check, |sample| Some(sample.own_cores.iter().sum())));
-        sources.extend(record.counters.source.map(|source| source.describe()));
+        sources.extend(record.counters.source);
     }
     let panel = |y: &str, mut series: Vec<Series>, guides| {
         series.retain(has_values);

@@ -3,15 +3,15 @@
 use super::{Inputs, series};
 use crate::analysis::fleet;
 use crate::analysis::job::Merged;
-use crate::analysis::stats::median;
 use crate::record::Record;
 use crate::report::wording;
+use crate::stats::median;
 use memsat_plots::{Axis, Bar, Figure, Guide, Panel, Scale, Style};
 
 /// More nodes than this are drawn as dots.
 const MOST_BARS: usize = 24;
 
-struct Node {
+struct Entry {
     host: String,
     /// Gives its colour.
     class: String,
@@ -19,7 +19,7 @@ struct Node {
     named: bool,
 }
 
-fn panel(axis: &str, nodes: Vec<Node>, level: Option<(f64, &str)>) -> Panel {
+fn panel(axis: &str, nodes: Vec<Entry>, level: Option<(f64, &str)>) -> Panel {
     if nodes.len() <= MOST_BARS {
         let bars = nodes.into_iter().map(|node| Bar {
             category: node.host,
@@ -54,8 +54,8 @@ pub fn references(inputs: &Inputs) -> Option<Figure> {
     let records: Vec<&Record> = inputs.records.iter().map(|(_, record)| *record).collect();
     let standings = fleet::compare(&records, None);
     standings.iter().any(|node| node.triad_gbs.is_some()).then_some(())?;
-    let node = |it: fleet::NodeStanding| Node {
-        class: if it.outlier { "outlier".into() } else { it.hardware },
+    let node = |it: fleet::NodeStanding| Entry {
+        class: if it.outlier { "outlier".into() } else { it.hardware.to_string() },
         host: it.host,
         value: it.triad_gbs,
         named: it.outlier,
@@ -71,16 +71,16 @@ pub fn references(inputs: &Inputs) -> Option<Figure> {
 pub fn job(merged: &Merged, inputs: &Inputs) -> Option<Figure> {
     let counted = merged.bandwidth_gbs.is_some();
     let node = |it: &crate::analysis::job::NodeSummary| {
-        Some(Node {
+        Some(Entry {
             host: it.host.clone(),
             class: wording::verdict(it.verdict?),
             value: if counted { it.total_gbs } else { it.seconds },
             named: false,
         })
     };
-    let mut nodes: Vec<Node> =
-        Some(merged.nodes.iter().filter_map(node).collect()).filter(|nodes: &Vec<Node>| !nodes.is_empty())?;
-    nodes.extend(merged.missing.iter().map(|host| Node {
+    let mut nodes: Vec<Entry> =
+        Some(merged.nodes.iter().filter_map(node).collect()).filter(|nodes: &Vec<Entry>| !nodes.is_empty())?;
+    nodes.extend(merged.missing.iter().map(|host| Entry {
         host: host.clone(),
         class: "did not report".into(),
         value: None,

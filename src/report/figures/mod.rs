@@ -8,6 +8,7 @@ mod scaling;
 pub use fleet::job;
 
 use super::wording;
+use crate::analysis::load;
 use crate::record::Record;
 use crate::record::logs::Curve;
 use memsat_plots::{Datum, Figure, Series, Style};
@@ -65,7 +66,7 @@ impl<'a> Inputs<'a> {
             .first()
             .map(|(_, it)| format!("memsat {}, {}.", it.version, it.created.split('T').next().unwrap_or("")));
         let incomplete = if self.records.iter().any(|(_, record)| !record.complete) { " Incomplete run." } else { "" };
-        let disturbed = self.records.iter().any(|(_, record)| crate::analysis::quality::was_disturbed(record));
+        let disturbed = self.records.iter().any(|(_, record)| load::held_back(record, record.timings()));
         let disturbed = if disturbed { " Held back by other work." } else { "" };
         made.map_or(method.into(), |made| format!("{machines}. {method} {made}{incomplete}{disturbed}"))
     }

@@ -2,9 +2,9 @@
 
 use super::{Inputs, has_values, labelled, series};
 use crate::analysis::sizes::with_fixed_cost;
-use crate::analysis::stats::{median, spread};
-use crate::record::{CoreResult, CoreSample, NumaCell, Stores};
+use crate::record::{CoreResult, CoreSample, Domain, NumaCell, Stores};
 use crate::report::wording;
+use crate::stats::{median, spread};
 use crate::text::size;
 use memsat_plots::{Axis, Bar, Figure, Guide, Panel, Scale, Series, Style};
 use std::collections::BTreeSet;
@@ -15,8 +15,12 @@ fn lines(x: (&str, Scale), y: &str, mut series: Vec<Series>, guides: Vec<Guide>)
 }
 
 pub fn stream(inputs: &Inputs) -> Option<Figure> {
-    let nodes: Vec<_> =
-        inputs.records.iter().filter_map(|(owner, record)| Some((owner, record.reference("node")?))).take(8).collect();
+    let nodes: Vec<_> = inputs
+        .records
+        .iter()
+        .filter_map(|(owner, record)| Some((owner, record.reference(Domain::Node)?)))
+        .take(8)
+        .collect();
     let mut names: Vec<&String> = nodes.first()?.1.kernels.iter().map(|result| &result.name).collect();
     names.dedup();
     let mut bars = Vec::new();

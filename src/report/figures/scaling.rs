@@ -2,29 +2,43 @@
 
 use super::{Inputs, has_values, labelled, series};
 use crate::analysis::knee;
-use crate::analysis::stats::{median, spread};
 use crate::record::logs::{Curve, Quantity};
-use crate::record::{Knee, Level, Point, Record, Sweep};
+use crate::record::{Knee, Level, Point, Record, Saturation, Sweep};
 use crate::report::wording;
+use crate::stats::{median, spread};
 use crate::text::{count, gbs};
 use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
 
 /// With more curves than this, their guides would hide them.
 const GUIDED: usize = 3;
 
+/// A line to draw across the curves.
+struct Mark {
+    at: f64,
+    text: String,
+    /// The label of the curve that it belongs to.
+    owner: String,
+}
+
 #[derive(Default)]
 struct Parts {
     speedups: Vec<Series>,
     bandwidths: Vec<Series>,
-    /// Each with its curve's label.
-    knees: Vec<(usize, String)>,
-    references: Vec<(f64, String)>,
+    knees: Vec<Mark>,
+    references: Vec<Mark>,
     has_siblings: bool,
 }
 
 impl Parts {
-    fn add_knee(&mut self, knee: &Knee, label: &str) {
-        self.knees.extend(knee.knee_cores.map(|cores| (cores, label.into())));
+    fn mark_cores(&mut self, what: &str, cores: Option<usize>, owner: &str) {
+        let mark =
+            |cores| Mark { at: cores as f64, text: format!("{what} {}", count(cores, "core")), owner: owner.into() };
+        self.knees.extend(cores.map(mark));
+    }
+
+    fn add_knee(&mut self, knee: &Knee, owner: &str) {
+        self.mark_cores("knee:", knee.knee_cores, owner);
+        self.mark_cores("first domain:", knee.domain_cores, owner);
     }
 
     fn add_sweep(&mut self, label: String, record: &Record, sweep: &Sweep) {
@@ -37,7 +51,20 @@ impl Parts {
             self.bandwidths.push(of(format!("{label}, {}", wording::counted(record)), |point| point.measured_gbs));
         }
         self.add_knee(&sweep.knee, &label);
-        self.references.extend(sweep.reference_gbs.map(|reference| (reference, label)));
+        let is_its_own =
+            |entry: &&Saturation| entry.sweep.is_some_and(|index| std::ptr::eq(&record.sweeps[index], sweep));
+        if let Some(entry) = record.summary.saturation.iter().find(is_its_own) {
+            self.mark_cores(
+                "memory full:",
+                entry.whole.full_cores.filter(|&full| Some(full) != sweep.knee.knee_cores),
+                &label,
+            );
+        }
+        self.references.extend(sweep.reference_gbs.map(|at| Mark {
+            at,
+            text: format!("reference: {}", gbs(at)),
+            owner: label,
+        }));
         self.has_siblings |= sweep.points.iter().any(|point| point.threads > point.cores);
     }
 
@@ -47,7 +74,7 @@ impl Parts {
         };
         let base = match curve.quantity {
             Quantity::Speedup => Some(1.0),
-            _ => data().next().filter(|first| first.0 == 1.0).and_then(|first| first.1),
+            _ => curve.points.get(&1).and_then(|values| median(values.iter().copied())),
         };
         self.speedups.push(series(
             label.clone(),
@@ -68,7 +95,7 @@ impl Parts {
         let data = scaling.points.iter().map(|point| (point.cores as f64, point.speedup, spread(&point.seconds)));
         self.speedups.push(series(label.clone(), Style::Curve, data));
         self.add_knee(&scaling.knee, &label);
-        let scan = record.reference(&scaling.domain).into_iter().flat_map(|reference| &reference.scan);
+        let scan = record.reference(scaling.domain).into_iter().flat_map(|reference| &reference.scan);
         self.speedups.push(series(
             labelled(owner, "reference (triad)"),
             Style::Curve,
@@ -78,18 +105,12 @@ impl Parts {
 
     fn panels(mut self) -> Vec<Panel> {
         [&mut self.speedups, &mut self.bandwidths].into_iter().for_each(|all| all.retain(has_values));
-        let curves = self.speedups.len().max(self.knees.len()).max(self.references.len());
-        let whose = |text: String, label: &str| if curves > 1 { format!("{text}, {label}") } else { text };
-        let knees = self.knees.iter().map(|(cores, label)| {
-            Guide::Vertical(*cores as f64, whose(format!("knee: {}", count(*cores, "core")), label))
-        });
+        let curves = self.speedups.len().max(self.bandwidths.len().div_ceil(2)).max(self.references.len());
+        let label = |mark: &Mark| if curves > 1 { format!("{}, {}", mark.text, mark.owner) } else { mark.text.clone() };
+        let knees = self.knees.iter().map(|mark| Guide::Vertical(mark.at, label(mark)));
         // Only the highest has room for its label above all curves.
-        let references = self
-            .references
-            .iter()
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .into_iter()
-            .map(|(rate, label)| Guide::Horizontal(*rate, whose(format!("reference: {}", gbs(*rate)), label)));
+        let highest = self.references.iter().max_by(|a, b| a.at.total_cmp(&b.at));
+        let references = highest.into_iter().map(|mark| Guide::Horizontal(mark.at, label(mark)));
         let guides = |all: Vec<Guide>| if curves <= GUIDED { all } else { Vec::new() };
         let most = self.speedups.iter().flat_map(|series| &series.data).map(|datum| datum.x).fold(1.0, f64::max);
         let x = Axis(if self.has_siblings { "Hardware threads" } else { "Cores" }.into(), Scale::Whole);
@@ -130,7 +151,7 @@ pub fn sweeps(inputs: &Inputs, all_levels: bool) -> Option<Figure> {
         };
         for sweep in record.sweeps.iter().filter(wanted).filter(|_| record.check.is_none()) {
             let several = record.sweeps.iter().any(|other| other.domain != sweep.domain);
-            let (name, domain) = (wording::sweep(sweep), wording::domain(record, &sweep.domain));
+            let (name, domain) = (wording::sweep(sweep), wording::domain(record, sweep.domain));
             titles.push(format!("{name} on {domain}"));
             parts.add_sweep(labelled(owner, &if several { format!("{name}, {domain}") } else { name }), record, sweep);
         }

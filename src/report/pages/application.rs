@@ -1,12 +1,12 @@
 //! A checked application.
 
 use super::add_figure;
-use crate::analysis::stats::least;
 use crate::record::{Check, Port, Record, Region, ScalePoint, SocketResult, word};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
 use crate::report::wording::{self, cell, share_cell};
+use crate::stats::least;
 use crate::text::{number, percent, volume};
 
 /// The record has them all.
@@ -20,9 +20,10 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         |pid| format!("process {pid}"),
     );
     document.title = format!("Does {subject} saturate memory bandwidth?");
-    let (main, rest) = check.evidence.split_first().map_or(("", &[][..]), |(main, rest)| (main, rest));
+    let mut evidence = check.evidence.iter().map(ToString::to_string);
+    let main = evidence.next().unwrap_or_default();
     document.answer(format!("{}. {main}", wording::capitalised(&wording::verdict(check.verdict))));
-    document.list(None, rest.iter().cloned());
+    document.list(None, evidence);
     let status = check
         .exit_status
         .filter(|&status| status != 0)
@@ -34,7 +35,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
             wording::machine(record)
         ));
     }
-    document.list(Some("What to do next"), check.advice.iter().cloned());
+    document.list(Some("What to do next"), check.advice.iter().map(ToString::to_string));
     if check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some()) {
         document.heading(format!("Mean traffic, {}", wording::counted(record)));
         let row = |socket: &SocketResult| {
@@ -63,7 +64,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
     add_figure(document, record, Kind::Timeline);
     add_regions(document, record, check);
     if let Some(scaling) = check.scale.as_ref().filter(|scaling| !scaling.points.is_empty()) {
-        document.heading(format!("Reruns on {}", wording::domain(record, &scaling.domain)));
+        document.heading(format!("Reruns on {}", wording::domain(record, scaling.domain)));
         let row = |it: &ScalePoint| {
             vec![it.cores.to_string(), cell(least(it.seconds.iter().copied())), cell(it.speedup), number(it.busy_cores)]
         };

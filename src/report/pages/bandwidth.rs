@@ -2,165 +2,99 @@
 
 use super::{add_figure, binding};
 use crate::analysis::rates;
-use crate::analysis::stats::{median, most};
-use crate::record::{Level, Point, Record, Reference, Shape, Stores, Sweep, Thresholds};
+use crate::analysis::references::{counts_are_checked, deciding_knee};
+use crate::record::{Domain, Level, Point, Record, Reference, Repeat, StepTaken, Stores, Sweep, Task, WriteAllocate};
+use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
 use crate::report::wording::{self, cell, share_cell, spread_cell};
-use crate::report::{Block, Document};
-use crate::text::{self, count, gbs, number, percent, size};
-
-/// A plateau under this share of the reference is some other limit than the memory.
-const NEAR_REFERENCE: f64 = 0.7;
-
-fn arrays_were_small(record: &Record) -> bool {
-    record.warnings.iter().any(|warning| warning.kind == "in_cache")
-}
-
-/// Of the reference, from the knee on.
-fn plateau_share(sweep: &Sweep) -> Option<f64> {
-    let knee = sweep.knee.knee_cores?;
-    median(sweep.points.iter().filter(|point| point.cores >= knee).filter_map(|point| point.reference_share))
-}
-
-fn answer(record: &Record, sweep: &Sweep) -> Option<String> {
-    let (name, domain, last) = (wording::sweep(sweep), wording::domain(record, &sweep.domain), sweep.points.last()?);
-    let of_reference =
-        |share: Option<f64>| share.map_or(String::new(), |share| format!(", at {} of the reference", percent(share)));
-    let in_cache = sweep.level == Level::Memory && arrays_were_small(record);
-    let caveat =
-        if in_cache { " The arrays were too small to be sure that this is the memory and not the cache." } else { "" };
-    let at_saturated_reference = last.reference_share >= Some(Thresholds::default().ceiling_share)
-        && record.reference(&sweep.domain).is_some_and(|reference| reference.knee.verdict == Shape::Saturates);
-    let sentence = match sweep.knee.knee_cores {
-        Some(knee) => {
-            let share = plateau_share(sweep);
-            let at = format!("{knee} of {}{}", count(sweep.domain_cores, "core"), of_reference(share));
-            if share.is_some_and(|share| share < NEAR_REFERENCE) {
-                format!("{name} stops speeding up on {domain} at {at}: some other limit than the memory's.")
-            } else if in_cache || sweep.level != Level::Memory {
-                format!("{name} levels off on {domain} at {at}.")
-            } else {
-                format!("{name} saturates {domain} at {at}.")
-            }
-        }
-        None if at_saturated_reference && !in_cache => format!(
-            "{name} reaches the limit of {domain} only with the last of {}{}.",
-            count(last.cores, "core"),
-            of_reference(last.reference_share)
-        ),
-        None if sweep.knee.verdict == Shape::Scales => {
-            let speedup = last.speedup.map_or(String::new(), |speedup| format!(" ({}× one core)", number(speedup)));
-            format!(
-                "{name} does not saturate {domain}: it still speeds up at {} of {} cores{speedup}.",
-                last.cores, sweep.domain_cores
-            )
-        }
-        None => format!("Whether {name} saturates {domain} is inconclusive: {}.", sweep.knee.reason),
-    };
-    Some(sentence + &wording::decline(&sweep.knee) + caveat)
-}
-
-pub fn add_answers(document: &mut Document, record: &Record) {
-    for sweep in record
-        .sweeps
-        .iter()
-        .filter(|sweep| sweep.level == Level::Memory)
-        .chain(record.sweeps.iter().filter(|it| it.level != Level::Memory))
-    {
-        document.blocks.extend(
-            answer(record, sweep).map(if sweep.level == Level::Memory || document.blocks.is_empty() {
-                Block::Answer
-            } else {
-                Block::Text
-            }),
-        );
-    }
-    let sockets = record.stream.iter().filter(|reference| reference.domain.starts_with("socket"));
-    let triad = |reference: &Reference| {
-        Some(format!("{} on {}", gbs(reference.best("triad")?.best_gbs), text::domain(&reference.domain)))
-    };
-    let node = record.reference("node").filter(|_| sockets.clone().count() != 1);
-    let rates: Vec<String> = sockets.chain(node).filter_map(triad).collect();
-    if !rates.is_empty() {
-        document.answer(format!("Triad reaches {}.", text::some_of(&rates)));
-    }
-}
+use crate::stats::{median, most};
+use crate::text::{count, gbs, number, size};
+use std::collections::BTreeSet;
 
 pub fn add_sweeps(document: &mut Document, record: &Record) {
-    for sweep in &record.sweeps {
-        let twins: Vec<String> = sweep.stands_for.iter().map(|name| wording::domain(record, name)).collect();
-        let twins = if twins.is_empty() { String::new() } else { format!(" (stands for {})", text::some_of(&twins)) };
-        document.heading(format!("{} on {}{twins}", wording::sweep(sweep), wording::domain(record, &sweep.domain)));
-        let has_siblings = sweep.points.iter().any(|point| point.threads != point.cores);
-        let core_rate = |point: &Point, part: fn(&crate::record::CoreTraffic) -> Option<f64>| {
-            cell(median(point.timing.counted.iter().filter_map(|it| part(it.core.as_ref()?))))
-        };
-        let row = |point: &Point| {
-            vec![
-                point.cores.to_string(),
-                if has_siblings { point.threads.to_string() } else { String::new() },
-                cell(point.mlups),
-                cell(point.speedup),
-                share_cell(point.efficiency),
-                number(point.model_gbs),
-                cell(point.measured_gbs),
-                core_rate(point, |core| core.l2_gbs),
-                core_rate(point, |core| core.l3_gbs),
-                spread_cell(point.spread),
-                share_cell(point.reference_share),
-            ]
-        };
-        let counted = format!("GB/s {}", wording::counted(record));
-        let header = [
-            "Cores",
-            "Threads",
-            "MLUP/s",
-            "Speedup",
-            "Efficiency",
-            "GB/s modelled",
-            &counted,
-            "L2 GB/s counted",
-            "L3 GB/s counted",
-            "Spread",
-            "Of reference",
-        ];
-        let bar =
-            |point: &Point| (point.model_gbs, if sweep.knee.knee_cores == Some(point.threads) { "← knee" } else { "" });
-        document.table(Table {
-            bars: sweep.points.iter().map(bar).collect(),
-            ..Table::new(&header, sweep.points.iter().map(row))
-        });
-        if let Some(reference) = sweep.reference_gbs {
-            let source = if sweep.reference_counted { wording::counted(record) } else { "modelled" };
-            document.text(format!(
-                "The reference here is {} {source}: the traffic of the best kernel with a like mix of reads and writes.",
-                gbs(reference)
-            ));
-        }
-        if let Some((least, most)) = sweep.knee.knee_range.filter(|range| range.0 != range.1) {
-            document.text(format!(
-                "Given the noise and the counts measured, the knee lies between {least} and {most} cores."
-            ));
-        }
-        if let Some(cores) = sweep
-            .counted_knee
-            .as_ref()
-            .and_then(|knee| knee.knee_cores)
-            .filter(|&cores| Some(cores) != sweep.knee.knee_cores)
-        {
-            document.text(format!("The {} traffic levels off at {}.", wording::counted(record), count(cores, "core")));
-        }
-    }
+    record.sweeps.iter().for_each(|sweep| add_sweep(document, record, sweep));
     add_figure(document, record, Kind::Sweep);
     if record.sweeps.iter().any(|sweep| sweep.level == Level::Memory) {
         add_figure(document, record, Kind::Levels);
     }
-    let saturates_a_domain = |sweep: &&Sweep| {
-        sweep.domain.starts_with("numa") && plateau_share(sweep) >= Some(NEAR_REFERENCE) && !arrays_were_small(record)
+    if let Some(advice) = &record.summary.ranks {
+        binding::add(document, advice);
+    }
+}
+
+fn add_sweep(document: &mut Document, record: &Record, sweep: &Sweep) {
+    let twins: Vec<Domain> = sweep.stands_for.iter().map(|&twin| wording::known_as(record, twin)).collect();
+    let twins =
+        if twins.is_empty() { String::new() } else { format!(" (stands for {})", wording::domain_names(&twins)) };
+    document.heading(format!("{} on {}{twins}", wording::sweep(sweep), wording::domain(record, sweep.domain)));
+    let has_siblings = sweep.points.iter().any(|point| point.threads != point.cores);
+    let core_rate = |point: &Point, part: fn(&crate::record::CoreTraffic) -> Option<f64>| {
+        cell(median(point.timing.counted.iter().filter_map(|it| part(it.core.as_ref()?))))
     };
-    if let Some(ranks) = record.sweeps.iter().find(saturates_a_domain).and_then(|sweep| sweep.knee.knee_cores) {
-        binding::add(document, &record.machine.topology, ranks);
+    let row = |point: &Point| {
+        vec![
+            point.cores.to_string(),
+            if has_siblings { point.threads.to_string() } else { String::new() },
+            cell(point.mlups),
+            cell(point.speedup),
+            share_cell(point.efficiency),
+            number(point.model_gbs),
+            cell(point.measured_gbs),
+            core_rate(point, |core| core.l2_gbs),
+            core_rate(point, |core| core.l3_gbs),
+            spread_cell(point.spread),
+            share_cell(point.reference_share),
+        ]
+    };
+    let counted = format!("GB/s {}", wording::counted(record));
+    let header = [
+        "Cores",
+        "Threads",
+        "MLUP/s",
+        "Speedup",
+        "Efficiency",
+        "GB/s modelled",
+        &counted,
+        "L2 GB/s counted",
+        "L3 GB/s counted",
+        "Spread",
+        "Of reference",
+    ];
+    let bar =
+        |point: &Point| (point.model_gbs, if sweep.knee.knee_cores == Some(point.threads) { "← knee" } else { "" });
+    document.table(Table {
+        bars: sweep.points.iter().map(bar).collect(),
+        ..Table::new(&header, sweep.points.iter().map(row))
+    });
+    if let Some(reference) = sweep.reference_gbs {
+        let source = if sweep.reference_counted { wording::counted(record) } else { "modelled" };
+        document.text(format!(
+            "The reference here is {} {source}: the traffic of the best kernel with a like mix of reads and writes.",
+            gbs(reference)
+        ));
+    }
+    if let Some((least, most)) = sweep.knee.knee_range.filter(|range| range.0 != range.1) {
+        document
+            .text(format!("Given the noise and the counts measured, the knee lies between {least} and {most} cores."));
+    }
+    if let Some(cores) = sweep
+        .counted_knee
+        .as_ref()
+        .and_then(|knee| knee.knee_cores)
+        .filter(|&cores| Some(cores) != sweep.knee.knee_cores)
+    {
+        document.text(format!("The {} traffic levels off at {}.", wording::counted(record), count(cores, "core")));
+    }
+    match record.reference(sweep.domain).and_then(|reference| reference.write_allocate) {
+        _ if sweep.level != Level::Memory || sweep.stores != Some(Stores::Regular) => {}
+        Some(WriteAllocate::Never) => document.text(
+            "Regular copy is as fast as non-temporal, so stores do not read their lines first here, and the modelled traffic leaves that out.",
+        ),
+        Some(WriteAllocate::Partly) => document.text(
+            "Under load only some stores read their lines first, as copy shows. The modelled traffic counts all, so it is too high on many cores.",
+        ),
+        Some(WriteAllocate::Always) | None => {}
     }
 }
 
@@ -172,8 +106,9 @@ pub fn add_references(document: &mut Document, record: &Record) {
     document.heading("Reference: a tuned variant of STREAM (best GB/s, in STREAM's counting)");
     let mut rows = Vec::new();
     for reference in &measured {
-        let aliases = record.stream.iter().filter(|other| other.same_as.as_ref() == Some(&reference.domain));
-        let name = aliases.chain([*reference]).map(|it| it.domain.as_str()).collect::<Vec<_>>().join(" = ");
+        let aliases = record.stream.iter().filter(|other| other.same_as == Some(reference.domain));
+        let name = aliases.chain([*reference]).map(|it| it.domain.to_string()).collect::<Vec<_>>().join(" = ");
+        let name = if reference.sum_of.is_empty() { name } else { name + " (computed: its domains' sum)" };
         let mut lead = [name, reference.threads.to_string()];
         for stores in [Stores::Regular, Stores::Nontemporal] {
             let results =
@@ -190,26 +125,43 @@ pub fn add_references(document: &mut Document, record: &Record) {
     }
     let counted = format!("Most {}", wording::counted(record));
     document.table(Table::new(&[&["Domain", "Threads", "Stores"], &kernels[..], &[&counted]].concat(), rows));
-    let scanned = measured.iter().find(|reference| reference.domain.starts_with("numa")).unwrap_or(first);
+    let scanned = measured.iter().find(|reference| reference.domain.is_numa()).unwrap_or(first);
     let arrays = format!("Arrays of {} each, validated", size(scanned.array_bytes));
-    let knee = scanned
-        .counted_knee
-        .as_ref()
-        .filter(|_| record.counters.passed_on(&record.machine.topology.sockets_in(&scanned.allowed)))
-        .unwrap_or(&scanned.knee);
+    let knee = deciding_knee(scanned, counts_are_checked(record, &scanned.allowed));
     document.text(match knee.knee_cores {
         Some(cores) => format!(
             "{arrays}. Triad levels off on {} at {}.",
-            wording::domain(record, &scanned.domain),
+            wording::domain(record, scanned.domain),
             count(cores, "core")
         ),
         None => {
             format!("{arrays}. Triad did not clearly level off, so these are lower bounds on what the memory can do.")
         }
     });
-    if let Some(link) = measured.iter().find(|reference| reference.domain.starts_with("link")) {
+    if let Some(link) = measured.iter().find(|reference| reference.domain.is_link()) {
         let most = most(link.scan.iter().map(|point| rates::named_gbs(&point.timing))).unwrap_or(0.0);
         document.text(format!("{} is one L3 group alone: its cores draw at most {} of triad.", link.domain, gbs(most)));
     }
     add_figure(document, record, Kind::Stream);
+}
+
+/// How long the run took, and where it had to make do or try again.
+pub fn add_effort(document: &mut Document, record: &Record) {
+    let Some(seconds) = record.summary.seconds.filter(|_| !record.stream.is_empty()) else { return };
+    let domains_of = |is_wanted: &dyn Fn(&StepTaken) -> bool| {
+        let steps = record.steps.iter().filter(|step| step.task != Task::Idle && is_wanted(step));
+        let domains: BTreeSet<Domain> = steps.map(|step| wording::known_as(record, step.domain)).collect();
+        (!domains.is_empty()).then(|| wording::domain_names(&Vec::from_iter(domains)))
+    };
+    let mut text = format!("Measuring took {} s.", number(seconds));
+    if let Some(domains) = domains_of(&|step| step.hurried) {
+        text += &format!(" To fit the time, fewer rounds than usual went to {domains}.");
+    }
+    if let Some(domains) = domains_of(&|step| step.repeated_for == Some(Repeat::Disturbance)) {
+        text += &format!(" After other work had disturbed it, some of {domains} was measured again.");
+    }
+    if let Some(domains) = domains_of(&|step| step.repeated_for == Some(Repeat::Contradiction)) {
+        text += &format!(" The sweep beat the reference of {domains}, which was therefore measured again.");
+    }
+    document.text(text);
 }

@@ -1,51 +1,39 @@
-//! The ranks worth running on each NUMA domain, and the launchers' flags that give them.
+//! The ranks worth running on each NUMA domain, and the launch lines that give them.
 
-use crate::record::{CoreGroup, CpuSet, Topology};
+use crate::record::RankAdvice;
 use crate::report::{Block, Document};
 use crate::text::count;
 
-/// For each domain, one CPU of each core, L3 group by L3 group.
-fn cores_by_domain(topology: &Topology) -> Vec<Vec<u32>> {
-    let first_threads: CpuSet = topology.cores.iter().filter_map(CpuSet::first).collect();
-    let cores = |group: &CoreGroup| group.cpus.and(&first_threads).iter().collect::<Vec<_>>();
-    topology.core_groups().chunk_by(|a, b| a.numa == b.numa).map(|it| it.iter().flat_map(cores).collect()).collect()
-}
-
-pub fn add(document: &mut Document, topology: &Topology, ranks: usize) {
-    let domains = cores_by_domain(topology);
-    let Some(fewest) = domains.iter().map(Vec::len).min().filter(|&cores| cores > 0) else { return };
-    let ranks = ranks.clamp(1, fewest);
-    // Hydra and Slurm deal ranks over sockets, not evenly over NUMA domains, so they are given the CPUs.
-    let spaced = |cores: &Vec<u32>| (0..ranks).map(|rank| cores[rank * cores.len() / ranks].to_string()).collect();
-    let cpus: Vec<String> = domains.iter().map(spaced).collect::<Vec<Vec<_>>>().concat();
-    let (per_node, cpus) = (cpus.len(), cpus.join(","));
+pub fn add(document: &mut Document, advice: &RankAdvice) {
     document.heading("Ranks worth running");
+    let per_domain = count(advice.per_domain, "rank");
+    let caveat = "A real code draws less on each core than these tuned loops, and may need more.";
+    if advice.cpus.is_empty() {
+        document.text(format!("It takes at least {per_domain} on each whole NUMA domain to fill its memory. {caveat}"));
+        return;
+    }
     document.text(format!(
-        "A code like this gets 90% of its speed from {} on each NUMA domain, {per_node} on the node:",
-        count(ranks, "rank")
+        "It takes at least {per_domain} on each NUMA domain, {} on the node, to fill the memory. {caveat} On whole nodes, with NODES set to their number:",
+        advice.cpus.len()
     ));
-    let lines = [
-        format!("mpirun --map-by ppr:{ranks}:numa:PE={} --bind-to core ./app   # Open MPI", fewest / ranks),
-        format!("mpiexec -ppn {per_node} -n $((NODES * {per_node})) -bind-to user:{cpus} ./app   # MPICH"),
-        format!("srun --ntasks-per-node={per_node} --cpu-bind=map_cpu:{cpus} ./app   # Slurm, on whole nodes"),
-        format!("OMP_NUM_THREADS={per_node} OMP_PLACES=cores OMP_PROC_BIND=spread ./app   # OpenMP"),
-    ];
-    document.blocks.push(Block::Code(lines.join("\n")));
+    document.blocks.push(Block::Code(launch_lines(&advice.cpus).join("\n")));
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::Node;
-
-    #[test]
-    fn every_domain_gets_its_ranks_spread_over_its_l3_groups() {
-        let node = Node { sockets: 1, domains_per_socket: 2, groups_per_domain: 2, cores_per_group: 4, threads: 2 };
-        let mut document = Document::default();
-        add(&mut document, &node.machine().topology, 3);
-        let text = crate::report::writers::terminal::write(&document);
-        for flags in ["ppr:3:numa:PE=2 ", "user:0,2,5,8,10,13 ", "=6 --cpu-bind=map_cpu:0,2,5,8,10,13 "] {
-            assert!(text.contains(flags), "{flags} in {text}");
-        }
-    }
+/// Every line names the CPUs: the launchers' own policies load domains and L3 groups unevenly.
+fn launch_lines(cpus: &[u32]) -> [String; 4] {
+    let list = |separator: &str| cpus.iter().map(u32::to_string).collect::<Vec<_>>().join(separator);
+    let (per_node, nodes) = (cpus.len(), "${NODES:-1}");
+    let ranks = format!("$(({nodes} * {per_node}))");
+    // Open MPI's own lists hold logical core numbers, and their options differ between its versions.
+    let pin = format!("bash -c 'c=({}); exec taskset -c ${{c[OMPI_COMM_WORLD_LOCAL_RANK]}} \"$@\"' -", list(" "));
+    [
+        format!("mpirun -n {ranks} --map-by ppr:{per_node}:node --bind-to none {pin} ./app   # Open MPI"),
+        format!("mpiexec -n {ranks} -ppn {per_node} -bind-to user:{} ./app   # MPICH", list(",")),
+        // Without -n, the allocation's own task count would win over --ntasks-per-node.
+        format!(
+            "srun -N {nodes} -n {ranks} --ntasks-per-node={per_node} --cpu-bind=map_cpu:{} ./app   # Slurm",
+            list(",")
+        ),
+        format!("OMP_NUM_THREADS={per_node} OMP_PLACES='{{{}}}' OMP_PROC_BIND=close ./app   # OpenMP", list("},{")),
+    ]
 }

@@ -1,7 +1,7 @@
 //! What can be measured here, and what the counters showed.
 
 use crate::analysis::channels;
-use crate::record::{Counters, Finding, Source, Warning};
+use crate::record::{Counters, Finding, Warning};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{capitalised, cell};
@@ -27,7 +27,7 @@ pub fn page(counters: &Counters, inventory: &Inventory, warnings: &[Warning]) ->
         }
         (None, source) => {
             let platform = counters.platform.as_ref().map_or(String::new(), |platform| format!(" for {platform}"));
-            let how = source.map_or("counted", Source::describe);
+            let how = source.map_or("counted".into(), |source| source.to_string());
             document.answer(format!(
                 "Memory traffic {} be {how}: {events}{platform}.",
                 if inventory.tried { "can" } else { "would" }
@@ -53,10 +53,10 @@ pub fn page(counters: &Counters, inventory: &Inventory, warnings: &[Warning]) ->
         rows.map(|(name, state, gives)| vec![name.into(), state, gives.into()]),
     ));
     if let Some(source) = counters.source.filter(|_| counters.obstacle.is_some() && inventory.tried) {
-        document.text(format!("Meanwhile traffic is {}.", source.describe()));
+        document.text(format!("Meanwhile traffic is {source}."));
     }
     add_counts(&mut document, counters, true);
-    document.list(Some("What may spoil results"), warnings.iter().map(|warning| warning.text.clone()));
+    document.list(Some("What may spoil results"), warnings.iter().map(ToString::to_string));
     document
 }
 

@@ -1,13 +1,14 @@
 //! Several nodes: a job's, or a fleet's.
 
 use crate::analysis::fleet::{NodeStanding, traits};
-use crate::analysis::job::{Merged, NodeSummary, RegionTotal, Summary};
-use crate::record::{CpuSet, Record, Verdict};
-use crate::report::Document;
+use crate::analysis::job::{Merged, NodeSummary, OverNodes, RegionTotal};
+use crate::record::{CpuSet, Domain, Record, Verdict};
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
 use crate::report::wording::{self, cell, share_cell};
+use crate::report::{Block, Document};
 use crate::text::{count, number, percent, some_of, volume};
+use crate::thresholds::SMALLEST_FLEET;
 
 pub fn job(merged: &Merged, records: &[Record]) -> Document {
     let mut document = Document::new("Memory bandwidth of the job");
@@ -29,8 +30,8 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
         (!merged.missing.is_empty()).then(|| format!("These nodes did not report: {}.", merged.missing.join(", "))),
         merged.missing_ranks.as_ref().map(|ranks| format!("These ranks did not report: {ranks}.")),
     ];
-    document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().cloned()));
-    let row = |name: &str, summary: &Option<Summary>, unit: fn(f64) -> String| {
+    document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().map(ToString::to_string)));
+    let row = |name: &str, summary: &Option<OverNodes>, unit: fn(f64) -> String| {
         summary
             .as_ref()
             .map(|it| [name.into()].into_iter().chain([it.sum, it.min, it.max, it.mean].map(unit)).collect())
@@ -79,30 +80,32 @@ pub fn differences([first, second]: [&Record; 2]) -> Vec<[String; 3]> {
         .into_iter()
         .zip(traits(second))
         .filter(|(a, b)| a != b)
-        .map(|((name, a), (_, b))| [name.into(), a, b])
+        .map(|(a, b)| [a.name().into(), a.to_string(), b.to_string()])
         .collect()
 }
 
 fn add_pair(document: &mut Document, records: &[Record; 2]) {
     let ([first, second], inputs) = (records, Inputs::of(records));
     let [a, b] = [0, 1].map(|index| inputs.records[index].0.as_str());
-    let triad = |record: &Record| Some(record.reference("node")?.best("triad")?.best_gbs);
+    let triad = |record: &Record| Some(record.reference(Domain::Node)?.best("triad")?.best_gbs);
     document.answer(match triad(first).zip(triad(second)) {
         Some((x, y)) => format!("{b} reaches {} of {a}'s triad bandwidth.", percent(y / x)),
         None => "The two records have no triad result in common.".into(),
     });
     let mut rows = Vec::new();
     let is_shown =
-        |domain: &str| domain == "node" || domain.starts_with("socket") && first.machine.topology.packages.len() > 1;
-    for reference in first.stream.iter().filter(|reference| is_shown(&reference.domain)) {
-        for result in reference.kernels.iter().filter(|result| reference.domain == "node" || result.name == "triad") {
+        |domain: Domain| domain == Domain::Node || domain.is_socket() && first.machine.topology.packages.len() > 1;
+    for reference in first.stream.iter().filter(|reference| is_shown(reference.domain)) {
+        for result in
+            reference.kernels.iter().filter(|result| reference.domain == Domain::Node || result.name == "triad")
+        {
             let theirs = second
-                .reference(&reference.domain)
+                .reference(reference.domain)
                 .and_then(|it| it.kernels.iter().find(|it| (&it.name, it.stores) == (&result.name, result.stores)));
             let (theirs, stores) =
                 (theirs.map(|it| it.best_gbs), result.stores.map_or("", |stores| wording::stores(Some(stores))));
             rows.push(vec![
-                reference.domain.clone(),
+                reference.domain.to_string(),
                 result.name.clone(),
                 stores.into(),
                 number(result.best_gbs),
@@ -122,12 +125,26 @@ fn add_pair(document: &mut Document, records: &[Record; 2]) {
         own.warnings
             .iter()
             .filter(|it| other.warnings.iter().all(|theirs| theirs.kind != it.kind))
-            .map(|it| format!("{name}: {}", it.text))
+            .map(|it| format!("{name}: {it}"))
             .collect::<Vec<_>>()
     };
     document.list(None, [own_warnings(a, first, second), own_warnings(b, second, first)].concat());
     document.figure("stream", Kind::Stream.draw(&inputs));
     document.figure("sweep", Kind::Sweep.draw(&inputs));
+}
+
+fn joined(items: &[impl ToString], separator: &str) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(separator)
+}
+
+/// The answer of `compare --baseline`, which goes before the rest.
+pub fn add_gate(document: &mut Document, tolerance: f64, failed: &[&String]) {
+    let tolerance = percent(tolerance);
+    let answer = match failed {
+        [] => format!("Passed: every node is within {tolerance} of the baseline."),
+        _ => format!("Failed: not within {tolerance} of the baseline: {}.", some_of(failed)),
+    };
+    document.blocks.insert(0, Block::Answer(answer));
 }
 
 pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String]) -> Document {
@@ -141,7 +158,11 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
             0 => format!("None of {} nodes falls short of its kind.", nodes.len()),
             slow => format!("{slow} of {} nodes fall short of their kind: {}.", nodes.len(), some_of(&hosts)),
         });
-        document.list(None, outliers.iter().map(|node| format!("{}: {}", node.host, node.likely_causes.join("; "))));
+        document
+            .list(None, outliers.iter().map(|node| format!("{}: {}", node.host, joined(&node.likely_causes, "; "))));
+        if nodes.chunk_by(|a, b| a.hardware == b.hardware).any(|group| group.len() < SMALLEST_FLEET) {
+            document.text("In a kind with two nodes only a gross fault shows, and a node alone cannot be judged.");
+        }
         document.figure("fleet", Kind::Fleet.draw(&Inputs::of(records)));
     }
     document.list(None, (!silent.is_empty()).then(|| format!("These nodes left no record: {}.", silent.join(", "))));
@@ -151,7 +172,11 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
     {
         document.heading(format!("{} ({})", group[0].hardware, count(group.len(), "node")));
         let row = |it: &NodeStanding| {
-            let finding = if it.outlier { format!("outlier {}", it.slow_sockets.join(", ")) } else { String::new() };
+            let finding = match (it.outlier, it.complete) {
+                (_, false) => "its run is incomplete".into(),
+                (true, _) => format!("outlier {}", joined(&it.slow_sockets, ", ")),
+                _ => String::new(),
+            };
             vec![
                 it.host.clone(),
                 cell(it.triad_gbs),

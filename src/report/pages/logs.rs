@@ -1,16 +1,32 @@
 //! Other tools' logs, and users' own curves.
 
 use crate::analysis::petsc::Change;
-use crate::analysis::stats::{median, most};
 use crate::record::logs::{Curve, Log, LogKind, PetscEvent, Quantity, Rate};
-use crate::record::{Knee, Shape, word};
+use crate::record::{Knee, KneeReason, Shape, word};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{cell, decline, share_cell};
+use crate::stats::{median, most};
 use crate::text::{count, gbs, number};
 
 /// The JSON has them all.
 const ROWS_SHOWN: usize = 30;
+
+/// What a curve's shape tells of how its threads were placed.
+fn pattern(knee: &Knee) -> String {
+    match (knee.domain_cores, knee.team_step) {
+        (Some(cores), _) if matches!(knee.reason.found(), Some(KneeReason::FilledInOrder { .. })) => format!(
+            " That is its first domain, of {cores} cores. Beyond them it rises only because the cores were filled in order, and each further domain or chiplet saturates in turn: spread the threads to need fewer."
+        ),
+        (Some(cores), _) => format!(
+            " The cores were filled in order, and the first {cores} already saturate their own domain or chiplet: spread the threads to need fewer."
+        ),
+        (_, Some(step)) => format!(
+            " It is a saw with its peaks at multiples of {step} cores, and only those count: in between, the team waits for its fullest domain or chiplet."
+        ),
+        _ => String::new(),
+    }
+}
 
 fn knee_sentence(knee: &Knee) -> String {
     match (knee.verdict, knee.knee_cores) {
@@ -28,9 +44,10 @@ fn knee_sentence(knee: &Knee) -> String {
                 count(cores, "core"),
                 plateau.map_or(String::new(), |plateau| format!(", on a plateau of {plateau}"))
             ) + &decline(knee)
+                + &pattern(knee)
         }
-        (Shape::Scales, _) => format!("It scales: {}.", knee.reason),
-        _ => format!("Inconclusive: {}.", knee.reason),
+        (Shape::Scales, _) => format!("It scales: {}.{}", knee.reason, pattern(knee)),
+        _ => format!("Inconclusive: {}.{}", knee.reason, pattern(knee)),
     }
 }
 
@@ -79,7 +96,7 @@ fn add_log(document: &mut Document, log: &Log) {
         log.memory_bandwidth_mbs.map(|mbs| format!("Memory bandwidth is {}.", gbs(mbs / 1e3))),
         log.knee.as_ref().map(|knee| format!("The runs form a curve. {}", knee_sentence(knee))),
     ];
-    document.list(None, headline.into_iter().flatten().chain(log.findings.iter().cloned()));
+    document.list(None, headline.into_iter().flatten().chain(log.findings.iter().map(ToString::to_string)));
     let rates: Vec<&Rate> = log.rates.iter().filter(|rate| log.knee.is_none() || rate.metric == "Triad").collect();
     let row = |it: &&Rate| {
         let source = if it.counted { "counted" } else { "bytes named in the code" };

@@ -5,6 +5,7 @@ mod bandwidth;
 mod binding;
 pub mod doctor;
 pub mod fleet;
+mod headline;
 pub mod logs;
 mod profile;
 pub mod topology;
@@ -22,14 +23,18 @@ fn add_figure(document: &mut Document, record: &Record, kind: Kind) {
 /// Everything that a record holds, the answer first. Warnings are left to the caller.
 pub fn record(record: &Record) -> Document {
     let mut document = Document::new(format!("Memory bandwidth of {}", record.machine.host));
+    if let Some(model) = &record.model {
+        document.text(format!("The modelled node '{model}', in its own time: none of this is a measurement."));
+    }
     if let Some(check) = &record.check {
         application::add(&mut document, record, check);
     } else {
         profile::add_core_answer(&mut document, record);
-        bandwidth::add_answers(&mut document, record);
+        headline::add(&mut document, record);
         document.text(wording::machine(record));
         bandwidth::add_sweeps(&mut document, record);
         bandwidth::add_references(&mut document, record);
+        bandwidth::add_effort(&mut document, record);
         profile::add(&mut document, record);
     }
     if !record.complete {
@@ -44,12 +49,12 @@ pub fn record(record: &Record) -> Document {
 /// With what is needed to trust it later, for a page that stands alone.
 pub fn record_in_full(record: &Record) -> Document {
     let mut document = self::record(record);
-    document.list(Some("Read with care"), record.warnings.iter().map(|warning| warning.text.clone()));
+    document.list(Some("Read with care"), record.warnings.iter().map(ToString::to_string));
     document.heading("Machine and settings");
-    let traits = crate::analysis::fleet::traits(record).into_iter().chain([("measured", record.created.clone())]);
+    let traits = crate::analysis::fleet::traits(record).into_iter().map(|it| vec![it.name().into(), it.to_string()]);
     document.table(super::document::Table::new(
         &["Setting", "Value"],
-        traits.map(|(name, value)| vec![name.into(), value]),
+        traits.chain([vec!["measured".into(), record.created.clone()]]),
     ));
     document
 }
@@ -72,7 +77,7 @@ fn add_counters(document: &mut Document, record: &Record) {
         ));
     } else if let Some(source) = counters.source {
         let platform = counters.platform.as_ref().map_or(String::new(), |platform| format!(" ({platform})"));
-        document.text(format!("Traffic is {}{platform}.", source.describe()));
+        document.text(format!("Traffic is {source}{platform}."));
     }
     doctor::add_counts(document, counters, false);
 }

@@ -2,13 +2,14 @@
 
 use super::add_figure;
 use crate::analysis::slow_cores::lost_share;
-use crate::analysis::stats::median;
 use crate::record::{CoreResult, CpuSet, NumaCell, Record, SlowCause, SlowScope};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
 use crate::report::wording::{self, cell, share_cell};
+use crate::stats::median;
 use crate::text::{count, gbs, number, size};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn add_core_answer(document: &mut Document, record: &Record) {
     if record.cores.is_empty() || !record.complete {
@@ -34,6 +35,22 @@ pub fn add_core_answer(document: &mut Document, record: &Record) {
             }
         }
     }
+}
+
+/// A row for each node's cores, and a column for each node's memory.
+fn matrix(cells: &[NumaCell], what: &str, value: fn(&NumaCell) -> Option<f64>) -> Table {
+    let values: BTreeMap<[u32; 2], Option<f64>> =
+        cells.iter().map(|it| ([it.cpu_node, it.memory_node], value(it))).collect();
+    let nodes = |side: usize| {
+        Vec::from_iter(values.keys().map(|key| key[side]).collect::<BTreeSet<u32>>().into_iter().take(64))
+    };
+    let (rows, columns) = (nodes(0), nodes(1));
+    let header = [what.to_string()].into_iter().chain(columns.iter().map(|memory| format!("memory {memory}")));
+    let row = |&cores: &u32| {
+        let cells = columns.iter().map(|&memory| cell(values.get(&[cores, memory]).copied().flatten()));
+        [format!("cores {cores}")].into_iter().chain(cells).collect()
+    };
+    Table::new(&Vec::from_iter(header), rows.iter().map(row))
 }
 
 pub fn add(document: &mut Document, record: &Record) {
@@ -77,19 +94,8 @@ pub fn add(document: &mut Document, record: &Record) {
     }
     if !record.numa_matrix.is_empty() {
         document.heading("NUMA matrix");
-        let row = |it: &NumaCell| {
-            vec![
-                it.cpu_node.to_string(),
-                it.memory_node.to_string(),
-                cell(it.gbs),
-                cell(it.latency_ns),
-                share_cell(it.pages_on_node),
-            ]
-        };
-        document.table(Table::new(
-            &["Cores of node", "Memory of node", "Read GB/s", "Latency ns", "Pages on node"],
-            record.numa_matrix.iter().map(row),
-        ));
+        document.table(matrix(&record.numa_matrix, "Read GB/s", |it| it.gbs));
+        document.table(matrix(&record.numa_matrix, "Latency ns", |it| it.latency_ns));
         add_figure(document, record, Kind::Numa);
     }
     if !record.cores.is_empty() {

@@ -5,6 +5,11 @@ use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::text::{count, size};
 
+/// `counts` are hwloc's own.
+pub fn hwloc_remark(agrees: bool, counts: impl std::fmt::Display) -> String {
+    if agrees { "hwloc agrees.".into() } else { format!("hwloc differs: {counts}.") }
+}
+
 pub fn page(machine: &Machine) -> Document {
     let topology = &machine.topology;
     let mut document = Document::new("Topology");

@@ -1,19 +1,20 @@
 //! STREAM's own table, for the scripts that read it. They take the first or last match of a token anywhere in the
 //! output, so there is exactly one table, with no kernel's label before it and no unit after it.
 
-use crate::analysis::stats::{least, mean, most};
-use crate::record::Record;
+use crate::analysis::rates;
+use crate::record::{Domain, Record};
+use crate::stats::{least, mean, most};
 use anyhow::{Context, Result};
 
 const RULE: &str = "-------------------------------------------------------------";
 
 pub fn write(record: &Record) -> Result<String> {
-    let node = record.reference("node").context("the node's reference was not measured")?;
+    let node = record.reference(Domain::Node).context("the node's reference was not measured")?;
     let mut rows = Vec::new();
     let mut repetitions = usize::MAX;
     for label in ["Copy", "Scale", "Add", "Triad"] {
         let result = node.best(&label.to_lowercase()).with_context(|| format!("{label} was not measured"))?;
-        let seconds = &result.timing.seconds;
+        let seconds = rates::samples(&result.timing);
         let [average, shortest, longest] =
             [mean, least, most].map(|statistic| statistic(seconds.clone()).unwrap_or(0.0));
         rows.push(format!(

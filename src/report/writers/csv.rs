@@ -1,8 +1,8 @@
 //! Tidy CSV: one value in each row, with its unit and where it came from.
 
-use crate::analysis::stats::median;
 use crate::record::{CoreSample, Record, word};
 use crate::report::wording;
+use crate::stats::median;
 use anyhow::Result;
 
 const HEADER: [&str; 11] =
@@ -27,7 +27,7 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
     for (reference, result) in record.stream.iter().flat_map(|it| it.kernels.iter().map(move |result| (it, result))) {
         put(
             (
-                ["stream", &reference.domain, &result.name, &word(result.stores)],
+                ["stream", &reference.domain.to_string(), &result.name, &word(result.stores)],
                 [Some(reference.threads as u64), Some(reference.array_bytes)],
             ),
             &[
@@ -42,7 +42,12 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
     for (sweep, point) in record.sweeps.iter().flat_map(|it| it.points.iter().map(move |point| (it, point))) {
         put(
             (
-                [&format!("sweep_{}", word(sweep.level)), &sweep.domain, &sweep.kernel, &word(sweep.stores)],
+                [
+                    &format!("sweep_{}", word(sweep.level)),
+                    &sweep.domain.to_string(),
+                    &sweep.kernel,
+                    &word(sweep.stores),
+                ],
                 [Some(point.threads as u64), Some(point.array_bytes)],
             ),
             &[
@@ -56,7 +61,10 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
     }
     for (curve, point) in record.sizes.iter().flat_map(|it| it.points.iter().map(move |point| (it, point))) {
         put(
-            (["sizes", &curve.domain, "triad", "regular"], [Some(curve.threads as u64), Some(point.bytes_per_core)]),
+            (
+                ["sizes", &curve.domain.to_string(), "triad", "regular"],
+                [Some(curve.threads as u64), Some(point.bytes_per_core)],
+            ),
             &[("gbs", Some(point.gbs), "GB/s", "timed")],
         );
     }
@@ -65,7 +73,10 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
     {
         let values =
             [("latency_ns", Some(point.ns), "ns", "timed"), ("load_gbs", Some(point.load_gbs), "GB/s", "timed")];
-        put((["latency", &latency.domain, &format!("step{step}"), ""], [None, Some(latency.chain_bytes)]), &values);
+        put(
+            (["latency", &latency.domain.to_string(), &format!("step{step}"), ""], [None, Some(latency.chain_bytes)]),
+            &values,
+        );
     }
     for cell in &record.numa_matrix {
         let values = [("gbs", cell.gbs, "GB/s", "timed"), ("latency_ns", cell.latency_ns, "ns", "timed")];
@@ -119,6 +130,7 @@ pub fn write(records: &[Record]) -> Result<String> {
             let subject: Vec<String> =
                 names.chain(numbers.map(|number| number.map_or(String::new(), |it| it.to_string()))).collect();
             for &(metric, value, unit, source) in values {
+                let source = if record.model.is_some() { "a modelled node" } else { source };
                 rows.extend(value.map(|value| {
                     [&subject[..], &[metric, &value.to_string(), unit, source].map(String::from)].concat()
                 }));

@@ -5,7 +5,7 @@ use crate::report::wording::{cell, share_cell};
 use anyhow::Result;
 
 #[derive(Clone, Copy)]
-pub enum Format {
+pub enum LineFormat {
     Table,
     Csv,
     JsonLines,
@@ -27,7 +27,7 @@ fn aligned(cells: [&str; 8]) -> String {
     cells.map(|cell| format!("{cell:>13}")).concat() + "\n"
 }
 
-impl Format {
+impl LineFormat {
     pub fn header(self) -> String {
         match self {
             Self::Table => {

@@ -1,7 +1,8 @@
 //! A run's samples, kept to a bounded number with exact totals.
 
-use super::stats::{least, most};
-use crate::record::{CoreTraffic, Sample, SocketSample, SocketTraffic};
+use super::check::{Sample, SocketSample};
+use super::counters::{CoreTraffic, SocketTraffic};
+use crate::stats::{least, most};
 
 pub const MOST_SAMPLES: usize = 512;
 
@@ -78,27 +79,6 @@ pub fn push(samples: &mut Vec<Sample>, sample: Sample) {
     }
 }
 
-/// For each sample, whether it lies in a stretch of at least `phase_seconds` whose mean share reaches `threshold`.
-/// Also the highest such mean. `shares` holds each sample's length and share.
-pub fn phases(shares: &[(f64, f64)], phase_seconds: f64, threshold: f64) -> (Vec<bool>, Option<f64>) {
-    let (mut inside, mut peak) = (vec![false; shares.len()], None);
-    let (mut end, mut marked, mut seconds, mut weighted) = (0, 0, 0.0, 0.0);
-    for (start, &(length, share)) in shares.iter().enumerate() {
-        while let Some(next) = shares.get(end).filter(|_| end <= start || seconds < phase_seconds - 1e-9) {
-            (end, seconds, weighted) = (end + 1, seconds + next.0, weighted + next.0 * next.1);
-        }
-        if seconds >= phase_seconds - 1e-9 && seconds > 0.0 {
-            peak = most(peak.into_iter().chain([weighted / seconds]));
-            if weighted / seconds >= threshold {
-                inside[marked.max(start)..end].fill(true);
-                marked = end;
-            }
-        }
-        (seconds, weighted) = (seconds - length, weighted - length * share);
-    }
-    (inside, peak)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -125,13 +105,5 @@ mod tests {
         let full: f64 =
             samples.iter().filter(|it| it.sockets[0].traffic.total_gbs > Some(99.9)).map(|it| it.seconds).sum();
         assert!((full - 2.0).abs() < 1e-9);
-    }
-
-    #[test]
-    fn a_phase_survives_a_dip_but_a_burst_is_none() {
-        let inside =
-            |shares: &[f64]| phases(&shares.iter().map(|&share| (0.25, share)).collect::<Vec<_>>(), 1.0, 0.85).0;
-        assert_eq!(inside(&[0.0, 1.0, 0.7, 1.0, 1.0, 0.0]), [false, true, true, true, true, false]);
-        assert_eq!(inside(&[0.0, 1.0, 1.0, 0.0, 0.0, 1.0]), [false; 6]);
     }
 }

@@ -1,0 +1,80 @@
+//! Where a curve of bandwidth or speedup against cores stops rising. `docs/method.md` gives the rule.
+
+mod patterns;
+mod plateau;
+#[cfg(test)]
+mod tests;
+mod trend;
+
+pub use trend::CurvePoint;
+
+use crate::record::logs::{Curve, Quantity};
+use crate::record::{Knee, KneeReason, Point};
+use crate::stats::{median, spread};
+
+/// `points` have distinct core counts, in rising order. `in_gbs` says whether the values are bandwidths.
+pub fn find(points: &[CurvePoint], in_gbs: bool) -> Knee {
+    if points.len() < 2 {
+        return Knee::undecided(KneeReason::OneCount);
+    }
+    if points.iter().any(|point| !(point.value.is_normal() && point.value > 0.0) || point.cores == 0) {
+        return Knee::undecided(KneeReason::MissingValues);
+    }
+    if let Some(step) = patterns::team_step(points) {
+        let is_balanced = |point: &CurvePoint| point.cores <= step || point.cores.is_multiple_of(step);
+        let peaks: Vec<CurvePoint> = points.iter().copied().filter(is_balanced).collect();
+        return Knee { team_step: Some(step), ..plateau::judge(&peaks, in_gbs) };
+    }
+    let whole = plateau::judge(points, in_gbs);
+    let Some(first) = patterns::first_domain(points) else { return whole };
+    let domain_cores = first[first.len() - 1].cores;
+    if whole.saturates() {
+        // The domains were chiplets, and together they went on to fill the socket.
+        return Knee { domain_cores: Some(domain_cores), ..whole };
+    }
+    Knee {
+        domain_cores: Some(domain_cores),
+        reason: KneeReason::FilledInOrder { domain_cores }.into(),
+        end_share: None,
+        ..plateau::judge(first, in_gbs)
+    }
+}
+
+/// The knee of an imported curve, whose repeats are reduced to their median.
+pub fn of_curve(curve: &Curve) -> Knee {
+    let point = |(&cores, values): (&usize, &Vec<f64>)| {
+        let error = spread(values).map(|spread| spread / (values.len() as f64).sqrt());
+        Some(CurvePoint { cores, value: median(values.iter().copied())?, error })
+    };
+    find(&curve.points.iter().filter_map(point).collect::<Vec<_>>(), curve.quantity == Quantity::Bandwidth)
+}
+
+/// The knee of a scan's or a sweep's modelled traffic. The first `fast_cores` are of the fastest kind.
+pub fn timed(points: &[Point], fast_cores: usize) -> Knee {
+    // Samples of one round share its disturbances, so they count as few.
+    let on_curve = |point: &Point| CurvePoint {
+        cores: point.cores,
+        value: point.model_gbs,
+        error: point.spread.map(|spread| spread / 2.0),
+    };
+    of_own_curve(points.iter().map(on_curve).collect(), fast_cores)
+}
+
+/// The same for the counted traffic, if every point has it.
+pub fn counted(points: &[Point], fast_cores: usize) -> Option<Knee> {
+    let on_curve = |point: &Point| Some(CurvePoint { cores: point.cores, value: point.measured_gbs?, error: None });
+    let curve: Vec<CurvePoint> = points.iter().map(on_curve).collect::<Option<_>>()?;
+    if curve.is_empty() { None } else { Some(of_own_curve(curve, fast_cores)) }
+}
+
+fn of_own_curve(mut curve: Vec<CurvePoint>, fast_cores: usize) -> Knee {
+    // Points that only add SMT siblings are left out.
+    curve.dedup_by_key(|point| point.cores);
+    let (whole, fast) = (find(&curve, true), &curve[..curve.partition_point(|point| point.cores <= fast_cores)]);
+    // With equal work a team waits for its slow cores. That fall is no plateau, and must not hide one.
+    if fast.len() == curve.len() || fast.is_empty() || whole.knee_cores > Some(fast_cores) {
+        return whole;
+    }
+    let knee = find(fast, true);
+    Knee { end_share: knee.plateau_gbs.map(|plateau| curve[curve.len() - 1].value / plateau), ..knee }
+}

@@ -1,0 +1,74 @@
+//! The two shapes that a curve takes when it runs over several domains or chiplets.
+
+use super::plateau;
+use super::trend::{self, CurvePoint, Trend};
+use crate::stats::{least, mean, most};
+use crate::thresholds::{LINEAR_SLOPE, OFF_THE_LINE, SAME_RATE, TOOTH_DEPTH};
+
+/// More cores than any node has, which bounds the search on a huge table.
+const MOST_CORES: usize = 1024;
+
+fn within_a_node(points: &[CurvePoint]) -> &[CurvePoint] {
+    &points[..points.partition_point(|point| point.cores <= MOST_CORES)]
+}
+
+/// The points of a saturated first domain, if the curve then goes on as further domains fill.
+///
+/// All threads wait for those of the full domain, so from there the rate is its plateau × cores / its cores.
+pub fn first_domain(points: &[CurvePoint]) -> Option<&[CurvePoint]> {
+    let points = within_a_node(points);
+    let fits = (2..points.len()).filter_map(|end| Some((end, distance_from_line(points, end)?)));
+    let mut fits: Vec<(usize, f64)> = fits.collect();
+    fits.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    fits.into_iter().map(|(end, _)| &points[..=end]).find(|first| plateau::judge(first, false).saturates())
+}
+
+/// How far, on average, the next domain's points lie off that line if the first ends at `end`; `None` if too far.
+fn distance_from_line(points: &[CurvePoint], end: usize) -> Option<f64> {
+    let full = points[end];
+    let next = &points[end..points.partition_point(|point| point.cores <= 2 * full.cores)];
+    // Over a shorter stretch, a flat curve would stay near the line too.
+    let is_long_enough = 4 * next[next.len() - 1].cores >= 5 * full.cores;
+    if !is_long_enough || Trend::of(next).slope_from(0.0).value < LINEAR_SLOPE {
+        return None;
+    }
+    let off_line = |point: &CurvePoint| (point.value / full.value * full.cores as f64 / point.cores as f64 - 1.0).abs();
+    // Further on, a code may move into the caches or meet the socket's limit.
+    let near = next[1..].iter().take_while(|point| 2 * point.cores <= 3 * full.cores || **point == next[1]);
+    if most(near.clone().map(off_line))? > OFF_THE_LINE {
+        return None;
+    }
+    // The line holds from every later point too; only at the first does a plateau lead up to it.
+    mean(near.map(off_line))
+}
+
+/// The count at whose multiples the curve peaks, if it is a saw: in between, the team waits for its fullest group.
+pub fn team_step(points: &[CurvePoint]) -> Option<usize> {
+    let points = within_a_node(points);
+    let deep = TOOTH_DEPTH.max(3.0 * trend::noise(points));
+    (3..=points.last()?.cores / 3).find(|&step| {
+        let teeth = teeth(points, step);
+        let deep_teeth = teeth.iter().filter(|tooth| tooth.depth > deep).count();
+        let overshoots = teeth.iter().any(|tooth| tooth.overshoot > SAME_RATE);
+        deep_teeth >= 2 && 2 * deep_teeth >= teeth.len() && !overshoots
+    })
+}
+
+/// The points between two multiples of a step, against the points at those multiples.
+struct Tooth {
+    depth: f64,
+    overshoot: f64,
+}
+
+fn teeth(points: &[CurvePoint], step: usize) -> Vec<Tooth> {
+    let peaks: Vec<usize> = (0..points.len()).filter(|&index| points[index].cores.is_multiple_of(step)).collect();
+    let tooth = |pair: &[usize]| {
+        let (left, right) = (points[pair[0]].value, points[pair[1]].value);
+        let between = points[pair[0] + 1..pair[1]].iter().map(|point| point.value);
+        Some(Tooth {
+            depth: 1.0 - least(between.clone())? / left.min(right),
+            overshoot: most(between)? / left.max(right),
+        })
+    };
+    peaks.windows(2).filter_map(tooth).collect()
+}

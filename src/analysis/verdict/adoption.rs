@@ -1,0 +1,42 @@
+//! Giving a check the reference that it is judged against.
+
+use super::experiment;
+use crate::record::{Check, Difference, Record, ReferenceOrigin, ReferenceSource, Warning, WarningKind, Worded};
+
+/// The warnings of a reference's run that bear on a verdict from it.
+const TELLING: [WarningKind; 9] = {
+    use WarningKind::*;
+    [Modelled, InCache, PartialDomain, OtherLoad, StealTime, Throttled, DeadChannel, RemotePages, Noise]
+};
+
+/// `reference` has been derived. Derive `record` again afterwards.
+pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceSource) {
+    let pairs = record.machine.traits().into_iter().zip(reference.machine.traits());
+    let differences: Vec<Difference> =
+        pairs.filter(|(here, there)| here != there).map(|(here, there)| Difference { here, there }).collect();
+    record.stream = reference.stream.clone();
+    record.sweeps = reference.sweeps.clone();
+    // A self-check holds only for the source that it checked.
+    let same_source = record.counters.source == reference.counters.source;
+    record.counters.self_check = if same_source { reference.counters.self_check.clone() } else { Vec::new() };
+    record.warnings.retain(|warning| !warning.of_reference);
+    let telling = reference.warnings.iter().filter(|warning| TELLING.contains(&warning.kind));
+    record.warnings.extend(telling.map(|warning| Warning { of_reference: true, ..warning.clone() }));
+    record.check.get_or_insert_default().reference = Some(ReferenceOrigin {
+        from,
+        created: reference.created.clone(),
+        foreign: differences.iter().any(|difference| difference.here.is_hardware()),
+        differences: differences.into_iter().map(Worded::from).collect(),
+    });
+}
+
+pub fn declares_bytes(check: &Check) -> bool {
+    check.declared_bytes.is_some() || check.regions.iter().any(|region| region.declared_bytes.is_some())
+}
+
+/// Whether a watched run has evidence that only a reference can make sense of.
+pub fn needs_reference(record: &Record) -> bool {
+    let Some(check) = record.check.as_ref().filter(|check| check.start_error.is_none()) else { return false };
+    let is_sensitive = check.scale.as_ref().is_some_and(experiment::needs_reference);
+    record.counters.source.is_some() || declares_bytes(check) || is_sensitive
+}

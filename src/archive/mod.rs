@@ -1,0 +1,63 @@
+//! Saved results, opened with today's analysis: records, other tools' logs, and the cache of references.
+
+pub mod cache;
+
+use crate::analysis::{derive, logs};
+use crate::import;
+use crate::record::logs::Log;
+use crate::record::{Machine, Record, store};
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+
+fn derived(mut record: Record) -> Record {
+    derive(&mut record);
+    record
+}
+
+/// Reads a record, or the one in a folder.
+pub fn record(path: &Path) -> Result<Record> {
+    store::load(path).map(derived)
+}
+
+pub fn record_from_text(text: &str, file: &Path) -> Result<Record> {
+    store::parse(text, file).map(derived)
+}
+
+pub fn log_from_text(text: &str, file: &Path) -> Result<Log> {
+    let mut log = import::log(text, file)?;
+    logs::conclude(&mut log);
+    Ok(log)
+}
+
+pub fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with('{')
+}
+
+/// A host's name, safe as one part of a path.
+pub fn host_folder(host: &str) -> String {
+    let safe = host.replace(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter), "_");
+    if safe.trim_matches('.').is_empty() { "host".into() } else { safe }
+}
+
+pub fn is_job_folder(path: &Path) -> bool {
+    path.is_dir() && !path.join(store::FILE_NAME).exists()
+}
+
+/// The reference for `machine`: a record, a STREAM log, or that host's in a folder of hosts.
+pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
+    let found = if is_job_folder(path) {
+        record(&path.join(host_folder(&machine.host)).join(store::FILE_NAME))?
+    } else if path.is_dir() {
+        record(path)?
+    } else {
+        let text = import::read_text(path)?;
+        if is_json(&text) {
+            record_from_text(&text, path)?
+        } else {
+            let lacking = || format!("{} has no STREAM triad rate to serve as a reference", path.display());
+            derived(logs::as_reference(&log_from_text(&text, path)?, machine).with_context(lacking)?)
+        }
+    };
+    ensure!(!found.stream.is_empty(), "{} holds no reference; `memsat run --out DIR` measures one", path.display());
+    Ok(found)
+}

@@ -1,0 +1,98 @@
+//! A real command as the subject of `check --scale`.
+
+use super::family::{Family, Launch};
+use super::scale::{Repeatable, Rerun};
+use crate::machine::load::children_usage;
+use crate::machine::{Root, memory};
+use crate::measure::bench::{Bench, Totals};
+use crate::measure::live::LiveBench;
+use crate::plan::BufferPlan;
+use crate::stats::mean;
+use crate::text::{count, size};
+use anyhow::{Result, bail, ensure};
+use memsat_stream::Pressure;
+use std::ffi::OsString;
+use std::time::Instant;
+
+const THREAD_VARIABLES: [&str; 9] = [
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "JULIA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "GOMAXPROCS",
+];
+/// Open MPI 4 and 5 would otherwise bind ranks to cores of their own choosing.
+const UNBOUND_MPI: [&str; 2] = ["OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"];
+
+/// The command pinned to `cpus`, with their number in the thread variables and in place of `{n}`.
+pub fn on_cpus(command: &[OsString], cpus: &[u32]) -> Launch {
+    let n = cpus.len().to_string();
+    let fill = |word: &OsString| word.to_str().map_or(word.clone(), |word| word.replace("{n}", &n).into());
+    let variables =
+        THREAD_VARIABLES.map(|name| (name, n.as_str())).into_iter().chain(UNBOUND_MPI.map(|name| (name, "none")));
+    Launch {
+        command: command.iter().map(fill).collect(),
+        cpus: Some(cpus.iter().copied().collect()),
+        environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        repeat: false,
+    }
+}
+
+pub struct RepeatedCommand<'a> {
+    pub command: &'a [OsString],
+    pub family: &'a mut Family,
+    pub bench: LiveBench,
+}
+
+fn run_copies(command: &[OsString], family: &mut Family, copies: &[&[u32]]) -> Result<Rerun> {
+    let (started, cpu_before) = (Instant::now(), children_usage().cpu_seconds);
+    let outcome = copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }));
+    family.wait_for_all(false);
+    let ended = std::mem::take(&mut family.ended);
+    outcome?;
+    ensure!(!family.interrupted, "it was interrupted");
+    if let Some(failed) = ended.iter().find(|ended| ended.status != 0) {
+        match copies {
+            [cpus] => bail!("the command failed with status {} on {}", failed.status, count(cpus.len(), "core")),
+            _ => bail!("the command failed with status {} beside copies of itself", failed.status),
+        }
+    }
+    Ok(Rerun {
+        seconds: mean(ended.iter().map(|ended| (ended.at - started).as_secs_f64())).unwrap_or(0.0),
+        cpu_seconds: children_usage().cpu_seconds - cpu_before,
+    })
+}
+
+impl Repeatable for RepeatedCommand<'_> {
+    fn totals(&self) -> Totals {
+        self.bench.totals()
+    }
+
+    fn run(&mut self, copies: &[&[u32]]) -> Result<Rerun> {
+        run_copies(self.command, self.family, copies)
+    }
+
+    fn make_room(&mut self, buffer: &BufferPlan, copies: usize) -> Result<()> {
+        self.bench.place(std::slice::from_ref(buffer))?;
+        let needed = children_usage().largest_resident_bytes.saturating_mul(copies as u64);
+        let room = memory::room(&Root::live());
+        ensure!(
+            needed <= room.bytes / 10 * 9,
+            "{copies} copies side by side would need {}, and {} leaves {}; use a smaller problem",
+            size(needed),
+            room.limit,
+            size(room.bytes)
+        );
+        Ok(())
+    }
+
+    fn run_beside(&mut self, cpu: u32, neighbours: &[u32], pressure: Pressure) -> Result<Rerun> {
+        let (rerun, _) =
+            self.bench.beside(neighbours, pressure, || run_copies(self.command, self.family, &[&[cpu]]))?;
+        rerun
+    }
+}

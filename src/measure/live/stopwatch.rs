@@ -1,0 +1,47 @@
+//! A real team's timer, with the counters around it.
+
+use crate::counters::Meter;
+use crate::measure::bench::{Counting, Stopwatch};
+use crate::stats::most;
+use memsat_stream::{Team, Timer, Tuning};
+
+pub struct LiveStopwatch<'a, 'arrays> {
+    pub team: &'a Team,
+    pub timer: &'a mut Timer<'arrays>,
+    pub meter: &'a mut Meter,
+    pub array_bytes: u64,
+}
+
+impl Stopwatch for LiveStopwatch<'_, '_> {
+    fn elements(&self) -> u64 {
+        self.timer.elements()
+    }
+
+    fn array_bytes(&self) -> u64 {
+        self.array_bytes
+    }
+
+    fn retune(&mut self, tuning: Tuning) {
+        self.timer.retune(tuning);
+    }
+
+    fn sample(&mut self, samples: usize, passes: u64) -> Vec<f64> {
+        self.timer.sample(samples, passes)
+    }
+
+    fn sample_counted(&mut self, samples: usize, passes: u64) -> (Vec<f64>, Option<Counting>) {
+        if self.meter.is_empty() {
+            return (self.sample(samples, passes), None);
+        }
+        let before = self.meter.read();
+        let seconds = self.timer.sample(samples, passes);
+        let after = self.meter.read();
+        let window = self.meter.window(&before, &after);
+        (seconds, Some(Counting { counted: window.counted(samples as u64 * passes), channels: window.channels(true) }))
+    }
+
+    fn clock_ghz(&mut self) -> Option<f64> {
+        // On all threads at once, since the clock falls with the number of busy cores.
+        self.team.each(|_| most((0..3).filter_map(|_| memsat_stream::estimated_clock_ghz())))[0]
+    }
+}

@@ -1,0 +1,104 @@
+//! What the user asked to have measured.
+
+use crate::record::{self, Domain, FillOrder, Level};
+use memsat_stream::{Kernel, Stores};
+
+/// The kernels of a reference, STREAM's own four first.
+pub const STREAM_KERNELS: &[Kernel] = &[
+    Kernel::Copy,
+    Kernel::Scale,
+    Kernel::Add,
+    Kernel::Triad,
+    Kernel::Load,
+    Kernel::Store,
+    Kernel::Update,
+    Kernel::Axpy,
+];
+
+/// Those that span the mixes of reads and writes, which is all that ceilings and the self-check need.
+pub const KEY_KERNELS: &[Kernel] = &[Kernel::Copy, Kernel::Triad, Kernel::Load, Kernel::Update];
+
+pub const JACOBI: Loop = Loop { kernel: Kernel::Jacobi2d, stores: Some(Stores::Regular) };
+
+/// A kernel with its kind of store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    pub kernel: Kernel,
+    pub stores: Option<Stores>,
+}
+
+impl Loop {
+    pub const LOAD: Self = Self { kernel: Kernel::Load, stores: None };
+}
+
+/// Every kind of store of these kernels.
+pub fn loops(kernels: &[Kernel]) -> Vec<Loop> {
+    kernels.iter().flat_map(|&kernel| kernel.store_kinds().iter().map(move |&stores| Loop { kernel, stores })).collect()
+}
+
+impl From<Stores> for record::Stores {
+    fn from(stores: Stores) -> Self {
+        if stores == Stores::Regular { Self::Regular } else { Self::Nontemporal }
+    }
+}
+
+/// Which references to measure.
+#[derive(Clone, Debug, Default)]
+pub enum Coverage {
+    /// Every domain, with every kernel.
+    #[default]
+    Everything,
+    /// Every domain, with these kernels.
+    Kernels(Vec<Loop>),
+    /// Each socket, with these kernels.
+    Sockets(Vec<Loop>),
+    /// The whole node alone, with these kernels.
+    Node(Vec<Loop>),
+    /// What the sweeps and the self-check need.
+    ForSweeps,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SweepRequest {
+    pub kernel: Loop,
+    pub level: Level,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub quick: bool,
+    /// Of each array in each NUMA domain.
+    pub array_bytes: Option<u64>,
+    /// The only thread count to measure at.
+    pub threads: Option<usize>,
+    /// The CPUs in the user's own order, in place of a placement.
+    pub order: Option<Vec<u32>>,
+    pub placement: FillOrder,
+    pub coverage: Coverage,
+    pub sweeps: Vec<SweepRequest>,
+    pub sweep_counts: Option<Vec<usize>>,
+    pub sweep_domain: Option<Domain>,
+    /// Sweep identical domains too.
+    pub all_domains: bool,
+    /// Add the size curve, latency and the NUMA matrix.
+    pub profile: bool,
+}
+
+impl Options {
+    /// What `memsat run` measures on this machine; with `full`, the whole picture.
+    pub fn for_run(self, topology: &record::Topology, full: bool) -> Self {
+        let mut levels = vec![Level::Memory];
+        for (number, level) in [(3, Level::L3), (2, Level::L2)] {
+            if full && topology.cache_bytes(number, &topology.allowed) > 0 {
+                levels.push(level);
+            }
+        }
+        let sweeps = levels.into_iter().map(|level| SweepRequest { kernel: JACOBI, level }).collect();
+        Self { sweeps, profile: full, ..self }
+    }
+
+    /// The reference that a check measures for itself.
+    pub fn for_check() -> Self {
+        Self { coverage: Coverage::Kernels(loops(&[KEY_KERNELS, &[Kernel::Axpy]].concat())), ..Self::default() }
+    }
+}

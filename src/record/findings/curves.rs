@@ -1,0 +1,80 @@
+//! Why a curve, or a domain, has the verdict that it has.
+
+use crate::record::declare::choices;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum KneeReason {
+    Plateau {
+        cores: usize,
+    },
+    /// A plateau, and then a straight line as further domains are filled.
+    FilledInOrder {
+        domain_cores: usize,
+    },
+    /// The NUMA domains that it repeats or joins saturate.
+    PartsSaturate,
+    /// With the log-log slope at that many cores.
+    Rising {
+        cores: usize,
+        slope: f64,
+    },
+    Bends {
+        cores: usize,
+        slope: f64,
+    },
+    TooFewAfter {
+        cores: usize,
+    },
+    Noise(f64),
+    OneCount,
+    TwoCounts,
+    MissingValues,
+    Disturbed,
+    TooFewThreads,
+    /// The kernel still gains, but so does one whose stores allocate less when memory is full.
+    ReferenceUnclear,
+    /// The kernel levels off far under the reference.
+    OtherLimit,
+    Unfit(Flaw),
+    /// Only some of its cores, or none, could be used.
+    NotAllAllowed,
+    /// Some of its NUMA domains saturate, and others are not known to.
+    PartsDiffer,
+}
+
+choices! {
+    /// Why a reference is not fit to judge by.
+    #[derive(PartialOrd, Ord)]
+    pub enum Flaw {
+        /// Its run was interrupted, or failed part-way.
+        Incomplete,
+        /// From a STREAM log that failed its own validation.
+        NotValidated,
+        /// From a log that gives the rate of one of several processes.
+        OneProcess,
+        InCache,
+        RemotePages,
+        /// Other processes, the hypervisor or a CPU quota held it back.
+        Disturbed,
+        /// The sweep moved clearly more.
+        Beaten,
+    }
+
+    /// What a sweep's plateau is the limit of.
+    pub enum Limit {
+        /// The path to memory from the cores that it used.
+        Memory,
+        /// It lies far under the reference.
+        Other,
+        /// A cache, or perhaps one, where the arrays were small.
+        Cache,
+    }
+
+    /// Whether regular stores read their lines first, as copy shows beside kernels of certain traffic.
+    pub enum WriteAllocate {
+        Always,
+        /// With all cores working, only some do.
+        Partly,
+        Never,
+    }
+}

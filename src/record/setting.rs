@@ -1,0 +1,36 @@
+//! What can make two nodes, or two measurements of one, differ.
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum Setting {
+    Cpu(String),
+    Sockets(usize),
+    Cores(usize),
+    NumaDomains(usize),
+    Smt(bool),
+    MemoryGib(Option<u64>),
+    Governor(Option<String>),
+    HugePages(Option<String>),
+    NumaBalancing(Option<bool>),
+    QuotaMillicores(Option<u64>),
+    Kernel(Option<String>),
+    AllowedCpus(usize),
+    ArrayBytes(Option<u64>),
+    /// On each socket.
+    LiveChannels(Vec<usize>),
+    Version(String),
+}
+
+impl Setting {
+    /// Whether nodes that differ in it are different machines, of which one says nothing about the other.
+    pub fn is_hardware(&self) -> bool {
+        matches!(self, Self::Cpu(_) | Self::Sockets(_) | Self::Cores(_) | Self::NumaDomains(_))
+    }
+}
+
+/// Nodes that share this should perform alike.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Hardware {
+    pub sockets: usize,
+    pub cpu: String,
+    pub cores: usize,
+}

@@ -1,0 +1,36 @@
+//! What the commands say on stderr, beside their results.
+
+use crate::record::Source;
+use std::path::Path;
+
+pub const FIGURES_LEFT_OUT: &str = "The figures are left out; with -o FILE.md they are written beside it.";
+pub const NOTHING_TO_VERIFY: &str = "There are no socket-wide counters to verify.";
+pub const RERUNNING: &str = "memsat: rerunning the command on 1…N cores and beside other load, up to about 50 times.";
+
+pub fn measuring_reference(seconds: f64) -> String {
+    format!("memsat: measuring this node's reference (up to {seconds:.0} s).")
+}
+
+pub fn progress(activity: impl std::fmt::Display, seconds_left: f64) -> String {
+    if seconds_left >= 1.0 { format!("{activity}, about {seconds_left:.0} s left") } else { activity.to_string() }
+}
+
+pub fn traffic_source(source: Source) -> String {
+    format!("Traffic is {source}.")
+}
+
+pub fn saved(dir: &Path, names: &[String]) -> String {
+    format!("Saved in {}: {}", dir.display(), names.join(", "))
+}
+
+pub fn saved_aside(file: &Path) -> String {
+    format!("Kept the earlier record, and saved this incomplete one as {}", file.display())
+}
+
+pub fn saved_snapshot(file: &Path) -> String {
+    format!("Saved {}; unpack it into a folder for --root.", file.display())
+}
+
+pub fn not_saved(error: &anyhow::Error) -> String {
+    format!("Nothing is saved: {error:#}. Give --out.")
+}

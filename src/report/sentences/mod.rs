@@ -1,0 +1,10 @@
+//! The words for every finding, as its `Display`. The terminal, the pages and the JSON all take them from here.
+
+mod advice;
+mod counters;
+mod curves;
+mod evidence;
+mod fleet;
+mod logs;
+mod names;
+mod warnings;

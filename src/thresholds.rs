@@ -1,0 +1,148 @@
+//! Every number that a conclusion turns on, each with its reason. `docs/method.md` gives the rules that use them.
+
+use std::ops::RangeInclusive;
+
+// Curves
+
+/// Of the plateau, which defines the knee.
+pub const KNEE_SHARE: f64 = 0.9;
+/// Below this log-log slope, the last third of the cores adds about a tenth or less.
+pub const FLAT_SLOPE: f64 = 0.25;
+/// A knee in the last quarter of the cores has few points behind it, so those must be flatter.
+pub const FLAT_SLOPE_AFTER_LATE_KNEE: f64 = 0.15;
+/// Above it, a core still brings over half of what the average core does.
+pub const SCALING_SLOPE: f64 = 0.5;
+/// From here the last cores pay almost in full, which one step is enough to show.
+pub const LINEAR_SLOPE: f64 = 0.8;
+/// A point under this share of an earlier one has fallen, beyond any usual noise.
+pub const FALLEN: f64 = 0.85;
+/// A relative error above this is worth a warning, and can carry a slope from flat to scaling.
+pub const NOISY: f64 = 0.05;
+/// Published sockets that were filled in order stay this close to plateau × cores / cores of a domain.
+pub const OFF_THE_LINE: f64 = 0.15;
+/// The teeth of a saw are at least this deep, and three times the noise.
+pub const TOOTH_DEPTH: f64 = 0.04;
+/// Two rates this close are the same: steady nodes repeat to about that.
+pub const SAME_RATE: f64 = 1.02;
+
+// A reference
+
+/// Times the cache in reach, for each array: STREAM's own rule.
+pub const BEYOND_CACHE: u64 = 4;
+/// Of the pages, which must be on the intended NUMA node. A few always land elsewhere.
+pub const LOCAL_PAGES: f64 = 0.9;
+/// Of the pages, below which small ones cost enough TLB misses to show.
+pub const HUGE_PAGES: f64 = 0.5;
+/// A sweep above this share of its reference contradicts it. Like kernels differ by up to a tenth.
+pub const BEATS_REFERENCE: f64 = 1.15;
+/// A plateau under this share of the reference is some other limit than the memory.
+pub const NEAR_REFERENCE: f64 = 0.7;
+/// Domains whose cores differ by less than this factor are alike: 128 cores in three are 43, 43 and 42.
+pub const ALIKE_CORES: f64 = 1.1;
+/// Read shares this close are one mix.
+pub const SAME_MIX: f64 = 0.05;
+/// The share of their lines that regular stores read first, as copy shows it: below this none, above it all.
+pub const PARTLY_ALLOCATING: RangeInclusive<f64> = 0.2..=0.75;
+/// A clock under this share of its earlier value has fallen further than turbo bins explain.
+pub const CLOCK_SHARE: f64 = 0.88;
+/// A cached reference this old gives way to any fit one, since BIOS settings may have changed unseen.
+pub const STALE_DAYS: u64 = 30;
+
+// Other load
+
+/// Fewer busy cores than this are no load: one process that shares a core with ours gets half of it.
+pub const SOME_CORES: f64 = 0.4;
+/// Of a node's cores, which other processes may keep busy beside our kernels. A big node is never quite idle.
+pub const BACKGROUND: f64 = 0.03;
+/// Of the traffic or of the busy cores, above which other processes spoil the attribution to an application.
+pub const FOREIGN: f64 = 0.1;
+/// Of our threads' time, which a hypervisor may take before the rates are visibly low.
+pub const STOLEN: f64 = 0.05;
+/// `/proc/stat` counts in hundredths of a second, so load shows only over this many seconds.
+pub const LOAD_SECONDS: f64 = 0.3;
+
+// Counters
+
+/// No node comes near this many GB/s; a phantom channel has been known to count about 2^64.
+pub const IMPOSSIBLE_GBS: f64 = 20_000.0;
+/// Counted over known reads. The cache serves a few percent, and page tables and prefetchers add some.
+pub const READS_RIGHT: RangeInclusive<f64> = 0.85..=1.15;
+/// The same for writes, which linger in the cache, and which counters without a split give only as a difference.
+pub const WRITES_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
+/// Half or twice the known reads, within the same error.
+pub const READS_HALVED: RangeInclusive<f64> = 0.4..=0.6;
+pub const READS_DOUBLED: RangeInclusive<f64> = 1.7..=2.3;
+/// Of the known reads, which the idle traffic alone can explain.
+pub const READS_ABSENT: f64 = 0.25;
+/// Under load, a channel below this share of the busiest carries nothing.
+pub const DEAD_CHANNEL: f64 = 0.02;
+/// Interleaving spreads a stream evenly; the busiest channel over the least busy above this is not that.
+pub const UNEVEN_CHANNELS: f64 = 1.4;
+
+// An application
+
+/// The defaults of `--threshold`, `--phase` and `--coverage`. Real codes reach about this share of STREAM.
+pub const SATURATED: f64 = 0.85;
+pub const PHASE_SECONDS: f64 = 1.0;
+pub const RUN_SHARE: f64 = 0.1;
+/// Of the ceiling: no mix or access pattern gets this much, so the path or the count must be another.
+pub const ABOVE_CEILING: f64 = 1.25;
+/// Of the ceiling, below which it does not matter whose the traffic is.
+pub const NEGLIGIBLE: f64 = 0.15;
+/// A group holds the application if it has this share of its busy cores, and a domain this share of its pages.
+pub const PRESENT: f64 = 0.05;
+/// An application that keeps fewer cores busy than this is idle.
+pub const IDLE_CORES: f64 = 0.1;
+/// Below this many bytes, where the pages are says nothing: they are the libraries'.
+pub const SOME_PAGES: u64 = 32 << 20;
+/// Of a sample, a run or the pages: nearly all, so that the rest could hide no saturated phase.
+pub const NEARLY_ALL: f64 = 1.0 - RUN_SHARE;
+/// The samples that a region filled speak for it if they hold this share of its time, and last for a multiplexed
+/// counter's turn.
+pub const REGION_COVERED: f64 = 0.5;
+pub const REGION_SECONDS: f64 = 0.15;
+/// How far above its lower bound a region's time may lie, and still count as known.
+pub const REGION_KNOWN_WITHIN: f64 = 1.1;
+/// Under `--scale`, a slowdown below this is within what reruns differ by.
+pub const SLOWER: f64 = 1.12;
+/// How far the copies' slowdown may lie from the one that the plateau predicts.
+pub const COPIES_MATCH: RangeInclusive<f64> = 0.75..=1.35;
+/// Of the cores, which a code that waits for memory keeps busy.
+pub const BUSY: f64 = 0.75;
+/// A log-log slope from which a speedup alone clears a code.
+pub const CLEARING_SLOPE: f64 = 0.85;
+
+// Cores, ranks and nodes against their peers
+
+/// A core's best round must fall this far short of its peers' usual one. Bandwidth differs with a core's place on
+/// the die even in healthy parts.
+pub const SLOW_ARITHMETIC: f64 = 0.12;
+pub const SLOW_BANDWIDTH: f64 = 0.25;
+/// Of a core's time, lost to other processes in most rounds: more than daemons take.
+pub const SHARED_CORE: f64 = 0.2;
+/// A rank or node this far from the median holds the others up noticeably.
+pub const LAG: f64 = 1.1;
+/// Robust standard deviations below the median from which a node is an outlier. One healthy node in ten thousand is.
+pub const OUTLIER_DEVIATIONS: f64 = 3.7;
+/// Nothing closer to the median than this is an outlier, however alike the others are.
+pub const OUTLIER_GAP: f64 = 0.05;
+/// Of the upper quartile: healthy nodes never differ by this much, so it takes no majority to tell.
+pub const GROSS_FAULT: f64 = 0.75;
+/// Below this many nodes there is no majority.
+pub const SMALLEST_FLEET: usize = 3;
+
+// Other tools' logs
+
+/// A thread's share of the caches where no reference tells; few CPUs have more.
+pub const CACHE_PER_THREAD: u64 = 8 << 20;
+/// A `likwid-bench` working set below this may fit in a server's L3.
+pub const BENCH_IN_CACHE: u64 = 64 << 20;
+/// A PETSc ratio of the longest rank to the shortest, from which they differ beyond the noise.
+pub const UNEQUAL_RANKS: f64 = 1.25;
+/// What a barrier may take for each doubling of the ranks, and an empty send, on a sound interconnect.
+pub const BARRIER_STEP_SECONDS: f64 = 10e-6;
+pub const SEND_SECONDS: f64 = 20e-6;
+/// A GPU call shorter than this is mostly its launch.
+pub const LAUNCH_SECONDS: f64 = 30e-6;
+/// An event whose overall rate is under this share of the GPU's own spends most of its time waiting.
+pub const GPU_WAITING: f64 = 0.5;
