@@ -50,7 +50,7 @@ fn open_with(
     let open_all = |events: &[Event], subject| {
         let one = |event: &Event| match open(event, subject) {
             Ok(counter) => Ok((event.meaning.clone(), counter)),
-            Err(error) => Err(obstacle::refused(machine, &error, event, events.len())),
+            Err(error) => Err(Box::new(obstacle::refused(machine, &error, event, events.len()))),
         };
         events.iter().map(one).collect::<Result<Vec<_>, _>>()
     };
@@ -68,7 +68,7 @@ fn open_with(
                 meter.counters.extend(open_all(&selection.links, Subject::Ourselves).unwrap_or_default());
             }
         }
-        Err(obstacle) => counters.obstacle = Some(obstacle),
+        Err(obstacle) => counters.obstacle = Some(*obstacle),
     }
     if counters.source.is_none() {
         for (meaning, monitor) in resctrl::monitors(root, &machine.topology) {

@@ -147,6 +147,7 @@ fn knees_of_whole_sockets() {
     for (file, domain_cores) in [
         ("broadwell-e5-2697v4-cod_jacobi3d7", 9),
         ("zen-epyc-7451_jacobi3d7", 6),
+        ("zen2-epyc-7452_socket_copy", 8),
         ("graniterapids-6975p-snc3_triad_compact", 32),
     ] {
         let found = knee(&format!("{file}.csv"));

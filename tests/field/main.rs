@@ -6,6 +6,7 @@ mod common;
 mod data;
 #[cfg(feature = "hwloc")]
 mod hwloc;
+mod launch;
 mod markers;
 mod mpi;
 mod simnode;

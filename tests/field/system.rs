@@ -1,8 +1,10 @@
 //! Test hosts, mounts, cgroups and capabilities. These need root.
 
 use crate::common::*;
+use crate::launch::{self, Line};
 use crate::mpi::build_example;
 
+const SBATCH: &str = "timeout 200 unshare --net --uts --pid --fork --mount-proc bash $PROJECT/tests/programs/slurm.sh";
 const SMALL_RUN: &str = "memsat run --quick --size 4MB";
 
 #[test]
@@ -99,10 +101,16 @@ fn an_ordinary_user_on_one_cpu_without_a_home_gets_a_result() {
 fn the_batch_script_runs_under_a_single_node_slurm() {
     let sandbox = Sandbox::new();
     build_example(&sandbox, "mpich");
-    let ran = sandbox
-        .sh("timeout 200 unshare --net --uts --pid --fork --mount-proc bash $PROJECT/tests/programs/slurm.sh")
-        .ok();
+    let ran = sandbox.sh(&format!("{SBATCH} --ntasks=2 $PROJECT/examples/job.sbatch")).ok();
     assert!(ran.out.contains("2 ranks") && ran.out.contains("of 1 node"), "{ran:?}");
     let merged = sandbox.sh("memsat report memsat-1 --json").json();
     assert!(merged["nodes"][0]["ranks"].to_string() == "[0,1]" && merged["nodes"][0]["reference_gbs"].is_number());
+}
+
+#[test]
+fn the_printed_slurm_line_binds_each_rank_whatever_the_allocation_asked_for() {
+    Line::for_two_cores("Slurm").check(&format!("{SBATCH} --exclusive --ntasks=1 line.sh"));
+    let node = "NODE_CPUS='Sockets=2 CoresPerSocket=32 ThreadsPerCore=1' NODE_PRELOAD=$PWD/many_cpus.so";
+    Line::for_chiplets("Slurm")
+        .check(&format!("{} {node} {SBATCH} --exclusive --ntasks=64 line.sh", launch::SYNTHETIC));
 }

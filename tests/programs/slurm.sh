@@ -1,5 +1,5 @@
 #!/bin/bash
-# Starts a one-node Slurm and submits the example script. Run it as root in network, UTS and PID namespaces of its
+# Starts a one-node Slurm and gives the arguments to sbatch. Run it as root in network, UTS and PID namespaces of its
 # own, so that it reaches nothing and leaves nothing behind.
 set -eu
 hostname testhost
@@ -31,14 +31,14 @@ TaskPlugin=task/affinity
 SelectType=select/cons_tres
 MpiDefault=pmi2
 SlurmdParameters=config_overrides
-NodeName=testhost NodeAddr=127.0.0.1 CPUs=2
+NodeName=testhost NodeAddr=127.0.0.1 ${NODE_CPUS:-CPUs=2}
 PartitionName=all Nodes=ALL Default=YES
 END
 slurmctld -D > slurmctld.log 2>&1 &
-slurmd -D > slurmd.log 2>&1 &
+LD_PRELOAD=${NODE_PRELOAD:-} slurmd -D > slurmd.log 2>&1 &
 for _ in {1..60}; do
     sinfo --noheader 2> /dev/null | grep -q 'idle ' && break
     sleep 0.5
 done
-UCX_TLS=self,sm sbatch --wait --ntasks=2 --output=job.log "$PROJECT/examples/job.sbatch" || tail ./*.log >&2
+UCX_TLS=self,sm sbatch --wait --output=job.log "$@" >&2 || tail ./*.log >&2
 cat job.log

@@ -17,10 +17,18 @@ fn within_a_node(points: &[CurvePoint]) -> &[CurvePoint] {
 /// All threads wait for those of the full domain, so from there the rate is its plateau × cores / its cores.
 pub fn first_domain(points: &[CurvePoint]) -> Option<&[CurvePoint]> {
     let points = within_a_node(points);
+    // The line holds from every later point too, but those are reached along it.
+    let is_reached_along_it = |end: usize| Trend::of(&points[end - 1..=end]).slope_from(0.0).value >= LINEAR_SLOPE;
     let fits = (2..points.len()).filter_map(|end| Some((end, distance_from_line(points, end)?)));
     let mut fits: Vec<(usize, f64)> = fits.collect();
     fits.sort_by(|(_, a), (_, b)| a.total_cmp(b));
-    fits.into_iter().map(|(end, _)| &points[..=end]).find(|first| plateau::judge(first, false).saturates())
+    fits.sort_by_key(|&(end, _)| is_reached_along_it(end));
+    fits.into_iter().map(|(end, _)| &points[..=end]).find(|first| has_long_plateau(first))
+}
+
+/// One flat step on a rising curve is a hiccup, and no domain.
+fn has_long_plateau(points: &[CurvePoint]) -> bool {
+    plateau::judge(points, false).knee_cores.is_some_and(|knee| knee <= points[points.len() - 3].cores)
 }
 
 /// How far, on average, the next domain's points lie off that line if the first ends at `end`; `None` if too far.
@@ -38,7 +46,6 @@ fn distance_from_line(points: &[CurvePoint], end: usize) -> Option<f64> {
     if most(near.clone().map(off_line))? > OFF_THE_LINE {
         return None;
     }
-    // The line holds from every later point too; only at the first does a plateau lead up to it.
     mean(near.map(off_line))
 }
 

@@ -36,6 +36,7 @@ fn awkward_curves_that_saturate() {
 #[test]
 fn a_step_on_the_way_is_no_plateau() {
     assert_eq!(dense(&[10, 20, 30, 30, 30, 30, 40, 50, 60]), (Shape::Scales, None));
+    assert_eq!(dense(&[20, 40, 60, 62, 78, 94, 110, 126]), (Shape::Scales, None));
 }
 
 #[test]

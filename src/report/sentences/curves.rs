@@ -29,7 +29,7 @@ impl Display for KneeReason {
             }
             Self::Bends { cores, slope } => write!(
                 out,
-                "the curve bends but still rises at {cores} cores, where 10% more cores bring {} more",
+                "the curve bends but still rises at {cores} cores, where 10% more cores bring {} more; more cores would decide",
                 gain(slope)
             ),
             Self::TooFewAfter { cores } => {
