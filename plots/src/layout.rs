@@ -12,7 +12,7 @@ const TITLE: f64 = 17.0;
 const LEGEND_ROW: f64 = 20.0;
 
 pub fn draw(figure: &Figure) -> String {
-    let width = figure.size.map_or(WIDTH, |size| size.0.clamp(320, 8000));
+    let width = figure.size.map_or(WIDTH, |(width, _)| width.clamp(320, 8000));
     let inner = f64::from(width) - 2.0 * MARGIN;
     let (title, caption) = (wrap(&figure.title, TITLE, inner, 2), wrap(&figure.caption, SMALL, inner, 5));
     let legend = Legend::of(figure);
@@ -25,9 +25,13 @@ pub fn draw(figure: &Figure) -> String {
         Panel::Bars { bars, .. } => (bars::height(bars), bars::height(bars)),
         Panel::Grid { rows, .. } => (grid::height(rows.len(), 16.0), grid::height(rows.len(), 44.0)),
     });
-    let (least, usual) = heights.fold((0.0, 0.0), |all: (f64, f64), one| (all.0.max(one.0), all.1.max(one.1)));
+    let (least, usual) = (
+        heights.clone().map(|(least, _)| least).fold(0.0, f64::max),
+        heights.map(|(_, usual)| usual).fold(0.0, f64::max),
+    );
     // A height too small to hold everything grows, so that nothing overlaps.
-    let panel_height = figure.size.map_or(usual, |size| (f64::from(size.1.min(8000)) - above - below).max(least));
+    let panel_height =
+        figure.size.map_or(usual, |(_, height)| (f64::from(height.min(8000)) - above - below).max(least));
     let mut svg = String::new();
     let area =
         SVGBackend::with_string(&mut svg, (width, (above + panel_height + below).round() as u32)).into_drawing_area();

@@ -48,25 +48,26 @@ pub fn draw_x_axis(canvas: &Canvas, rect: Rect, ticks: &Ticks, label: &str) {
 
 fn frame(canvas: &Canvas, frame: Rect, (x_axis, y_label): (&Axis, &str), series: &[Series], guides: &[Guide]) -> Plot {
     let data = || series.iter().filter(|series| series.style != Style::Ideal).flat_map(|series| &series.data);
-    let xs = data()
+    let (x_least, x_most) = data()
         .filter_map(|datum| drawable(datum.x))
         .fold((f64::MAX, 0.0), |(least, most), x| (x.min(least), x.max(most)));
     let levels =
         guides.iter().filter_map(|guide| if let Guide::Horizontal(y, _) = guide { drawable(*y) } else { None });
     let top = data()
-        .filter_map(|datum| Some(value(datum)?.1 * (1.0 + whisker(datum.spread))))
+        .filter_map(|datum| value(datum).map(|(_, y)| y * (1.0 + whisker(datum.spread))))
         .chain(levels)
         .fold(0.0, f64::max);
     let y = Ticks::new(Scale::Linear, (0.0, 1.15 * top), frame.height() / 50.0);
-    let gutter = y.marks.iter().map(|mark| text_width(&mark.1, SMALL)).fold(0.0, f64::max) + 30.0;
+    let gutter = y.marks.iter().map(|(_, label)| text_width(label, SMALL)).fold(0.0, f64::max) + 30.0;
     let rect = Rect {
         left: frame.left + gutter,
         top: frame.top + 6.0,
         right: frame.right - 10.0,
         bottom: frame.bottom - X_AXIS,
     };
-    let x_most = if x_axis.1 == Scale::Linear { 1.03 * xs.1 } else { xs.1 };
-    let plot = Plot { rect, x: Ticks::new(x_axis.1, (xs.0, x_most), rect.width() / 46.0), y };
+    let &Axis(_, scale) = x_axis;
+    let x_end = if scale == Scale::Linear { 1.03 * x_most } else { x_most };
+    let plot = Plot { rect, x: Ticks::new(scale, (x_least, x_end), rect.width() / 46.0), y };
     for (at, text) in &plot.y.marks {
         let level = plot.place(1.0, *at).1;
         canvas.line(&[(rect.left, level), (rect.right, level)], canvas.palette.grid, 1);

@@ -7,13 +7,13 @@ use crate::thresholds::SAME_MIX;
 
 /// One kernel at one thread count.
 #[derive(Clone, Copy)]
-struct Rate<'a> {
+struct Timed<'a> {
     timing: &'a Timing,
     model_gbs: f64,
     measured_gbs: Option<f64>,
 }
 
-impl Rate<'_> {
+impl Timed<'_> {
     fn allocates(&self) -> bool {
         self.timing.element_bytes.write_allocate > 0
     }
@@ -24,11 +24,12 @@ struct Mix {
     gbs: f64,
 }
 
-fn rates(reference: &Reference) -> impl Iterator<Item = Rate<'_>> {
+fn rates(reference: &Reference) -> impl Iterator<Item = Timed<'_>> {
     let kernels = reference.kernels.iter();
-    let kernels = kernels.map(|it| Rate { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs });
+    let kernels =
+        kernels.map(|it| Timed { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs });
     let scan = reference.scan.iter();
-    kernels.chain(scan.map(|it| Rate { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs }))
+    kernels.chain(scan.map(|it| Timed { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs }))
 }
 
 /// The modelled share where the counters have no split.
@@ -54,7 +55,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
     }
     // Some CPUs skip the write-allocate read, so a model that includes it may not exceed what is certain.
     let certain = most(rates(reference).filter(|rate| !rate.allocates()).map(|rate| rate.model_gbs));
-    let mix = |rate: Rate| {
+    let mix = |rate: Timed| {
         if use_counts {
             return Some(Mix { read_share: counted_read_share(rate.timing, sockets), gbs: rate.measured_gbs? });
         }
@@ -70,7 +71,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
 /// The modelled ceiling for one of our own kernels, from those that the model treats the same way.
 pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64> {
     let alike = rates(reference).filter(|rate| rate.allocates() == (bytes.write_allocate > 0));
-    let mix = |rate: Rate| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
+    let mix = |rate: Timed| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
     highest_near(&alike.map(mix).collect::<Vec<_>>(), bytes.read_share())
 }
 

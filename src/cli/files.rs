@@ -7,7 +7,7 @@ use clap::CommandFactory;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum FileCommand {
     /// Write the header and library for marking regions on a machine without LIKWID
     #[command(after_help = "Example:\n  memsat markers markers")]
     Markers {
@@ -39,16 +39,16 @@ fn install_markers(dir: &Path) -> Result<String> {
     Ok(format!("cc -DLIKWID_PERFMON -I{dir}/include app.c {link}\ngfortran {dir}/include/likwid.f90 app.f90 {link}\n"))
 }
 
-pub fn main(command: Command) -> Outcome {
+pub fn main(command: FileCommand) -> Outcome {
     let text = match command {
-        Command::Markers { dir } => install_markers(&dir)?,
-        Command::Schema => console::json(&crate::record::schema())?,
-        Command::Man { dir } => {
+        FileCommand::Markers { dir } => install_markers(&dir)?,
+        FileCommand::Schema => console::json(&crate::record::schema())?,
+        FileCommand::Man { dir } => {
             let written = std::fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(Cli::command(), &dir));
             written.with_context(|| format!("cannot write to {}", dir.display()))?;
             String::new()
         }
-        Command::Completions { shell } => {
+        FileCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "memsat", &mut script);
             String::from_utf8(script)?

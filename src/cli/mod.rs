@@ -58,7 +58,7 @@ enum Command {
     Explain(explain::Args),
     Knee(knee::Args),
     #[command(flatten)]
-    Files(files::Command),
+    Files(files::FileCommand),
 }
 
 /// The exit code of a command that did its work.

@@ -64,13 +64,13 @@ fn size(text: &str) -> Result<(u32, u32), String> {
 
 /// What the inputs hold, each with the number of the path that it came from.
 #[derive(Default)]
-struct Loaded {
+struct Opened {
     records: Vec<Record>,
     record_paths: Vec<usize>,
     curves: Vec<(usize, Curve)>,
 }
 
-impl Loaded {
+impl Opened {
     fn add(&mut self, number: usize, path: &Path) -> Result<()> {
         let text = (!path.is_dir()).then(|| import::read_text(path)).transpose()?;
         match text {
@@ -121,7 +121,7 @@ pub fn main(args: Args) -> Outcome {
     if args.labels.len() > args.paths.len() {
         return Err(usage::error("there are more --label options than inputs"));
     }
-    let mut loaded = Loaded::default();
+    let mut loaded = Opened::default();
     args.paths.iter().enumerate().try_for_each(|(number, path)| loaded.add(number, path))?;
     if args.no_hosts {
         hide_hosts(&mut loaded.records, &mut []);

@@ -96,14 +96,14 @@ pub fn main(args: Args) -> Outcome {
     let extension = args.output.as_ref().and_then(|file| file.extension());
     let by_extension = EXTENSIONS
         .iter()
-        .find(|known| extension.is_some_and(|given| given.eq_ignore_ascii_case(known.1)))
-        .map(|known| known.0);
+        .find(|(_, known)| extension.is_some_and(|given| given.eq_ignore_ascii_case(known)))
+        .map(|&(format, _)| format);
     let format = args.format.or(args.json.then_some(Format::Json)).or(by_extension);
     if format.is_none() && extension.is_some() && !args.output.as_deref().is_some_and(Path::is_dir) {
         return Err(usage::error("-o must end in .html, .md, .csv, .json or .txt, unless you give --format"));
     }
     let format = format.unwrap_or(Format::Text);
-    let file = args.output.map(|path| match EXTENSIONS.iter().find(|known| known.0 == format) {
+    let file = args.output.map(|path| match EXTENSIONS.iter().find(|(known, _)| *known == format) {
         Some((_, extension)) if path.is_dir() || !path.exists() && path.extension().is_none() => {
             path.join(format!("report.{extension}"))
         }

@@ -7,7 +7,7 @@ use crate::counters::{self, Request};
 use crate::machine::{self, Root};
 use crate::measure::Observer;
 use crate::report::notes;
-use crate::report::writers::live::{LineFormat, Row};
+use crate::report::writers::live::{LineFormat, TrafficRow};
 use anyhow::{Context, bail};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -75,7 +75,7 @@ pub fn main(args: Args) -> Outcome {
             let reference_share =
                 reference.as_ref().and_then(|reference| ceiling::share_of_socket(reference, &traffic));
             let channels = if args.channels { view.channels } else { Vec::new() };
-            text += &format.line(&Row {
+            text += &format.line(&TrafficRow {
                 seconds: (after.at - started).as_secs_f64(),
                 traffic,
                 reference_share,

@@ -12,8 +12,8 @@ pub struct Platform {
     pub driver: &'static str,
     cpus: Cpus,
     /// Used together. The first must be present for the row to apply.
-    pub memory: &'static [Family],
-    pub links: Option<Family>,
+    pub memory: &'static [PmuFamily],
+    pub links: Option<PmuFamily>,
     pub channels: Channels,
 }
 
@@ -45,7 +45,7 @@ pub const FEWER_CHANNELS: [&str; 3] = ["Threadripper", "E5-14", "E5-24"];
 
 /// PMUs of one kind, and the events to open on each.
 #[derive(Clone, Copy)]
-pub struct Family {
+pub struct PmuFamily {
     /// A regular expression for the whole name.
     pub pmus: &'static str,
     pub events: &'static [Recipe],
@@ -80,27 +80,27 @@ const fn aliases(pattern: &'static str, direction: Direction, bytes: f64) -> Rec
     Recipe { code: Code::Aliases(pattern), direction, bytes }
 }
 
-const fn on(pmus: &'static str, events: &'static [Recipe]) -> Family {
-    Family { pmus, events, fabric_channels: 1, hbm: false }
+const fn on(pmus: &'static str, events: &'static [Recipe]) -> PmuFamily {
+    PmuFamily { pmus, events, fabric_channels: 1, hbm: false }
 }
 
-const fn hbm(pmus: &'static str, events: &'static [Recipe]) -> Family {
-    Family { hbm: true, ..on(pmus, events) }
+const fn hbm(pmus: &'static str, events: &'static [Recipe]) -> PmuFamily {
+    PmuFamily { hbm: true, ..on(pmus, events) }
 }
 
-const fn fabric(channels: u64, events: &'static [Recipe]) -> Family {
-    Family { fabric_channels: channels, ..on("amd_df", events) }
+const fn fabric(channels: u64, events: &'static [Recipe]) -> PmuFamily {
+    PmuFamily { fabric_channels: channels, ..on("amd_df", events) }
 }
 
-const fn row(name: &'static str, driver: &'static str, cpus: Cpus, memory: &'static [Family]) -> Platform {
+const fn row(name: &'static str, driver: &'static str, cpus: Cpus, memory: &'static [PmuFamily]) -> Platform {
     Platform { name, driver, cpus, memory, links: None, channels: Channels::Unknown }
 }
 
 const fn xeon(
     name: &'static str,
     models: &'static [u32],
-    memory: &'static [Family],
-    links: Family,
+    memory: &'static [PmuFamily],
+    links: PmuFamily,
     channels: Channels,
 ) -> Platform {
     Platform { links: Some(links), channels, ..row(name, INTEL_SERVER, Cpus::Intel(models), memory) }
@@ -109,14 +109,14 @@ const fn xeon(
 const fn zen(
     name: &'static str,
     cpus: Cpus,
-    memory: &'static [Family],
-    links: Option<Family>,
+    memory: &'static [PmuFamily],
+    links: Option<PmuFamily>,
     channels: Channels,
 ) -> Platform {
     Platform { links, channels, ..row(name, "arch/x86/events/amd/uncore.c", cpus, memory) }
 }
 
-const fn arm(name: &'static str, driver: &'static str, memory: &'static [Family]) -> Platform {
+const fn arm(name: &'static str, driver: &'static str, memory: &'static [PmuFamily]) -> Platform {
     row(name, driver, Cpus::AnyArm, memory)
 }
 
@@ -129,13 +129,13 @@ const IMC: &str = r"uncore_imc(_\d+)?";
 /// A kernel that does not know the model names the units by their discovery type.
 const DISCOVERED_IMC: &str = r"uncore_(imc|type_6)(_\d+)?";
 
-const SANDY_BRIDGE: &[Family] = &[on(IMC, &[raw(0x04, 0x03, Read, 64.0), raw(0x04, 0x0c, Write, 64.0)])];
-const ICE_LAKE: &[Family] = &[on(IMC, &[raw(0x04, 0x0f, Read, 64.0), raw(0x04, 0x30, Write, 64.0)])];
-const SAPPHIRE: &[Family] = &[
+const SANDY_BRIDGE: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0x03, Read, 64.0), raw(0x04, 0x0c, Write, 64.0)])];
+const ICE_LAKE: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0x0f, Read, 64.0), raw(0x04, 0x30, Write, 64.0)])];
+const SAPPHIRE: &[PmuFamily] = &[
     on(DISCOVERED_IMC, &[raw(0x05, 0xcf, Read, 64.0), raw(0x05, 0xf0, Write, 64.0)]),
     hbm(r"uncore_(hbm|type_14)_\d+", &[raw(0x05, 0xcf, Read, 32.0), raw(0x05, 0xf0, Write, 32.0)]),
 ];
-const GRANITE: &[Family] = &[on(
+const GRANITE: &[PmuFamily] = &[on(
     DISCOVERED_IMC,
     &[
         raw(0x05, 0xcf, Read, 64.0),
@@ -144,15 +144,15 @@ const GRANITE: &[Family] = &[on(
         raw(0x06, 0xf0, Write, 64.0),
     ],
 )];
-const KNIGHTS: &[Family] = &[
+const KNIGHTS: &[PmuFamily] = &[
     on(IMC, &[raw(0x03, 0x01, Read, 64.0), raw(0x03, 0x02, Write, 64.0)]),
     hbm(r"uncore_edc_eclk_\d+", &[raw(0x01, 0x01, Read, 64.0), raw(0x02, 0x01, Write, 64.0)]),
 ];
-const CLIENT: &[Family] = &[on("uncore_imc", &[terms("event=0x01", Read, 64.0), terms("event=0x02", Write, 64.0)])];
-const CLIENT_FREE_RUNNING: &[Family] =
+const CLIENT: &[PmuFamily] = &[on("uncore_imc", &[terms("event=0x01", Read, 64.0), terms("event=0x02", Write, 64.0)])];
+const CLIENT_FREE_RUNNING: &[PmuFamily] =
     &[on(r"uncore_imc_free_running(_\d+)?", &[raw(0xff, 0x20, Read, 64.0), raw(0xff, 0x30, Write, 64.0)])];
-const QPI: Family = on(r"uncore_qpi_\d+", &[raw(0x00, 0x02, Write, 8.0)]);
-const UPI: Family = on(r"uncore_upi_\d+", &[raw(0x02, 0x0f, Write, 64.0 / 9.0)]);
+const QPI: PmuFamily = on(r"uncore_qpi_\d+", &[raw(0x00, 0x02, Write, 8.0)]);
+const UPI: PmuFamily = on(r"uncore_upi_\d+", &[raw(0x02, 0x0f, Write, 64.0 / 9.0)]);
 
 const ZEN1: Cpus = Cpus::Amd(&[(0x17, 0x00..=0x2f), (0x17, 0x50..=0x5f)]);
 const ZEN2_3_EPYC: Cpus = Cpus::Amd(&[(0x17, 0x31..=0x31), (0x19, 0x00..=0x01)]);
@@ -161,9 +161,9 @@ const ZEN4_EPYC: Cpus = Cpus::Amd(&[(0x19, 0x10..=0x11)]);
 const ZEN4: Cpus = Cpus::Amd(&[(0x19, 0x10..=0x1f), (0x19, 0x60..=0xaf)]);
 const ZEN5_EPYC: Cpus = Cpus::Amd(&[(0x1a, 0x02..=0x02), (0x1a, 0x11..=0x11)]);
 const ZEN5: Cpus = Cpus::Amd(&[(0x1a, 0x00..=0x2f), (0x1a, 0x40..=0x4f), (0x1a, 0x60..=0x7f), (0x1a, 0xd0..=0xd7)]);
-const ZEN1_FABRIC: &[Family] = &[fabric(2, &[raw(0x07, 0x38, Both, 64.0)])];
-const ZEN2_FABRIC: &[Family] = &[fabric(8, &[raw(0x07, 0x38, Both, 64.0)])];
-const ZEN4_FABRIC: &[Family] = &[fabric(
+const ZEN1_FABRIC: &[PmuFamily] = &[fabric(2, &[raw(0x07, 0x38, Both, 64.0)])];
+const ZEN2_FABRIC: &[PmuFamily] = &[fabric(8, &[raw(0x07, 0x38, Both, 64.0)])];
+const ZEN4_FABRIC: &[PmuFamily] = &[fabric(
     12,
     &[
         raw(0x1f, 0x7fe, Read, 64.0),
@@ -172,32 +172,32 @@ const ZEN4_FABRIC: &[Family] = &[fabric(
         raw(0x1f, 0xbff, Write, 64.0),
     ],
 )];
-const ZEN5_FABRIC: &[Family] = &[fabric(12, &[raw(0x1f, 0xffe, Read, 64.0), raw(0x1f, 0xfff, Write, 64.0)])];
-const UMC: &[Family] =
+const ZEN5_FABRIC: &[PmuFamily] = &[fabric(12, &[raw(0x1f, 0xffe, Read, 64.0), raw(0x1f, 0xfff, Write, 64.0)])];
+const UMC: &[PmuFamily] =
     &[on(r"amd_umc_\d+", &[terms("event=0x0a,rdwrmask=1", Read, 64.0), terms("event=0x0a,rdwrmask=2", Write, 64.0)])];
-const ZEN2_XGMI: Option<Family> = Some(fabric(4, &[raw(0x7c7, 0x02, Write, 32.0)]));
-const ZEN4_XGMI: Option<Family> = Some(fabric(8, &[raw(0xb5f, 0xf3e, Write, 64.0)]));
-const ZEN5_XGMI: Option<Family> = Some(fabric(6, &[raw(0xd5f, 0xf3e, Write, 64.0)]));
+const ZEN2_XGMI: Option<PmuFamily> = Some(fabric(4, &[raw(0x7c7, 0x02, Write, 32.0)]));
+const ZEN4_XGMI: Option<PmuFamily> = Some(fabric(8, &[raw(0xb5f, 0xf3e, Write, 64.0)]));
+const ZEN5_XGMI: Option<PmuFamily> = Some(fabric(6, &[raw(0xd5f, 0xf3e, Write, 64.0)]));
 
-const GRACE: &[Family] =
+const GRACE: &[PmuFamily] =
     &[on(r"nvidia_scf_pmu_\d+", &[terms("cmem_rd_data", Read, 32.0), terms("cmem_wr_total_bytes", Write, 1.0)])];
-const ALTRA: &[Family] = &[on(
+const ALTRA: &[PmuFamily] = &[on(
     "arm_dmc620_[0-9a-f]+",
     &[terms("clkdiv2_rdwr,mask=1,match=0", Read, 64.0), terms("clkdiv2_rdwr,mask=1,match=1", Write, 64.0)],
 )];
-const KUNPENG: &[Family] =
+const KUNPENG: &[PmuFamily] =
     &[on(r"hisi_sccl\d+_ddrc\d+(_\d+)?", &[terms("flux_rd", Read, 32.0), terms("flux_wr", Write, 32.0)])];
-const YITIAN: &[Family] = &[on(
+const YITIAN: &[PmuFamily] = &[on(
     "ali_drw_[0-9a-f]+",
     &[terms("hif_rd", Read, 64.0), terms("hif_wr", Write, 64.0), terms("hif_rmw", Write, 64.0)],
 )];
-const THUNDERX2: &[Family] =
+const THUNDERX2: &[PmuFamily] =
     &[on(r"uncore_dmc_\d+", &[terms("read_txns", Read, 64.0), terms("write_txns", Write, 64.0)])];
 /// `rd_sent` and `wr_sent` leave out the commands with auto-precharge.
-const AMPERE_ONE: &[Family] =
+const AMPERE_ONE: &[PmuFamily] =
     &[on(r"ampere_mcu_pmu_\d+", &[terms("rd_rda_sent", Read, 64.0), terms("wr_wra_sent", Write, 64.0)])];
 /// A request that the memory controller turns away is counted again when it is retried.
-const MESH: &[Family] = &[on(
+const MESH: &[PmuFamily] = &[on(
     r"arm_cmn(_\d+)?",
     &[
         aliases("hnf_mc_reqs|hns_mc_reqs_local_all", Both, 64.0),
@@ -205,7 +205,7 @@ const MESH: &[Family] = &[on(
     ],
 )];
 /// Refills of L2, less the two kinds that fetch no line.
-const A64FX: &[Family] = &[on(
+const A64FX: &[PmuFamily] = &[on(
     r"armv8_pmuv3(_\d+)?",
     &[
         terms("event=0x17", Read, 256.0),
@@ -214,11 +214,11 @@ const A64FX: &[Family] = &[on(
         terms("event=0x18", Write, 256.0),
     ],
 )];
-const POWER9: &[Family] = &[on(
+const POWER9: &[PmuFamily] = &[on(
     r"nest_mba\d_imc",
     &[aliases(r"PM_MBA\d_READ_BYTES", Read, 64.0), aliases(r"PM_MBA\d_WRITE_BYTES", Write, 64.0)],
 )];
-const POWER10: &[Family] = &[on(
+const POWER10: &[PmuFamily] = &[on(
     r"nest_mcs\d+_imc",
     &[
         aliases(r"PM_MCS_128B_RD_DATA_BLOCKS_MC\d_CHAN01", Read, 128.0),
@@ -274,7 +274,8 @@ impl Platform {
         match self.cpus {
             Cpus::Intel(models) => vendor == "GenuineIntel" && family == 6 && models.contains(&model),
             Cpus::Amd(ranges) => {
-                vendor == "AuthenticAMD" && ranges.iter().any(|it| it.0 == family && it.1.contains(&model))
+                vendor == "AuthenticAMD"
+                    && ranges.iter().any(|(known, models)| *known == family && models.contains(&model))
             }
             Cpus::AnyArm => vendor == "Arm",
             Cpus::Arm(implementer, part) => vendor == "Arm" && (family, model) == (implementer, part),

@@ -85,7 +85,7 @@ impl<'a> Pmu<'a> {
         let pairs: Vec<_> = pairs.map(|(name, value)| (name.trim(), value.trim())).take(TERMS_LIMIT).collect();
         let mut config = [0; 3];
         for &(name, value) in &pairs {
-            if name == "name" || value == "?" && pairs.iter().any(|other| other.0 == name && other.1 != "?") {
+            if name == "name" || value == "?" && pairs.iter().any(|&(other, given)| other == name && given != "?") {
                 continue;
             }
             let value = parse_number(value).with_context(|| format!("'{name}' needs a number, not '{value}'"))?;

@@ -1,7 +1,7 @@
 //! Chooses the socket-wide events to open: the user's, the platform table's, or a guess from their names.
 
 use super::event::{Direction, Event, Meaning, Route};
-use super::platforms::{Channels, Code, FEWER_CHANNELS, Family, PLATFORMS, Platform};
+use super::platforms::{Channels, Code, FEWER_CHANNELS, PLATFORMS, Platform, PmuFamily};
 use super::pmu::Pmu;
 use crate::machine::Root;
 use crate::record::{CpuSet, Machine, Source, Topology};
@@ -88,7 +88,7 @@ fn from_table(platform: &'static Platform, pmus: &[Pmu], machine: &Machine) -> R
     })
 }
 
-fn family_events(family: &Family, path: Route, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event>> {
+fn family_events(family: &PmuFamily, path: Route, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event>> {
     let (names, mut events) = (whole(family.pmus), Vec::new());
     for pmu in pmus.iter().filter(|pmu| names.is_match(&pmu.name)) {
         for (k, event) in (0..family.fabric_channels).flat_map(|k| family.events.iter().map(move |event| (k, event))) {

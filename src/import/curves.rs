@@ -20,8 +20,10 @@ const UNITS: [(&str, f64); 7] = [
 ];
 const MISSING: [&str; 7] = ["", "-", "na", "n/a", "nan", "null", "#n/a"];
 
-/// A line's number and its cells.
-type Row = (usize, Vec<String>);
+struct Row {
+    line: usize,
+    cells: Vec<String>,
+}
 
 fn is_numeric(cell: &str) -> bool {
     cell.contains(|it: char| it.is_ascii_digit())
@@ -29,7 +31,7 @@ fn is_numeric(cell: &str) -> bool {
 }
 
 fn is_data(row: &Row) -> bool {
-    row.1.iter().filter(|cell| is_numeric(cell)).count() >= 2
+    row.cells.iter().filter(|cell| is_numeric(cell)).count() >= 2
 }
 
 fn split(text: &str, separator: u8) -> Vec<Row> {
@@ -38,17 +40,17 @@ fn split(text: &str, separator: u8) -> Vec<Row> {
     let row = |record: csv::StringRecord| {
         // Runs of spaces separate once.
         let cells = record.iter().filter(|cell| separator != b' ' || !cell.is_empty()).take(COLUMN_LIMIT + 1);
-        (
-            record.position().map_or(0, |position| position.line() as usize),
-            cells.map(|cell| cell.trim_matches('"').into()).collect(),
-        )
+        Row {
+            line: record.position().map_or(0, |position| position.line() as usize),
+            cells: cells.map(|cell| cell.trim_matches('"').into()).collect(),
+        }
     };
     reader
         .from_reader(text.as_bytes())
         .into_records()
         .flatten()
         .map(row)
-        .filter(|row: &Row| row.1.iter().any(|cell| !cell.is_empty()))
+        .filter(|row: &Row| row.cells.iter().any(|cell| !cell.is_empty()))
         .collect()
 }
 
@@ -77,7 +79,7 @@ fn quantity(heading: &str) -> (Quantity, f64) {
     let is_unit = |word: &str, unit: &str| {
         word.strip_prefix(unit).is_some_and(|rest| ["", "s", "ps", "yte", "ytes"].contains(&rest))
     };
-    let unit = UNITS.iter().find(|unit| words.iter().any(|word| is_unit(word, unit.0))).map(|unit| unit.1);
+    let unit = UNITS.iter().find(|(unit, _)| words.iter().any(|word| is_unit(word, unit))).map(|&(_, factor)| factor);
     match unit {
         _ if has(&["std", "stddev", "stdev", "error", "spread", "size", "efficiency"]) => (Quantity::Other, 1.0),
         _ if has(&["speedup"]) || words.concat().contains("speedup") => (Quantity::Speedup, 1.0),
@@ -115,7 +117,7 @@ fn decimal_mark(cells: &[&str], has_semicolons: bool) -> Result<char> {
 
 /// A column's numbers; `None` where the cell is empty.
 fn numbers(data: &[Row], column: usize, has_semicolons: bool) -> Result<Vec<Option<f64>>> {
-    let cells: Vec<&str> = data.iter().map(|row| row.1.get(column).map_or("", String::as_str)).collect();
+    let cells: Vec<&str> = data.iter().map(|row| row.cells.get(column).map_or("", String::as_str)).collect();
     let mark = decimal_mark(&cells, has_semicolons)?;
     let number = |(cell, row): (&&str, &Row)| {
         if MISSING.contains(&cell.to_lowercase().as_str()) {
@@ -128,7 +130,7 @@ fn numbers(data: &[Row], column: usize, has_semicolons: bool) -> Result<Vec<Opti
         let plain = cell.replace(|it: char| it != mark && ".,' \u{a0}\u{202f}".contains(it), "").replace(',', ".");
         let value = plain.parse::<f64>().ok().filter(|value| grouped && (1e-30..1e30).contains(value));
         value.map(Some).with_context(|| {
-            format!("line {}: '{cell:.40}' is not a positive number like the others in its column", row.0)
+            format!("line {}: '{cell:.40}' is not a positive number like the others in its column", row.line)
         })
     };
     cells.iter().zip(data).map(number).collect()
@@ -142,25 +144,27 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Vec<Curve>> {
         .iter()
         .position(is_data)
         .context("there are no rows of numbers; give two columns, cores and bandwidth (or speedup, or time). Logs are for `memsat explain`")?;
-    let filled = |row: &Row| row.1.iter().filter(|cell| !cell.is_empty()).count();
+    let filled = |row: &Row| row.cells.iter().filter(|cell| !cell.is_empty()).count();
     let is_heading = |row: &Row| {
-        filled(row) >= 2 && row.1.concat().contains(char::is_alphabetic) && !row.1.iter().any(|cell| is_numeric(cell))
+        filled(row) >= 2
+            && row.cells.concat().contains(char::is_alphabetic)
+            && !row.cells.iter().any(|cell| is_numeric(cell))
     };
     let heading_at = rows[..first].iter().rposition(is_heading);
-    let mut heading = heading_at.map(|at| rows[at].1.clone()).unwrap_or_default();
+    let mut heading = heading_at.map(|at| rows[at].cells.clone()).unwrap_or_default();
     heading.pop_if(|cell| cell.is_empty());
     heading.retain(|cell| cell != "#");
     let mut data = rows.split_off(heading_at.map_or(first, |at| at + 1));
     // Words are cells too where spaces separate, so a remark after a row, or a sentence under the table, is set aside.
-    for (_, cells) in data.iter_mut().filter(|row| !heading.is_empty() && row.1.len() > heading.len()) {
+    for Row { cells, .. } in data.iter_mut().filter(|row| !heading.is_empty() && row.cells.len() > heading.len()) {
         if cells[heading.len()].contains(char::is_alphabetic) && !is_numeric(&cells[heading.len()]) {
             cells.truncate(heading.len());
         }
     }
-    data.retain(|row| row.1.iter().any(|cell| is_numeric(cell)) && !row.1[0].starts_with('#'));
+    data.retain(|row| row.cells.iter().any(|cell| is_numeric(cell)) && !row.cells[0].starts_with('#'));
     let width = data
         .iter()
-        .map(|row| row.1.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1))
+        .map(|row| row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1))
         .max()
         .unwrap_or(0);
     ensure!(width <= COLUMN_LIMIT, "there are over {COLUMN_LIMIT} columns");
@@ -170,19 +174,16 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Vec<Curve>> {
     );
     let name = |column: usize| heading.get(column).map_or("", String::as_str);
     let columns: Vec<usize> = (0..width)
-        .filter(|&column| data.iter().any(|row| row.1.get(column).is_some_and(|cell| is_numeric(cell))))
+        .filter(|&column| data.iter().any(|row| row.cells.get(column).is_some_and(|cell| is_numeric(cell))))
         .collect();
     ensure!(
         !heading.is_empty() || columns.len() == 2,
         "there are {} columns of numbers and no header; add one such as cores,bandwidth_gbs",
         columns.len()
     );
-    let names_cores = |stem: &str| {
-        columns
-            .iter()
-            .copied()
-            .find(|&it| name(it).to_lowercase().contains(stem) && quantity(name(it)).0 == Quantity::Other)
-    };
+    let is_quantity = |column: usize| !matches!(quantity(name(column)), (Quantity::Other, _));
+    let names_cores =
+        |stem: &str| columns.iter().copied().find(|&it| name(it).to_lowercase().contains(stem) && !is_quantity(it));
     let cores_column = CORE_WORDS
         .into_iter()
         .find_map(names_cores)
@@ -195,19 +196,14 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Vec<Curve>> {
     let is_wanted = |&column: &usize| {
         column != cores_column && wanted.is_none_or(|wanted| name(column).eq_ignore_ascii_case(wanted.trim()))
     };
-    let known = columns.iter().copied().filter(is_wanted).any(|column| quantity(name(column)).0 != Quantity::Other);
-    for column in columns
-        .iter()
-        .copied()
-        .filter(is_wanted)
-        .filter(|&column| !known || quantity(name(column)).0 != Quantity::Other)
-    {
+    let known = columns.iter().copied().filter(is_wanted).any(is_quantity);
+    for column in columns.iter().copied().filter(is_wanted).filter(|&column| !known || is_quantity(column)) {
         let (quantity, factor) = if heading.is_empty() { (Quantity::Bandwidth, 1.0) } else { quantity(name(column)) };
         let mut points: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
         for ((cores, value), row) in cores.iter().zip(numbers(&data, column, has_semicolons)?).zip(&data) {
             let cores = cores.filter(|cores| cores.fract() == 0.0 && *cores <= CORE_LIMIT);
             let cores = cores.with_context(|| {
-                format!("line {}: the core count is missing or not a whole number up to {CORE_LIMIT}", row.0)
+                format!("line {}: the core count is missing or not a whole number up to {CORE_LIMIT}", row.line)
             })?;
             points
                 .entry(cores as usize)

@@ -49,7 +49,7 @@ fn count(word: &str) -> Option<f64> {
     Some(finite(&word.replace(|letter: char| !letter.is_ascii_digit(), ""))? / 10f64.powi(decimals as i32))
 }
 
-struct Row {
+struct CountLine {
     direction: usize,
     /// From a free-running PMU, which repeats the others' traffic.
     is_twin: bool,
@@ -59,7 +59,7 @@ struct Row {
     running_seconds: Option<f64>,
 }
 
-fn row(line: &str) -> Option<Row> {
+fn row(line: &str) -> Option<CountLine> {
     let line = line.split('#').next().filter(|line| line.contains('_'))?.to_ascii_lowercase();
     let start = ["uncore_", "imc_free_running", "llc_misses.mem", "unc_m_", "amd_umc", "umc_cas", "dram_channel"]
         .iter()
@@ -85,11 +85,17 @@ fn row(line: &str) -> Option<Row> {
     let running_seconds =
         after_event.and_then(|mut numbers| Some(numbers.next()? / 1e9 / (numbers.next().unwrap_or(100.0) / 100.0)));
     let stamp = fields.first().filter(|first| first.contains('.')).and_then(|first| finite(first));
-    Some(Row { direction: direction(event)?, is_twin: event.contains("free_running"), bytes, stamp, running_seconds })
+    Some(CountLine {
+        direction: direction(event)?,
+        is_twin: event.contains("free_running"),
+        bytes,
+        stamp,
+        running_seconds,
+    })
 }
 
 /// The time that the rows cover. Several intervals may be cut from the middle of a run.
-fn seconds_covered(rows: &[Row]) -> Option<f64> {
+fn seconds_covered(rows: &[CountLine]) -> Option<f64> {
     let mut stamps: Vec<f64> = rows.iter().filter_map(|row| row.stamp).collect();
     stamps.dedup();
     let running = rows.iter().filter_map(|row| row.running_seconds).reduce(f64::max);
@@ -129,7 +135,7 @@ pub fn read(text: &str) -> Option<Log> {
         log.note(if was_refused { LogFinding::PerfCouldNotCount } else { LogFinding::NoMemoryEvents });
         return (text.contains("Performance counter stats") && number_after(text, "Triad:").is_none()).then_some(log);
     }
-    for is_repeat in [|row: &Row| row.is_twin, |row: &Row| row.direction == 2] {
+    for is_repeat in [|row: &CountLine| row.is_twin, |row: &CountLine| row.direction == 2] {
         if !rows.iter().all(is_repeat) {
             rows.retain(|row| !is_repeat(row));
         }

@@ -31,20 +31,26 @@ fn fields(line: &str) -> Vec<&str> {
     pieces.filter(|piece| !piece.is_empty()).collect()
 }
 
-/// How many percentages a word holds: `87100100` is three.
-fn percentages(word: &str) -> (&str, usize) {
+/// The percentages that have run together in a word: `87100100` is three.
+struct Percentages<'a> {
+    first: &'a str,
+    count: usize,
+}
+
+fn percentages(word: &str) -> Percentages<'_> {
     let (mut first, mut count) = (word, 1);
     while first.len() > 3 && first.is_ascii() && !first[first.len() - 3..].starts_with('0') {
         (first, count) = (&first[..first.len() - 3], count + 1);
     }
-    (first, count)
+    Percentages { first, count }
 }
 
 /// The name, and the count with its ratio, which can run together too.
 fn name_and_count(words: &[&str]) -> Option<(String, u64)> {
     let (ratio, rest) = words.split_last()?;
-    let (count, name) = match ratio.split_once('.')?.0 {
-        whole if whole.len() > 2 && rest.last().is_none_or(|count| count.parse::<u64>().is_err()) => {
+    let (whole, _) = ratio.split_once('.')?;
+    let (count, name) = match whole {
+        _ if whole.len() > 2 && rest.last().is_none_or(|count| count.parse::<u64>().is_err()) => {
             (whole.get(..whole.len() - 2)?, rest)
         }
         _ => rest.split_last().map(|(count, name)| (*count, name))?,
@@ -68,13 +74,13 @@ fn event(line: &str, columns: Option<Columns>) -> Option<PetscEvent> {
         .position(|five| is_scientific(&five[0]) && !is_scientific(&five[1]) && five[2..].iter().all(is_scientific))?;
     let (name, count) = name_and_count(words.get(..at.checked_sub(2)?)?)?;
     let mut rest = words[at + 5..].iter().copied();
-    let percent_of_time = rest.clone().next().and_then(|word| finite(percentages(word).0));
+    let percent_of_time = rest.clone().next().and_then(|word| finite(percentages(word).first));
     let mut seen = 0;
     while let Some(word) = (seen < PERCENT_FIELDS).then(|| rest.next()).flatten() {
         seen += match word {
             "Multiple" => 0,
             "stages" => PERCENT_FIELDS / 2,
-            _ => percentages(word).1,
+            _ => percentages(word).count,
         };
     }
     let mflops = rest.next();

@@ -136,7 +136,7 @@ fn core_kinds(root: &Root, online: &CpuSet) -> Vec<CpuSet> {
         let speed = |cpu: u32| Some((root.value::<u64>(format!("{CPUS}/cpu{cpu}/{file}"))?, cpu));
         let mut speeds: Vec<(u64, u32)> = online.iter().map(speed).collect::<Option<_>>()?;
         speeds.sort_unstable_by(|a, b| b.cmp(a));
-        let kinds = speeds.chunk_by(|faster, slower| slower.0 as f64 >= SAME_KIND * faster.0 as f64);
+        let kinds = speeds.chunk_by(|&(faster, _), &(slower, _)| slower as f64 >= SAME_KIND * faster as f64);
         Some(kinds.map(|kind| kind.iter().map(|&(_, cpu)| cpu).collect()).collect::<Vec<CpuSet>>())
     };
     let files = ["cpu_capacity", "cpufreq/cpuinfo_max_freq"];

@@ -4,7 +4,7 @@ use super::bench::Bench;
 use super::session::{Activity, Observer, Session};
 use super::{cores, curves, profile, trial};
 use crate::plan::{BufferPlan, Course, Extent, IdleView, Loop, Next, Outcome, Plan, Work, tuning};
-use crate::record::{Buffer, Record};
+use crate::record::{Buffer, Record, Repeat};
 use anyhow::Result;
 use memsat_stream::{Kernel, Stores};
 
@@ -56,7 +56,7 @@ fn take(session: &mut Session, next: &Next) -> Result<Outcome> {
     let (target, effort) = (&next.step.target, next.effort);
     let in_memory = |threads: usize| Extent::ArrayBytes(target.array_bytes_for(threads));
     // Whatever spoilt the step may have spoilt its trials too.
-    if next.repeated_for.is_some() && target.domain.is_numa() && target.twin_of.is_none() {
+    if next.repeated_for == Some(Repeat::Disturbance) && target.domain.is_numa() && target.twin_of.is_none() {
         session.winners.clear();
     }
     match &next.step.work {

@@ -20,6 +20,8 @@ const WAIT_SECONDS: f64 = 0.5;
 const MOST_WAITS: usize = 10;
 /// What is disturbed a third time will be a fourth.
 const MOST_REPEATS: usize = 2;
+/// Where a neighbouring guest makes the bandwidth drift, more rounds would not catch up with the sweep either.
+const CONTRADICTION_ROUNDS: usize = 2;
 
 pub struct Next {
     pub step: Step,
@@ -73,9 +75,10 @@ impl<'a> Course<'a> {
         let budget = self.plan.budget_seconds - elapsed;
         let mut step = self.resolved(step);
         let allowance = self.pace.allow(&step, later.iter(), budget);
+        let limit = self.plan.budget_seconds.max(if self.plan.quick { 0.0 } else { LONGEST_SECONDS });
         if let Work::Kernels { kernels, .. } = &mut step.work
             && step.priority == Priority::Twin
-            && elapsed + allowance.seconds > LONGEST_SECONDS.max(self.plan.budget_seconds)
+            && elapsed + allowance.seconds > limit
             && kernels.iter().any(|it| KEY_KERNELS.contains(&it.kernel))
         {
             kernels.retain(|it| KEY_KERNELS.contains(&it.kernel));
@@ -141,7 +144,10 @@ impl<'a> Course<'a> {
                 return self.wait(allowance.seconds);
             }
             self.repeats[index].push(cause);
-            let (effort, hurried) = (allowance.effort, allowance.hurried);
+            let (mut effort, hurried) = (allowance.effort, allowance.hurried);
+            if cause == Repeat::Contradiction {
+                effort.rounds = effort.rounds.min(CONTRADICTION_ROUNDS);
+            }
             return Some(Next { step, effort, seconds_left: allowance.seconds, repeated_for: Some(cause), hurried });
         }
         None

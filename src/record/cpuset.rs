@@ -17,10 +17,10 @@ impl CpuSet {
 
     fn from_ranges(mut ranges: Vec<(u32, u32)>) -> Self {
         ranges.sort_unstable();
-        ranges.dedup_by(|next, kept| {
-            let joins = next.0 <= kept.1.saturating_add(1);
+        ranges.dedup_by(|(first, last), (_, kept_last)| {
+            let joins = *first <= kept_last.saturating_add(1);
             if joins {
-                kept.1 = kept.1.max(next.1);
+                *kept_last = (*kept_last).max(*last);
             }
             joins
         });

@@ -63,7 +63,9 @@ pub fn descendants(roots: &[u32]) -> Vec<Process> {
         }
         let threads = root.numbered(format!("proc/{pid}/task"), "");
         match &parents {
-            Some(parents) => queue.extend(parents.iter().filter(|pair| pair.1 == pid).map(|pair| pair.0)),
+            Some(parents) => {
+                queue.extend(parents.iter().filter(|&&(_, parent)| parent == pid).map(|&(child, _)| child))
+            }
             None => {
                 for list in threads.iter().filter_map(|thread| root.text(format!("proc/{pid}/task/{thread}/children")))
                 {
@@ -140,7 +142,7 @@ impl Tracker {
                     .split(' ')
                     .filter_map(|field| field.split_once('='))
                     .filter_map(|(key, value)| Some((key, value.parse::<u64>().ok()?)));
-                let page_kib = fields.clone().find(|field| field.0 == "kernelpagesize_kB").map_or(4, |field| field.1);
+                let page_kib = fields.clone().find(|&(key, _)| key == "kernelpagesize_kB").map_or(4, |(_, kib)| kib);
                 for (node, pages) in
                     fields.filter_map(|(key, pages)| Some((key.strip_prefix('N')?.parse::<u32>().ok()?, pages)))
                 {

@@ -96,11 +96,11 @@ impl Regions {
             let before = std::mem::replace(&mut self.history.entry(index).or_default().open_seconds, total);
             during.push((index, (total - before).clamp(0.0, sample.seconds)));
         }
-        during.sort_by(|a, b| b.1.total_cmp(&a.1));
-        for (place, &(index, seconds)) in during.iter().enumerate().take_while(|(_, region)| region.1 > 0.0) {
+        during.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        for (place, &(index, seconds)) in during.iter().enumerate().take_while(|(_, (_, seconds))| *seconds > 0.0) {
             let history = self.history.entry(index).or_default();
             // Two regions whose times add up to more than the sample were open together for the excess.
-            let longest_other = during.get(usize::from(place == 0)).map_or(0.0, |other| other.1);
+            let longest_other = during.get(usize::from(place == 0)).map_or(0.0, |&(_, seconds)| seconds);
             history.overlap_seconds += (seconds + longest_other - sample.seconds).max(0.0);
             if seconds >= NEARLY_ALL * sample.seconds {
                 history.covered =
@@ -130,7 +130,7 @@ impl Regions {
             for &(rank, seconds) in &seconds {
                 *by_rank.entry(rank).or_default().entry(name.clone()).or_default() += seconds;
             }
-            let times = || seconds.iter().map(|thread| thread.1);
+            let times = || seconds.iter().map(|&(_, seconds)| seconds);
             let flags = [
                 (history.overlap_seconds > (1.0 - NEARLY_ALL) * history.open_seconds, RegionFlag::Overlaps),
                 (total(|slot| slot.faults.load(Relaxed) | slot.started.load(Relaxed)) > 0, RegionFlag::Unbalanced),

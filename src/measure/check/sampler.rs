@@ -23,6 +23,13 @@ pub struct Roots<'a> {
     pub are_wrappers: bool,
 }
 
+/// In each group.
+#[derive(Clone, Default)]
+struct BusyCores {
+    own: Vec<f64>,
+    foreign: Vec<f64>,
+}
+
 pub struct Sampler {
     pub check: Check,
     pub regions: Option<Regions>,
@@ -33,8 +40,8 @@ pub struct Sampler {
     tracker: Tracker,
     reading: Reading,
     cpu_times: CpuTimes,
-    /// The application's and other processes' busy cores in each group, as of the last look at the threads.
-    busy: (Vec<f64>, Vec<f64>),
+    /// As of the last look at the threads.
+    busy: BusyCores,
     threads_seen: Instant,
     threads_due: Instant,
     pub due: Instant,
@@ -88,7 +95,7 @@ impl Sampler {
         if reading.at >= self.threads_due {
             self.look_at_threads(roots);
         }
-        let (own_cores, foreign) = self.busy.clone();
+        let BusyCores { own: own_cores, foreign } = self.busy.clone();
         let socket = |&id: &u32| SocketSample {
             traffic: counted
                 .sockets
@@ -130,20 +137,25 @@ impl Sampler {
         check.delegated_to = check.delegated_to.take().or(activity.delegated_to.map(String::from));
     }
 
-    fn busy_cores(&mut self, activity: &ThreadActivity, seconds: f64) -> (Vec<f64>, Vec<f64>) {
+    fn busy_cores(&mut self, activity: &ThreadActivity, seconds: f64) -> BusyCores {
         let earlier = std::mem::replace(&mut self.cpu_times, CpuTimes::read(&Root::live()));
         let placed = |group: &CoreGroup| {
-            activity.seconds_by_cpu.iter().filter(|(cpu, _)| group.cpus.contains(**cpu)).map(|it| it.1).sum::<f64>()
+            activity
+                .seconds_by_cpu
+                .iter()
+                .filter(|(cpu, _)| group.cpus.contains(**cpu))
+                .map(|(_, seconds)| seconds)
+                .sum::<f64>()
         };
         let unexplained =
             |group: &CoreGroup| (self.cpu_times.busy_since(&earlier, &group.cpus) - placed(group)).max(0.0);
         // Time of threads that have ended is the application's, and was spent where nothing else explains the load.
         let ours = (activity.unplaced_seconds / self.groups.iter().map(unexplained).sum::<f64>().max(1e-9)).min(1.0);
         let cores = |cpu_seconds: f64| (100.0 * cpu_seconds / seconds.max(0.05)).round() / 100.0;
-        self.groups
-            .iter()
-            .map(|group| (cores(placed(group) + ours * unexplained(group)), cores((1.0 - ours) * unexplained(group))))
-            .unzip()
+        BusyCores {
+            own: self.groups.iter().map(|group| cores(placed(group) + ours * unexplained(group))).collect(),
+            foreign: self.groups.iter().map(|group| cores((1.0 - ours) * unexplained(group))).collect(),
+        }
     }
 
     fn port_rates(&mut self, seconds: f64) -> Vec<f64> {

@@ -13,7 +13,7 @@ use memsat_stream::Pressure;
 
 /// A code by what its one second on one core is spent on.
 #[derive(Clone, Copy, Default)]
-struct Code {
+struct Program {
     streaming: f64,
     computing: f64,
     /// How many threads can work at once, behind a lock or in a serial part.
@@ -23,7 +23,7 @@ struct Code {
 }
 
 struct Modelled {
-    code: Code,
+    code: Program,
     node: ModelNode,
     bench: ModelBench,
 }
@@ -61,7 +61,7 @@ impl Repeatable for Modelled {
     }
 }
 
-fn verdict(node: &ModelNode, code: Code) -> Verdict {
+fn verdict(node: &ModelNode, code: Program) -> Verdict {
     let mut record = measure(node, &Options::for_check());
     let plan = RerunPlan::new(&record.machine, node.room(), None).unwrap();
     let mut application = Modelled { code, node: node.clone(), bench: ModelBench::new(node) };
@@ -74,13 +74,13 @@ fn verdict(node: &ModelNode, code: Code) -> Verdict {
 
 #[test]
 fn a_stencil_is_convicted_and_no_impostor_is() {
-    let stencil = Code { streaming: 1.0, ..Code::default() };
-    let arithmetic = Code { computing: 1.0, ..Code::default() };
+    let stencil = Program { streaming: 1.0, ..Program::default() };
+    let arithmetic = Program { computing: 1.0, ..Program::default() };
     for node in [monolithic(), chiplets()] {
         assert_eq!(verdict(&node, stencil), Verdict::Saturated, "{}", node.name);
         assert_eq!(verdict(&node, arithmetic), Verdict::NotSaturated);
         for (most_threads, spins) in [(1, false), (1, true), (4, false), (4, true)] {
-            let held_back = |code| verdict(&node, Code { most_threads: Some(most_threads), spins, ..code });
+            let held_back = |code| verdict(&node, Program { most_threads: Some(most_threads), spins, ..code });
             assert_eq!(held_back(arithmetic), Verdict::NotSaturated);
             assert_ne!(held_back(stencil), Verdict::Saturated, "{most_threads} threads on {}", node.name);
         }

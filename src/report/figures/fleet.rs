@@ -37,10 +37,11 @@ fn panel(axis: &str, nodes: Vec<Entry>, level: Option<(f64, &str)>) -> Panel {
         series(
             class.clone(),
             Style::Dots,
-            numbered().filter(|it| it.1.class == *class).map(|(x, node)| (x, node.value, None)),
+            numbered().filter(|(_, node)| node.class == *class).map(|(x, node)| (x, node.value, None)),
         )
     };
-    let names = numbered().filter(|it| it.1.named).take(8).map(|(x, node)| Guide::Vertical(x, node.host.clone()));
+    let names =
+        numbered().filter(|(_, node)| node.named).take(8).map(|(x, node)| Guide::Vertical(x, node.host.clone()));
     let guides = names.chain(level.map(|(y, label)| Guide::Horizontal(y, label.into()))).collect();
     Panel::Lines {
         x: Axis("Node".into(), Scale::Whole),

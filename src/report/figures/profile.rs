@@ -9,9 +9,9 @@ use crate::text::size;
 use memsat_plots::{Axis, Bar, Figure, Guide, Panel, Scale, Series, Style};
 use std::collections::BTreeSet;
 
-fn lines(x: (&str, Scale), y: &str, mut series: Vec<Series>, guides: Vec<Guide>) -> Option<Panel> {
+fn lines((x, scale): (&str, Scale), y: &str, mut series: Vec<Series>, guides: Vec<Guide>) -> Option<Panel> {
     series.retain(has_values);
-    (!series.is_empty()).then(|| Panel::Lines { x: Axis(x.0.into(), x.1), y: y.into(), series, guides })
+    (!series.is_empty()).then(|| Panel::Lines { x: Axis(x.into(), scale), y: y.into(), series, guides })
 }
 
 pub fn stream(inputs: &Inputs) -> Option<Figure> {

@@ -74,7 +74,7 @@ fn add_sweep(document: &mut Document, record: &Record, sweep: &Sweep) {
             gbs(reference)
         ));
     }
-    if let Some((least, most)) = sweep.knee.knee_range.filter(|range| range.0 != range.1) {
+    if let Some((least, most)) = sweep.knee.knee_range.filter(|(least, most)| least != most) {
         document
             .text(format!("Given the noise and the counts measured, the knee lies between {least} and {most} cores."));
     }

@@ -1,7 +1,8 @@
 //! The sentences that a node's report leads with.
 
 use crate::record::{
-    Domain, Flaw, Fullness, KneeReason, Level, Limit, Record, Reference, Saturation, Shape, Sweep, WriteAllocate,
+    Domain, Flaw, Fullness, KneeReason, Level, Limit, Record, Reference, Saturation, Shape, Sweep, Worded,
+    WriteAllocate,
 };
 use crate::report::wording::{self, capitalised, domain_name};
 use crate::report::{Block, Document};
@@ -76,7 +77,7 @@ fn of_domain(record: &Record, entry: &Saturation, sweep: &Sweep) -> String {
         return match (fullness.verdict, fullness.reason.found()) {
             (Shape::Scales, _) => still_speeds_up(sweep, &place),
             (_, Some(KneeReason::OtherLimit | KneeReason::Unfit(Flaw::InCache))) => levels_off(sweep, &place),
-            _ => format!("Whether {kernel} saturates {place} is inconclusive: {}.", fullness.reason),
+            _ => inconclusive(sweep, &place, &fullness.reason),
         };
     };
     let at = format!("{full} of {}{}", count(cores_used(entry), "core"), traffic(record, fullness));
@@ -133,6 +134,18 @@ fn still_speeds_up(sweep: &Sweep, place: &str) -> String {
     format!("{} does not saturate {place}: it still speeds up at {at}.", wording::sweep(sweep))
 }
 
+/// With the speedup, which is known all the same unless other work bent it.
+fn inconclusive(sweep: &Sweep, place: &str, reason: &Worded<KneeReason>) -> String {
+    let mut sentence = format!("Whether {} saturates {place} is inconclusive: {reason}.", wording::sweep(sweep));
+    if let [_, .., last] = &sweep.points[..]
+        && let Some(speedup) = last.speedup
+        && reason.found() != Some(&KneeReason::Disturbed)
+    {
+        sentence += &format!(" On {} it runs {}× as fast as on one.", count(last.cores, "core"), number(speedup));
+    }
+    sentence
+}
+
 /// For a sweep with a knee.
 fn levels_off(sweep: &Sweep, place: &str) -> String {
     let (kernel, knee) = (wording::sweep(sweep), sweep.knee.knee_cores.unwrap_or(0));
@@ -161,9 +174,7 @@ fn of_sweep(record: &Record, sweep: &Sweep) -> String {
     match sweep.knee.verdict {
         Shape::Saturates => levels_off(sweep, &place),
         Shape::Scales => still_speeds_up(sweep, &place),
-        Shape::Inconclusive => {
-            format!("Whether {} saturates {place} is inconclusive: {}.", wording::sweep(sweep), sweep.knee.reason)
-        }
+        Shape::Inconclusive => inconclusive(sweep, &place, &sweep.knee.reason),
     }
 }
 

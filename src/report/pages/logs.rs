@@ -37,7 +37,7 @@ fn knee_sentence(knee: &Knee) -> String {
                 .or(knee.plateau_speedup.map(|speedup| format!("{}× one core", number(speedup))));
             let range = knee
                 .knee_range
-                .filter(|range| range.0 != range.1)
+                .filter(|(least, most)| least != most)
                 .map_or(String::new(), |(least, most)| format!(" (between {least} and {most})"));
             format!(
                 "It saturates at {}{range}{}.",

@@ -38,7 +38,7 @@ impl Display for KneeReason {
             Self::Noise(noise) => write!(out, "noise of {} hides the trend", percent(noise)),
             Self::OneCount => out.write_str("one core count cannot show a trend"),
             Self::TwoCounts => {
-                out.write_str("the second core count adds little, but two cannot show a plateau, so measure a third")
+                out.write_str("the second core count adds little, but two cannot show a plateau; a third would decide")
             }
             Self::MissingValues => out.write_str("some values are zero or missing"),
             Self::Disturbed => out

@@ -13,7 +13,7 @@ pub enum LineFormat {
 
 /// One socket in one interval.
 #[derive(serde::Serialize)]
-pub struct Row {
+pub struct TrafficRow {
     /// From the start to the interval's end.
     pub seconds: f64,
     #[serde(flatten)]
@@ -40,7 +40,7 @@ impl LineFormat {
         }
     }
 
-    pub fn line(self, row: &Row) -> Result<String> {
+    pub fn line(self, row: &TrafficRow) -> Result<String> {
         let SocketTraffic { socket, total_gbs, read_gbs, write_gbs, hbm_gbs, link_gbs } = row.traffic;
         let rates = [total_gbs, read_gbs, write_gbs, hbm_gbs, link_gbs];
         Ok(match self {

@@ -19,7 +19,7 @@ fn bar(share: f64) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let longest = table.bars.iter().map(|bar| bar.0).fold(f64::MIN_POSITIVE, f64::max);
+    let longest = table.bars.iter().map(|&(value, _)| value).fold(f64::MIN_POSITIVE, f64::max);
     let mut drawn = comfy_table::Table::new();
     drawn.load_style(presets::NOTHING).set_header(table.header.iter().map(|name| harmless(name)));
     for (index, row) in table.rows.iter().enumerate() {
