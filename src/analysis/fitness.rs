@@ -2,7 +2,7 @@
 //! and not beaten by the sweep.
 
 use super::load;
-use super::references::counts_are_checked;
+use super::references::{counts_are_checked, scanned_kernel};
 use crate::record::{Domain, Flaw, Level, Record, Reference, Sweep};
 use crate::thresholds::{BEATS_REFERENCE, LOCAL_PAGES, SAME_RATE, STALE_DAYS};
 use std::time::Duration;
@@ -41,7 +41,7 @@ fn flaws(record: &Record, reference: &Reference) -> Vec<Flaw> {
         flaws.push(Flaw::Disturbed);
     }
     let is_its_own = |sweep: &&Sweep| record.reference(sweep.domain).is_some_and(|it| it.allowed == reference.allowed);
-    if record.sweeps.iter().filter(is_its_own).any(beats_reference) {
+    if record.sweeps.iter().filter(is_its_own).any(beats_reference) || scan_beats_kernels(reference) {
         flaws.push(Flaw::Beaten);
     }
     flaws
@@ -51,6 +51,11 @@ fn has_remote_pages(record: &Record, reference: &Reference) -> bool {
     let remote = record.buffers.iter().filter(|buffer| buffer.local_share.is_some_and(|local| local < LOCAL_PAGES));
     let mut cpus = remote.filter_map(|buffer| record.machine.topology.cpus_of(Domain::Numa(buffer.numa)));
     cpus.any(|cpus| cpus.meets(&reference.allowed))
+}
+
+/// Only a plateau is steady enough to hold the kernels to.
+fn scan_beats_kernels(reference: &Reference) -> bool {
+    scanned_kernel(reference).is_some_and(|triad| reference.knee.plateau_gbs > Some(BEATS_REFERENCE * triad.model_gbs))
 }
 
 fn beats_reference(sweep: &Sweep) -> bool {

@@ -2,22 +2,23 @@
 
 use super::{knee, load, rates};
 use crate::record::{
-    CpuSet, Flaw, Knee, KneeReason, Level, Point, Record, Reference, Shape, Stores, Topology, WriteAllocate,
+    CpuSet, Flaw, KernelResult, Knee, KneeReason, Level, Point, Record, Reference, Shape, Stores, Topology,
+    WriteAllocate,
 };
 use crate::stats::quantile;
-use crate::thresholds::{ALIKE_CORES, KNEE_SHARE, PARTLY_ALLOCATING, SAME_RATE};
+use crate::thresholds::{ALIKE_CORES, BEATS_REFERENCE, KNEE_SHARE, PARTLY_ALLOCATING, SAME_RATE};
 
 /// Whether two counts of cores are as good as equal.
 pub fn are_alike(a: usize, b: usize) -> bool {
-    (a.max(b) as f64) < ALIKE_CORES * a.min(b) as f64
+    a == b || (a.max(b) as f64) < ALIKE_CORES * a.min(b) as f64
 }
 
 /// Whether these CPUs of two domains are laid out alike, so that one's curve stands for the other's.
 pub fn are_twins(topology: &Topology, a: &CpuSet, b: &CpuSet) -> bool {
     let groups = topology.core_groups();
     let layout = |cpus: &CpuSet| -> Vec<usize> {
-        let parts = groups.iter().map(|group| &group.cpus).chain(&topology.core_kinds);
-        parts.filter(|part| part.meets(cpus)).map(|part| topology.cores_in(&part.and(cpus))).collect()
+        let parts = groups.iter().map(|group| &group.cpus).filter(|group| group.meets(cpus));
+        parts.chain(&topology.core_kinds).map(|part| topology.cores_in(&part.and(cpus))).collect()
     };
     let (a, b) = (layout(a), layout(b));
     a.len() == b.len() && a.iter().zip(&b).all(|(&a, &b)| are_alike(a, b))
@@ -34,6 +35,20 @@ pub fn best_point(scan: &[Point]) -> Option<&Point> {
         point.model_gbs > margin * last.model_gbs && counts_agree
     };
     Some(scan.iter().filter(is_better).max_by(|a, b| a.model_gbs.total_cmp(&b.model_gbs)).unwrap_or(last))
+}
+
+/// The scan's own kernel, as it was measured again among the others.
+pub fn scanned_kernel(reference: &Reference) -> Option<&KernelResult> {
+    let bytes = reference.scan.first()?.timing.element_bytes;
+    reference.kernels.iter().find(|result| result.name == "triad" && result.timing.element_bytes == bytes)
+}
+
+/// Whether triad ever moved clearly more than this plateau. A neighbouring guest lowers rates, and shows in no load.
+fn is_contradicted(reference: &Reference, knee: &Knee, counted: bool) -> bool {
+    let Some(plateau) = knee.plateau_gbs.filter(|_| knee.domain_cores.is_none()) else { return false };
+    let of_scan = reference.scan.iter().map(|point| if counted { point.measured_gbs } else { Some(point.model_gbs) });
+    let later = scanned_kernel(reference).map(|it| if counted { it.measured_gbs } else { Some(it.model_gbs) });
+    of_scan.chain(later).flatten().any(|gbs| gbs > BEATS_REFERENCE * plateau)
 }
 
 /// Whether the counts on these CPUs' sockets passed their self-check.
@@ -74,6 +89,9 @@ fn knee_of(record: &Record, reference: &Reference, counted: bool) -> Option<Knee
     // Cores that other work takes bend a curve just as the memory does.
     if load::held_back(record, reference.scan.iter().map(|point| &point.timing)) {
         return Some(Knee { tail_slope: knee.tail_slope, ..Knee::undecided(KneeReason::Disturbed) });
+    }
+    if is_contradicted(reference, &knee, counted) {
+        return Some(Knee::undecided(KneeReason::Contradicted));
     }
     Some(knee)
 }

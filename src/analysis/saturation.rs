@@ -5,7 +5,7 @@ use crate::record::{
     CpuSet, Domain, FillOrder, Flaw, Fullness, Knee, KneeReason, Level, Limit, Part, RankAdvice, Record, Reference,
     Saturation, Shape, Sweep, Worded,
 };
-use crate::thresholds::KNEE_SHARE;
+use crate::thresholds::{BEATS_REFERENCE, KNEE_SHARE};
 
 /// A NUMA domain, with what its own sweep or its twin's shows.
 struct Swept {
@@ -96,6 +96,8 @@ fn of_sweep(record: &Record, sweep: &Sweep) -> Fullness {
         }
     } else if !jacobi.saturates() {
         undecided(jacobi.reason.clone())
+    } else if sweep.limit == Some(Limit::Memory) && scan.is_some_and(|scan| scan.verdict == Shape::Scales) {
+        undecided(KneeReason::Contradicted)
     } else if let Some(flaw) = reference.and_then(spoiling_flaw) {
         undecided(KneeReason::Unfit(flaw))
     } else {
@@ -106,7 +108,19 @@ fn of_sweep(record: &Record, sweep: &Sweep) -> Fullness {
         }
     };
     let gain_when_full = fullness.full_cores.and_then(|cores| gain_from(sweep, cores));
-    Fullness { knee_cores: jacobi.knee_cores, gain_when_full, ..fullness }
+    let links_full = fullness.plateau_gbs.is_some_and(|gbs| fills_links(record, sweep, gbs, fullness.counted));
+    Fullness { knee_cores: jacobi.knee_cores, gain_when_full, links_full, ..fullness }
+}
+
+/// Whether a plateau is all that the links of the sweep's L3 groups carry.
+fn fills_links(record: &Record, sweep: &Sweep, plateau_gbs: f64, counted: bool) -> bool {
+    let link = record.stream.iter().find(|reference| reference.domain.is_link() && reference.flaws.is_empty());
+    let Some(link_gbs) = link.and_then(|link| deciding_knee(link, counted).plateau_gbs) else { return false };
+    let (topology, all) = (&record.machine.topology, sweep.cpu_order.iter().copied().collect());
+    let links = |cpus: &CpuSet| topology.core_groups().iter().filter(|group| group.cpus.meets(cpus)).count();
+    // A hybrid CPU's plateau is that of its fast cores.
+    let fast = sweep.cpu_order.iter().copied().take(topology.fast_cores_in(&all)).collect();
+    links(&all) > 1 && plateau_gbs >= KNEE_SHARE * link_gbs * links(&fast) as f64
 }
 
 fn full_from(knee: &Knee, plateau_gbs: Option<f64>) -> Fullness {
@@ -131,8 +145,14 @@ fn with_own_plateau(fullness: &mut Fullness, record: &Record, domain: Domain) {
     }
     if let Some(flaw) = spoiling_flaw(reference) {
         *fullness = undecided(KneeReason::Unfit(flaw));
-    } else if reference.flaws.is_empty() {
-        fullness.plateau_gbs = deciding_knee(reference, fullness.counted).plateau_gbs.or(fullness.plateau_gbs);
+    } else if reference.flaws.is_empty()
+        && let Some(own) = deciding_knee(reference, fullness.counted).plateau_gbs
+    {
+        // Sockets share no memory, so a node far under their sum was measured beside something unseen.
+        let joins_sockets = domain == Domain::Node && record.machine.topology.packages.len() > 1;
+        if !joins_sockets || fullness.plateau_gbs <= Some(BEATS_REFERENCE * own) {
+            fullness.plateau_gbs = Some(own);
+        }
     }
 }
 

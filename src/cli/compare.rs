@@ -40,6 +40,7 @@ pub fn main(args: Args) -> Outcome {
         records.iter().any(|record| !record.stream.is_empty()),
         "these records hold no reference; `memsat run --out DIR` measures one"
     );
+    console::warn_of_models(&baseline);
     let nodes = fleet::compare(&Vec::from_iter(&records), baseline.as_ref());
     let falls_short =
         |node: &&fleet::NodeStanding| node.against_baseline.is_none_or(|ratio| ratio < 1.0 - args.tolerance);

@@ -2,7 +2,7 @@
 
 use crate::measure::check::{asked_to_end, is_ignored};
 use crate::measure::{Activity, Observer};
-use crate::record::Warning;
+use crate::record::{Record, Warning};
 use crate::report::writers::terminal;
 use crate::report::{Document, notes};
 use anyhow::{Context, Result};
@@ -52,6 +52,11 @@ pub fn warn(text: &str) {
 
 pub fn warnings(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| warn(&warning.to_string()));
+}
+
+/// For records that a result rests on without showing their own warnings.
+pub fn warn_of_models<'a>(records: impl IntoIterator<Item = &'a Record>) {
+    records.into_iter().filter_map(|record| record.model.as_ref()).for_each(|name| warn(&notes::modelled(name)));
 }
 
 pub fn error(error: &anyhow::Error) {

@@ -34,6 +34,7 @@ pub struct Args {
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
     let reference = args.reference.as_deref().map(|path| archive::reference(path, &Machine::default())).transpose()?;
+    console::warn_of_models(&reference);
     let read = |file: &PathBuf| archive::log_from_text(&import::read_text(file)?, file);
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
     for log in logs.iter_mut().filter(|log| log.kind == LogKind::Petsc) {

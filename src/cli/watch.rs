@@ -44,6 +44,7 @@ pub fn main(args: Args) -> Outcome {
         .map(|path| archive::reference(path, &machine))
         .transpose()?
         .or_else(|| cache::widest(&machine));
+    console::warn_of_models(&reference);
     let request = Request { user_events: &args.events.events, links: true, subjects: &[] };
     let (mut meter, counters) = counters::open(&Root::live(), &machine, request).context(WrongUsage)?;
     let Some(source) = counters.source else {

@@ -4,7 +4,9 @@ use super::results::sweep_of;
 use super::step::{Outcome, Step, Work};
 use crate::analysis::load;
 use crate::analysis::references::best_point;
-use crate::record::{Flaw, Level, Record, Repeat, Timing};
+use crate::record::{Flaw, KneeReason, Level, Limit, Record, Reference, Repeat, Shape, Timing};
+use crate::stats::most;
+use crate::thresholds::BEATS_REFERENCE;
 
 /// The timings that the record holds from a step.
 fn timings<'a>(record: &'a Record, step: &Step) -> Vec<&'a Timing> {
@@ -50,11 +52,33 @@ pub fn cause(record: &Record, step: &Step) -> Option<Repeat> {
     if spoilt(timings(record, step)) > 0 {
         return Some(Repeat::Disturbance);
     }
-    let flaws = &record.reference(step.target.domain)?.flaws;
+    let reference = record.reference(step.target.domain)?;
     // In the cache the kernels differ widely, however often they are run.
-    let is_beaten = flaws.contains(&Flaw::Beaten) && !flaws.contains(&Flaw::InCache);
-    let is_reference = matches!(step.work, Work::Scan(_) | Work::Kernels { .. });
-    (is_beaten && is_reference).then_some(Repeat::Contradiction)
+    if reference.flaws.contains(&Flaw::InCache) {
+        return None;
+    }
+    let is_beaten = reference.flaws.contains(&Flaw::Beaten);
+    let is_contradicted = match step.work {
+        Work::Scan(_) => {
+            is_beaten || reference.knee.reason.found() == Some(&KneeReason::Contradicted) || falls_short(record, step)
+        }
+        Work::Kernels { .. } => is_beaten,
+        _ => {
+            let levels_off = sweep_of(record, step).is_some_and(|it| record.sweeps[it].limit == Some(Limit::Memory));
+            levels_off && reference.knee.verdict == Shape::Scales
+        }
+    };
+    is_contradicted.then_some(Repeat::Contradiction)
+}
+
+/// Whether a scan moved clearly less for each core than that of another domain. It may be right, but is in doubt.
+fn falls_short(record: &Record, step: &Step) -> bool {
+    let topology = &record.machine.topology;
+    let per_core = |it: &Reference| Some(best_point(&it.scan)?.model_gbs / topology.cores_in(&it.allowed) as f64);
+    let is_whole = |it: &&Reference| !it.domain.is_link() && topology.cores_in(&it.allowed) == it.domain_cores;
+    let best = most(record.stream.iter().filter(is_whole).filter_map(per_core));
+    let own = record.reference(step.target.domain).filter(is_whole).and_then(per_core);
+    own.zip(best).is_some_and(|(own, best)| best > BEATS_REFERENCE * own)
 }
 
 /// Whether the kernels ran at a thread count that only a disturbed scan had found best.

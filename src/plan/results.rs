@@ -9,6 +9,7 @@ use crate::record::{
     Concern, CpuSet, KernelResult, NumaCell, Point, Record, Reference, SizeCurve, Source, Sweep, Timing,
 };
 use crate::stats::spread;
+use crate::thresholds::ALIKE_CORES;
 use memsat_stream::{Job, Kernel};
 
 /// A step that is done again replaces its earlier result.
@@ -89,7 +90,9 @@ fn enter_kernels(record: &mut Record, target: &Target, runs: Vec<KernelRun>) {
     let Some(first) = runs.first() else { return };
     let (cpus, array_bytes) = (first.workload.cpus.iter().copied().collect::<CpuSet>(), first.array_bytes);
     let sockets = record.machine.topology.sockets_in(&target.allowed);
-    let out_of_cache = sizing::is_out_of_cache(&record.machine.topology, &cpus, array_bytes);
+    // Where domains differ by a core or two, equal work leaves a little of some arrays unused.
+    let slack = if target.parts.len() > 1 && target.is_even { ALIKE_CORES } else { 1.0 };
+    let out_of_cache = sizing::is_out_of_cache(&record.machine.topology, &cpus, (slack * array_bytes as f64) as u64);
     if let (&[socket], Some(load)) = (&sockets[..], runs.iter().find(|run| run.workload.job.kernel == Kernel::Load)) {
         enter_channels(record, socket, &cpus, load);
     }

@@ -46,6 +46,8 @@ data! {
         pub plateau_gbs: Option<f64>,
         /// Whether those two were counted. Otherwise they are modelled from the timings.
         pub counted: bool,
+        /// Whether the L3 groups' links are what is full, so that the memory behind them may have more.
+        pub links_full: bool,
         /// Jacobi's speed on all cores over its speed on `full_cores`, less 1.
         pub gain_when_full: Option<f64>,
         pub reason: Worded<KneeReason>,

@@ -7,6 +7,10 @@ pub const FIGURES_LEFT_OUT: &str = "The figures are left out; with -o FILE.md th
 pub const NOTHING_TO_VERIFY: &str = "There are no socket-wide counters to verify.";
 pub const RERUNNING: &str = "memsat: rerunning the command on 1…N cores and beside other load, up to about 50 times.";
 
+pub fn modelled(name: &str) -> String {
+    format!("'{name}' is a modelled node: none of its figures is a measurement.")
+}
+
 pub fn measuring_reference(seconds: f64) -> String {
     format!("memsat: measuring this node's reference (up to {seconds:.0} s).")
 }

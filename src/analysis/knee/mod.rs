@@ -9,8 +9,9 @@ mod trend;
 pub use trend::CurvePoint;
 
 use crate::record::logs::{Curve, Quantity};
-use crate::record::{Knee, KneeReason, Point};
+use crate::record::{Knee, KneeReason, Point, Shape};
 use crate::stats::{median, spread};
+use crate::thresholds::KNEE_SHARE;
 
 /// `points` have distinct core counts, in rising order. `in_gbs` says whether the values are bandwidths.
 pub fn find(points: &[CurvePoint], in_gbs: bool) -> Knee {
@@ -76,5 +77,16 @@ fn of_own_curve(mut curve: Vec<CurvePoint>, fast_cores: usize) -> Knee {
         return whole;
     }
     let knee = find(fast, true);
-    Knee { end_share: knee.plateau_gbs.map(|plateau| curve[curve.len() - 1].value / plateau), ..knee }
+    let Some(plateau) = knee.plateau_gbs else {
+        return if whole.verdict == Shape::Scales {
+            whole
+        } else {
+            Knee::undecided(KneeReason::FewFastCores(fast_cores))
+        };
+    };
+    // The fast cores may have filled only their own chiplet's link.
+    if curve.iter().any(|point| KNEE_SHARE * point.value > plateau) {
+        return whole;
+    }
+    Knee { end_share: Some(curve[curve.len() - 1].value / plateau), ..knee }
 }

@@ -31,6 +31,10 @@ pub enum KneeReason {
     MissingValues,
     Disturbed,
     TooFewThreads,
+    /// The fast cores show no plateau, and the slow ones only hold the team back.
+    FewFastCores(usize),
+    /// Another measurement of the same memory shows that the plateau is none.
+    Contradicted,
     /// The kernel still gains, but so does one whose stores allocate less when memory is full.
     ReferenceUnclear,
     /// The kernel levels off far under the reference.

@@ -6,7 +6,7 @@ use crate::record::{CpuSet, Domain, Record, Verdict};
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
 use crate::report::wording::{self, cell, share_cell};
-use crate::report::{Block, Document};
+use crate::report::{Block, Document, notes};
 use crate::text::{count, number, percent, some_of, volume};
 use crate::thresholds::SMALLEST_FLEET;
 
@@ -165,6 +165,7 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         }
         document.figure("fleet", Kind::Fleet.draw(&Inputs::of(records)));
     }
+    document.list(None, records.iter().filter_map(|record| record.model.as_deref()).map(notes::modelled));
     document.list(None, (!silent.is_empty()).then(|| format!("These nodes left no record: {}.", silent.join(", "))));
     for group in nodes
         .chunk_by(|a, b| a.hardware == b.hardware)

@@ -81,13 +81,17 @@ fn of_domain(record: &Record, entry: &Saturation, sweep: &Sweep) -> String {
         };
     };
     let at = format!("{full} of {}{}", count(cores_used(entry), "core"), traffic(record, fullness));
-    let is_links = entry.part.as_ref().is_some_and(|part| part.l3_groups.is_some());
-    let (subject, decline) = (if is_links { "The path from" } else { "The memory of" }, wording::decline(&sweep.knee));
+    let is_links = fullness.links_full || entry.part.as_ref().is_some_and(|part| part.l3_groups.is_some());
+    let subject = if is_links { "The path from" } else { "The memory of" };
+    let mut remarks = wording::decline(&sweep.knee);
+    if fullness.links_full {
+        remarks += " That is all that the L3 groups' links carry; the memory behind them may have more.";
+    }
     if fullness.knee_cores == Some(full) && sweep.limit != Some(Limit::Other) {
         let object = if is_links { format!("the path from {place}") } else { place };
-        return format!("{kernel} saturates {object} at {at}.{decline}");
+        return format!("{kernel} saturates {object} at {at}.{remarks}");
     }
-    format!("{subject} {place} is full from {at}. {kernel} {}.{decline}", beyond_full(record, fullness, sweep))
+    format!("{subject} {place} is full from {at}. {kernel} {}.{remarks}", beyond_full(record, fullness, sweep))
 }
 
 /// What the kernel does with more cores than fill the memory.

@@ -22,7 +22,7 @@ fn pattern(knee: &Knee) -> String {
             " The cores were filled in order, and the first {cores} already saturate their own domain or chiplet: spread the threads to need fewer."
         ),
         (_, Some(step)) => format!(
-            " It is a saw with its peaks at multiples of {step} cores, and only those count: in between, the team waits for its fullest domain or chiplet."
+            " It is a saw with its peaks at multiples of {step} cores, and only those count. In between the work is shared unevenly, as when one domain or chiplet has a thread more."
         ),
         _ => String::new(),
     }

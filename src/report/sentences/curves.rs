@@ -44,6 +44,12 @@ impl Display for KneeReason {
             Self::Disturbed => out
                 .write_str("other work, the hypervisor or a CPU quota held the run back, so repeat it on a quiet node"),
             Self::TooFewThreads => out.write_str("it has too few threads to saturate all its domains"),
+            Self::FewFastCores(cores) => {
+                write!(out, "there is no plateau on its {}, and a larger team waits for the slow ones", count(cores, "fast core"))
+            }
+            Self::Contradicted => {
+                out.write_str("it levels off, but triad at another time moved more or still gained, so repeat the run on a quiet node")
+            }
             Self::ReferenceUnclear => {
                 out.write_str("it still speeds up, but triad does not clearly, so the memory may be nearly full")
             }

@@ -208,3 +208,41 @@ fn a_full_run_has_every_experiment_and_reads_the_same_when_loaded() {
     derive(&mut loaded);
     assert!(serde_json::to_string(&loaded).unwrap() == json && text(&loaded) == text(&record));
 }
+
+#[test]
+fn cores_kept_for_the_system_spoil_no_reference() {
+    for node in [allowing("2-63", monolithic()), allowing("1-159", chiplets())] {
+        let record = default_run(&node);
+        assert!(is_fit(&record) && entry(&record, Domain::Node).part.as_ref().unwrap().fullness.full_cores.is_some());
+    }
+}
+
+#[test]
+fn links_that_are_tighter_than_the_memory_are_named() {
+    let record = default_run(&ModelNode { cores_per_socket: 32, chiplets_per_domain: 4, ..chiplets() });
+    assert!(
+        entry(&record, Domain::Node).whole.links_full && text(&record).contains("the memory behind them may have more")
+    );
+    assert!(!entry(&default_run(&chiplets()), Domain::Node).whole.links_full);
+}
+
+#[test]
+fn slow_cores_neither_stand_for_fast_ones_nor_are_overlooked() {
+    let apart = default_run(&ModelNode { domains_per_socket: 2, domain_gbs: 40.0, ..hybrid() });
+    let full = |numa| entry(&apart, Domain::Numa(numa)).whole.full_cores.unwrap();
+    assert!(full(1) >= 2 * full(0));
+
+    // The fast cores have one chiplet, and the slow ones two.
+    let node = ModelNode {
+        cores_per_socket: 12,
+        chiplets_per_domain: 3,
+        core_gbs: 30.0,
+        link_gbs: Some(55.0),
+        domain_gbs: 95.0,
+        ..hybrid()
+    };
+    assert!(entry(&default_run(&node), Domain::Node).whole.plateau_gbs.is_none_or(|gbs| gbs > 70.0));
+
+    let two_fast = ModelNode { cores_per_socket: 10, domain_gbs: 45.0, ..hybrid() };
+    assert!(text(&default_run(&two_fast)).contains("no plateau on its 2 fast cores"));
+}

@@ -85,3 +85,22 @@ fn a_worse_reference_does_not_replace_a_better_one_unless_that_is_old() {
     assert!(!is_better_reference(&kept, &made("2030-01-02T00:00:00Z", 180.0)));
     assert!(!is_better_reference(&kept, &made("2030-03-01T00:00:00Z", 150.0)));
 }
+
+#[test]
+fn a_burst_that_no_accounting_shows_gives_no_wrong_answer() {
+    let truth = truth::of_socket(&monolithic());
+    let unseen = |from: u32| Burst { from: from.into(), seconds: 4.0, loss: 0.4, ..Burst::default() };
+    for from in 0..16 {
+        let record = beside(unseen(from), monolithic());
+        for (domain, sockets) in [(Domain::Socket(0), 1.0), (Domain::Socket(1), 1.0), (Domain::Node, 2.0)] {
+            let found = &entry(&record, domain).whole;
+            let is_right = |gbs: f64| (gbs / sockets / truth.plateau_gbs - 1.0).abs() < 0.05;
+            assert!(
+                found.verdict != Shape::Scales && found.plateau_gbs.is_none_or(is_right),
+                "{from} s, {domain}: {found:?}"
+            );
+        }
+        let record = beside(unseen(from), too_few_cores());
+        assert!(record.summary.saturation.iter().all(|entry| entry.whole.verdict != Shape::Saturates), "{from} s");
+    }
+}
