@@ -109,6 +109,8 @@ pub fn assess(paths: &Paths, sample: &Sample, index: usize, criteria: &Criteria)
     } else {
         None
     };
-    let possible = if doubt == Some(Doubt::Foreign) { possible.max(1.0) } else { possible };
+    // A total that includes other load is an upper bound, but only on a path that the application is known to take.
+    let possible =
+        if doubt == Some(Doubt::Foreign) && presence != Presence::Here { possible.max(1.0) } else { possible };
     Assessment { path: Some(path), share, possible, doubt }
 }

@@ -123,6 +123,13 @@ fn other_load_withholds_the_verdict_only_where_the_application_is() {
 }
 
 #[test]
+fn a_low_total_clears_although_it_includes_other_load() {
+    let mut samples = phase(5.0, &[8.0, 0.0], &[Some(40.0), Some(0.0)]);
+    samples.iter_mut().for_each(|sample| sample.sockets[0].foreign_cores = 8.0);
+    assert_eq!(counted(samples).verdict, NotSaturated);
+}
+
+#[test]
 fn counts_decide_nothing_when_unchecked_missing_short_or_of_a_failed_run() {
     let full = |seconds| phase(seconds, &[16.0, 0.0], &[Some(58.0), Some(0.0)]);
     let mut failed = reference_record(&TWO_SOCKETS, "0-31", true);
