@@ -69,7 +69,15 @@ fn hidden_sysfs_a_full_disk_and_noexec_give_a_caveat_or_a_clear_error() {
 fn two_memsats_at_once_warn_of_each_other_and_never_share_a_folder() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{SMALL_RUN} --out a & {SMALL_RUN} --out b & sleep 1; {SMALL_RUN} --out a --force; code=$?; wait; exit $code")).fails(1, "another memsat");
-    assert!(warns(&sandbox.record("a"), "other_load") && warns(&sandbox.record("b"), "other_load"));
+    let records = [sandbox.record("a"), sandbox.record("b")];
+    assert!(records.iter().any(|record| warns(record, "other_load")));
+    // The one that ends last may have measured everything again, alone.
+    for record in records.iter().filter(|record| !warns(record, "other_load")) {
+        for point in list(&record["sweeps"][0]["points"]) {
+            let visits = list(&point["timing"]["visits"]);
+            assert!(visits.iter().any(|visit| number(&visit["load"]["other_cores"]) <= 0.4), "{point}");
+        }
+    }
 }
 
 #[test]
