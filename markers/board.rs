@@ -1,14 +1,15 @@
-//! The file that marked applications and memsat both map.
+//! The shared memory that marked applications and memsat both attach.
 //!
 //! It holds only atomics, starts as zeros and is never locked, so a process can die at any point without harm to
 //! the others, and what it had counted survives.
 
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use core::ffi::CStr;
+use core::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-/// Names the board's file.
-pub const BOARD_VARIABLE: &str = "MEMSAT_MARKERS";
+/// Holds the board's System V identifier and its token, as `ID:TOKEN`.
+pub const BOARD_VARIABLE: &CStr = c"MEMSAT_MARKERS";
 /// The MPI rank to which a process's times belong.
-pub const RANK_VARIABLE: &str = "MEMSAT_RANK";
+pub const RANK_VARIABLE: &CStr = c"MEMSAT_RANK";
 
 pub const MOST_REGIONS: usize = 16_384;
 /// One for each region on each thread that enters it.
@@ -17,9 +18,11 @@ pub const NAME_BYTES: usize = 112;
 
 #[repr(C)]
 pub struct Board {
+    /// A launcher may carry the variable to another host, where the identifier means something else.
+    pub token: AtomicU64,
     pub regions_used: AtomicU32,
     pub slots_used: AtomicU32,
-    /// Regions that a thread could not enter because the board was full.
+    /// Not 0 once a thread could not enter a region because the board was full.
     pub dropped: AtomicU64,
     /// One more than each region's index, in order of first use; set once its name is written.
     pub order: [AtomicU32; MOST_REGIONS],
@@ -48,10 +51,14 @@ pub struct Slot {
     /// 0 while closed.
     pub started: AtomicU64,
     pub bytes: AtomicU64,
-    /// Starts while open and stops while closed.
-    pub faults: AtomicU64,
+    /// The part of `bytes` that was declared as written.
+    pub written_bytes: AtomicU64,
+    /// Not 0 if some bytes were declared as a total, which leaves the mix unknown.
+    pub unsplit: AtomicU8,
+    /// Not 0 after a start while open, or a stop while closed.
+    pub unbalanced: AtomicU8,
     /// Not 0 after a brief call: the next one stays out of the region's [`OpenTime`], which all threads contend for.
-    pub brief: AtomicU64,
+    pub brief: AtomicU8,
     /// The part of `nanos` that stayed out of it.
     pub private_nanos: AtomicU64,
 }

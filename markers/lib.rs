@@ -1,17 +1,24 @@
 //! The symbols of LIKWID's MarkerAPI, for C and Fortran, reporting to memsat. Outside memsat they do nothing.
 //!
-//! `build.rs` compiles this on its own, with no dependencies. The pointers must be as `likwid-marker.h` describes.
+//! `build.rs` compiles this on its own. Every process of a job loads it, so it needs no standard library and only an
+//! old C library. The pointers must be as `likwid-marker.h` describes.
+#![no_std]
 #![allow(non_snake_case, clippy::missing_safety_doc)]
 
 mod board;
 mod regions;
 mod system;
 
+use core::ffi::{CStr, c_char, c_int};
 use regions::Entry;
-use std::ffi::{CStr, c_char, c_int};
 
 /// `-EFAULT`, as LIKWID returns for a call out of turn.
 const FAILED: c_int = -14;
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    system::abort()
+}
 
 unsafe fn c_entry(tag: *const c_char) -> Option<Entry> {
     // SAFETY: a tag that is not null ends with a NUL.
@@ -20,7 +27,7 @@ unsafe fn c_entry(tag: *const c_char) -> Option<Entry> {
 
 unsafe fn fortran_entry(tag: *const u8, len: c_int) -> Option<Entry> {
     // SAFETY: Fortran passes the length of the tag, which is padded with blanks.
-    let padded = (!tag.is_null()).then(|| unsafe { std::slice::from_raw_parts(tag, len.max(0) as usize) })?;
+    let padded = (!tag.is_null()).then(|| unsafe { core::slice::from_raw_parts(tag, len.max(0) as usize) })?;
     Entry::of(padded.split(|&byte| byte == 0).next()?.trim_ascii_end())
 }
 
@@ -107,6 +114,18 @@ pub unsafe extern "C" fn memsat_markerBytes(tag: *const c_char, bytes: f64) -> c
 pub unsafe extern "C" fn memsat_markerbytes_(tag: *const u8, bytes: &f64, len: c_int) {
     // SAFETY: the caller's contract.
     status(unsafe { fortran_entry(tag, len) }, |entry| entry.declare(*bytes));
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memsat_markerReadWrite(tag: *const c_char, read: f64, written: f64) -> c_int {
+    // SAFETY: the caller's contract.
+    status(unsafe { c_entry(tag) }, |entry| entry.declare_apart(read, written))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memsat_markerreadwrite_(tag: *const u8, read: &f64, written: &f64, len: c_int) {
+    // SAFETY: the caller's contract.
+    status(unsafe { fortran_entry(tag, len) }, |entry| entry.declare_apart(*read, *written));
 }
 
 /// memsat's record holds the results, so there is no file to write.

@@ -28,6 +28,8 @@ int likwid_pinThread(int cpu);
 
 /* Adds to the memory traffic, write-allocate included, that the region is declared to cause. */
 int memsat_markerBytes(const char *tag, double bytes);
+/* The same with its mix, which narrows the ceiling. Write-allocate counts as reading. */
+int memsat_markerReadWrite(const char *tag, double read, double written);
 
 #ifdef __cplusplus
 }
@@ -51,5 +53,29 @@ int memsat_markerBytes(const char *tag, double bytes);
     MEMSAT_IF_MARKED(likwid_markerGetRegion(tag, events, values, seconds, calls))
 #define LIKWID_MARKER_WRITE_FILE(path) MEMSAT_IF_MARKED(likwid_markerWriteFile(path))
 #define MEMSAT_MARKER_BYTES(tag, bytes) MEMSAT_IF_MARKED(memsat_markerBytes(tag, (double)(bytes)))
+#define MEMSAT_MARKER_READ_WRITE(tag, read, written) \
+    MEMSAT_IF_MARKED(memsat_markerReadWrite(tag, (double)(read), (double)(written)))
+
+/* Regions on a GPU are not reported, but code that marks them compiles. */
+#define NVMON_MARKER_INIT
+#define NVMON_MARKER_THREADINIT
+#define NVMON_MARKER_SWITCH
+#define NVMON_MARKER_CLOSE
+#define NVMON_MARKER_REGISTER(tag)
+#define NVMON_MARKER_START(tag)
+#define NVMON_MARKER_STOP(tag)
+#define NVMON_MARKER_RESET(tag)
+#define NVMON_MARKER_GET(tag, gpus, events, values, seconds, calls)
+#define NVMON_MARKER_WRITE_FILE(path)
+#define ROCMON_MARKER_INIT
+#define ROCMON_MARKER_THREADINIT
+#define ROCMON_MARKER_SWITCH
+#define ROCMON_MARKER_CLOSE
+#define ROCMON_MARKER_REGISTER(tag)
+#define ROCMON_MARKER_START(tag)
+#define ROCMON_MARKER_STOP(tag)
+#define ROCMON_MARKER_RESET(tag)
+#define ROCMON_MARKER_GET(tag, gpus, events, values, seconds, calls)
+#define ROCMON_MARKER_WRITE_FILE(path)
 
 #endif

@@ -36,5 +36,9 @@ module likwid
       character(*), intent(in) :: tag
       double precision, intent(in) :: bytes
     end subroutine
+    subroutine memsat_markerReadWrite(tag, bytes_read, bytes_written)
+      character(*), intent(in) :: tag
+      double precision, intent(in) :: bytes_read, bytes_written
+    end subroutine
   end interface
 end module

@@ -1,16 +1,20 @@
 //! Finding the calling thread's slot for a tag, and keeping its times.
 
-use crate::board::{BOARD_VARIABLE, Board, MOST_REGIONS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot};
+use crate::board::{
+    BOARD_VARIABLE, Board, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,
+};
 use crate::system;
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
-use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 /// Goes up in the child of a fork, whose threads must not write their parent's slots.
-static FORKS: AtomicU32 = AtomicU32::new(0);
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+static BOARD: AtomicPtr<Board> = AtomicPtr::new(core::ptr::null_mut());
+static HAS_NO_BOARD: AtomicBool = AtomicBool::new(false);
+
+/// This process's slots by thread and tag: a hash table, never more than half full. Only the pages in use take memory.
+static KNOWN: [Known; 2 * MOST_SLOTS] = [const { Known { key: AtomicU64::new(0), slot: AtomicU32::new(0) } }; _];
 
 /// After a shorter call, passing one cache line round hundreds of threads would cost as much as the call.
 const BRIEF_NANOS: u64 = 100_000;
@@ -22,50 +26,50 @@ pub struct Entry {
     slot: &'static Slot,
 }
 
-/// The keys are hashes already.
-#[derive(Default)]
-struct Unchanged(u64);
-
-impl Hasher for Unchanged {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    fn write(&mut self, _: &[u8]) {}
-
-    fn write_u64(&mut self, hash: u64) {
-        self.0 = hash;
-    }
-}
-
-#[derive(Default)]
 struct Known {
-    forks: u32,
-    entries: HashMap<u64, Option<Entry>, BuildHasherDefault<Unchanged>>,
+    /// 0 marks a free entry.
+    key: AtomicU64,
+    /// One more than the slot's index.
+    slot: AtomicU32,
 }
-
-thread_local!(static KNOWN: RefCell<Known> = RefCell::default());
 
 extern "C" fn after_fork() {
     FORKS.fetch_add(1, Relaxed);
 }
 
-/// The board and this process's rank; `None` outside memsat.
-pub fn attach() -> Option<(&'static Board, u32)> {
-    static ATTACHED: OnceLock<Option<(&'static Board, u32)>> = OnceLock::new();
-    *ATTACHED.get_or_init(|| {
-        let board = system::map_board(&std::env::var_os(BOARD_VARIABLE)?)?;
-        system::pthread_atfork(None, None, Some(after_fork));
-        Some((board, std::env::var(RANK_VARIABLE).ok().and_then(|rank| rank.parse().ok()).unwrap_or(0)))
-    })
+/// Threads that race here each attach the same memory, which does no harm.
+#[cold]
+fn attach_first() -> Option<&'static Board> {
+    let board = system::with_variable(BOARD_VARIABLE, |value| {
+        let (id, token) = value.split_once(':')?;
+        system::attach_board(id.parse().ok()?, token.parse().ok()?)
+    });
+    match board {
+        Some(board) => {
+            system::pthread_atfork(None, None, Some(after_fork));
+            BOARD.store(core::ptr::from_ref(board).cast_mut(), Release);
+        }
+        None => HAS_NO_BOARD.store(true, Relaxed),
+    }
+    board
+}
+
+/// `None` outside memsat.
+pub fn attach() -> Option<&'static Board> {
+    // SAFETY: the pointer is null, or came from a reference that lives for ever.
+    match unsafe { BOARD.load(Acquire).as_ref() } {
+        None if !HAS_NO_BOARD.load(Relaxed) => attach_first(),
+        board => board,
+    }
+}
+
+fn mix(state: u64, word: u64) -> u64 {
+    let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
 }
 
 /// Never 0. It goes by the text, since a program may write different tags into one buffer.
 fn hash(tag: &[u8]) -> u64 {
-    let mix = |state: u64, word: u64| {
-        let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
-        product as u64 ^ (product >> 64) as u64
-    };
     let (words, rest) = tag.as_chunks::<8>();
     let state = words
         .iter()
@@ -93,16 +97,33 @@ fn find_or_add_region(board: &Board, tag: &[u8], hash: u64) -> Option<usize> {
     None
 }
 
+/// The index of a new slot for this tag.
+fn claim(board: &Board, tag: &[u8], hash: u64) -> Option<u32> {
+    if board.slots_used.load(Relaxed) as usize >= MOST_SLOTS {
+        return None;
+    }
+    let region = find_or_add_region(board, tag, hash)?;
+    let index = board.slots_used.fetch_add(1, Relaxed);
+    let slot = board.slots.get(index as usize)?;
+    slot.rank.store(system::with_variable(RANK_VARIABLE, |rank| rank.parse().ok()).unwrap_or(0), Relaxed);
+    slot.region.store(region as u32 + 1, Release);
+    Some(index)
+}
+
+/// The entries in which `key` may stand, in order.
+fn places(key: u64) -> impl Iterator<Item = &'static Known> {
+    (0..KNOWN.len()).map(move |step| &KNOWN[(key as usize).wrapping_add(step) % KNOWN.len()])
+}
+
 #[cold]
-fn claim(board: &'static Board, rank: u32, tag: &[u8], hash: u64) -> Option<Entry> {
-    let entry = find_or_add_region(board, tag, hash).and_then(|index| {
-        let slot = board.slots.get(board.slots_used.fetch_add(1, Relaxed) as usize)?;
-        slot.rank.store(rank, Relaxed);
-        slot.region.store(index as u32 + 1, Release);
-        Some(Entry { region: &board.regions[index], slot })
-    });
-    board.dropped.fetch_add(u64::from(entry.is_none()), Relaxed);
-    entry
+fn claim_and_remember(board: &Board, tag: &[u8], hash: u64, key: u64) -> Option<u32> {
+    let Some(index) = claim(board, tag, hash) else {
+        board.dropped.store(1, Relaxed);
+        return None;
+    };
+    let free = places(key).find(|known| known.key.compare_exchange(0, key, Relaxed, Relaxed).is_ok())?;
+    free.slot.store(index + 1, Relaxed);
+    Some(index)
 }
 
 /// Only its own thread writes a slot, so no locked instruction is needed.
@@ -111,26 +132,17 @@ fn add(counter: &AtomicU64, amount: u64) {
 }
 
 impl Entry {
-    /// `None` outside memsat, on a full board, and in a signal handler that interrupted another marker.
+    /// `None` outside memsat, and on a full board.
     pub fn of(tag: &[u8]) -> Option<Self> {
-        let (board, rank) = attach()?;
-        let (hash, forks) = (hash(tag), FORKS.load(Relaxed));
-        let lookup = |known: &RefCell<Known>| {
-            let mut known = known.try_borrow_mut().ok()?;
-            if known.forks != forks {
-                *known = Known { forks, ..Known::default() };
-            }
-            if let Some(&entry) = known.entries.get(&hash) {
-                return entry;
-            }
-            let entry = claim(board, rank, tag, hash);
-            // A program that makes up tags without end must not fill its own memory with them.
-            if known.entries.len() < 2 * MOST_REGIONS {
-                known.entries.insert(hash, entry);
-            }
-            entry
+        let (board, hash) = (attach()?, hash(tag));
+        let key = mix(mix(hash, system::pthread_self() as u64), FORKS.load(Relaxed)).max(1);
+        let mut taken = places(key).take_while(|known| known.key.load(Relaxed) != 0);
+        let index = match taken.find(|known| known.key.load(Relaxed) == key) {
+            Some(known) => known.slot.load(Relaxed).checked_sub(1)?,
+            None => claim_and_remember(board, tag, hash, key)?,
         };
-        KNOWN.try_with(lookup).ok()?
+        let slot = board.slots.get(index as usize)?;
+        Some(Self { region: board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?, slot })
     }
 
     fn update_open(self, change: impl Fn(OpenTime) -> OpenTime) {
@@ -140,7 +152,7 @@ impl Entry {
     pub fn start(self) -> bool {
         let now = system::now();
         if self.slot.started.load(Relaxed) != 0 {
-            add(&self.slot.faults, 1);
+            self.slot.unbalanced.store(1, Relaxed);
         } else if self.slot.brief.load(Relaxed) == 0 {
             self.update_open(|open| open.enter(now));
         }
@@ -151,7 +163,7 @@ impl Entry {
     pub fn stop(self) -> bool {
         let (now, started) = (system::now(), self.slot.started.load(Relaxed));
         if started == 0 {
-            add(&self.slot.faults, 1);
+            self.slot.unbalanced.store(1, Relaxed);
             return false;
         }
         let nanos = now.saturating_sub(started);
@@ -160,7 +172,7 @@ impl Entry {
         } else {
             add(&self.slot.private_nanos, nanos);
         }
-        self.slot.brief.store(u64::from(nanos < BRIEF_NANOS), Relaxed);
+        self.slot.brief.store(u8::from(nanos < BRIEF_NANOS), Relaxed);
         self.slot.started.store(0, Relaxed);
         // memsat must not see the call both as added and as still open.
         self.slot.nanos.store(self.slot.nanos.load(Relaxed).wrapping_add(nanos), Release);
@@ -172,7 +184,7 @@ impl Entry {
     pub fn reset(self) -> bool {
         let stopped = self.slot.started.load(Relaxed) == 0;
         if stopped {
-            [&self.slot.calls, &self.slot.nanos, &self.slot.private_nanos, &self.slot.bytes]
+            [&self.slot.calls, &self.slot.nanos, &self.slot.private_nanos, &self.slot.bytes, &self.slot.written_bytes]
                 .into_iter()
                 .for_each(|counter| counter.store(0, Relaxed));
             let now = system::now();
@@ -185,6 +197,13 @@ impl Entry {
 
     pub fn declare(self, bytes: f64) -> bool {
         add(&self.slot.bytes, bytes as u64);
+        self.slot.unsplit.store(1, Relaxed);
+        true
+    }
+
+    pub fn declare_apart(self, read: f64, written: f64) -> bool {
+        add(&self.slot.bytes, (read as u64).saturating_add(written as u64));
+        add(&self.slot.written_bytes, written as u64);
         true
     }
 

@@ -1,24 +1,27 @@
-//! The few C library calls that the markers need.
+//! The few C library calls that the markers need, all of which glibc 2.17 has.
 
 use crate::board::Board;
-use std::ffi::{c_int, c_long, c_ulong, c_void};
-use std::os::fd::AsRawFd;
+use core::ffi::{CStr, c_char, c_int, c_long, c_ulong, c_void};
+use core::sync::atomic::Ordering::Relaxed;
 
 const CLOCK_MONOTONIC: c_int = 1;
-const PROT_READ_WRITE: c_int = 3;
-const MAP_SHARED: c_int = 1;
+const MOST_CPUS: usize = 8192;
 
+#[link(name = "c")]
 unsafe extern "C" {
     safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
+    pub safe fn abort() -> !;
     pub safe fn sched_getcpu() -> c_int;
+    pub safe fn pthread_self() -> usize;
     pub safe fn pthread_atfork(
         prepare: Option<extern "C" fn()>,
         parent: Option<extern "C" fn()>,
         child: Option<extern "C" fn()>,
     ) -> c_int;
+    fn getenv(name: *const c_char) -> *const c_char;
     fn sched_setaffinity(thread: c_int, bytes: usize, mask: *const c_ulong) -> c_int;
-    fn mmap(at: *mut c_void, bytes: usize, protection: c_int, flags: c_int, file: c_int, offset: c_long)
-    -> *mut c_void;
+    fn shmat(id: c_int, at: *const c_void, flags: c_int) -> *mut c_void;
+    fn shmdt(at: *const c_void) -> c_int;
 }
 
 /// Nanoseconds on the clock that all processes share.
@@ -28,20 +31,34 @@ pub fn now() -> u64 {
     time[0] as u64 * 1_000_000_000 + time[1] as u64
 }
 
-pub fn map_board(path: &std::ffi::OsStr) -> Option<&'static Board> {
-    let file = std::fs::OpenOptions::new().read(true).write(true).open(path).ok()?;
-    (file.metadata().ok()?.len() == size_of::<Board>() as u64).then_some(())?;
-    // SAFETY: the file has the board's size, every bit pattern is a valid board, and it is never unmapped.
+pub fn with_variable<T>(name: &CStr, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    // SAFETY: the name ends with a NUL, and so does a value that is not null.
+    let value = unsafe { CStr::from_ptr(getenv(name.as_ptr()).as_ref()?) };
+    read(value.to_str().ok()?)
+}
+
+pub fn attach_board(id: c_int, token: u64) -> Option<&'static Board> {
+    // SAFETY: any segment is long enough for the token. One that holds it has the board's size, every bit pattern is a
+    // valid board, and it is never detached.
     unsafe {
-        let address = mmap(std::ptr::null_mut(), size_of::<Board>(), PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0);
-        (address as isize != -1).then(|| &*address.cast())
+        let address = shmat(id, core::ptr::null(), 0);
+        if address as isize == -1 {
+            return None;
+        }
+        let board = address.cast::<Board>();
+        if (*board).token.load(Relaxed) != token {
+            shmdt(address);
+            return None;
+        }
+        Some(&*board)
     }
 }
 
 pub fn pin(cpu: c_int) -> bool {
-    let Ok(cpu) = u16::try_from(cpu).map(u32::from) else { return false };
-    let mut mask: Vec<c_ulong> = vec![0; (cpu / c_ulong::BITS) as usize];
-    mask.push(1 << (cpu % c_ulong::BITS));
+    const BITS: usize = c_ulong::BITS as usize;
+    let mut mask: [c_ulong; MOST_CPUS / BITS] = [0; _];
+    let Some(word) = mask.get_mut(cpu as usize / BITS) else { return false };
+    *word = 1 << (cpu as usize % BITS);
     // SAFETY: the kernel reads only the given number of bytes.
-    unsafe { sched_setaffinity(0, size_of_val(&*mask), mask.as_ptr()) == 0 }
+    unsafe { sched_setaffinity(0, size_of_val(&mask), mask.as_ptr()) == 0 }
 }

@@ -14,6 +14,7 @@ mod measure;
 mod plan;
 mod record;
 mod report;
+mod saving;
 mod stats;
 #[cfg(test)]
 mod testing;

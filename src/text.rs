@@ -53,6 +53,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A name that can neither start a line nor send commands to a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// The first few items, and how many more there are.
 pub fn some_of<T: ToString>(items: &[T]) -> String {
     const SHOWN: usize = 12;

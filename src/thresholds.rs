@@ -85,6 +85,8 @@ pub const UNEVEN_CHANNELS: f64 = 1.4;
 pub const SATURATED: f64 = 0.85;
 pub const PHASE_SECONDS: f64 = 1.0;
 pub const RUN_SHARE: f64 = 0.1;
+/// Of the ceiling, from which a code is never cleared. Published codes level off at 82% of pure load.
+pub const NEAR_LIMIT: f64 = 0.7;
 /// Of the ceiling: no mix or access pattern gets this much, so the path or the count must be another.
 pub const ABOVE_CEILING: f64 = 1.25;
 /// Of the ceiling, below which it does not matter whose the traffic is.
@@ -95,6 +97,12 @@ pub const PRESENT: f64 = 0.05;
 pub const IDLE_CORES: f64 = 0.1;
 /// Below this many bytes, where the pages are says nothing: they are the libraries'.
 pub const SOME_PAGES: u64 = 32 << 20;
+/// A resident size that has changed by this share may have its pages elsewhere than at the last look.
+pub const RESIZED: f64 = 0.1;
+/// Of the pages: a smaller move changes no ceiling by more than the ceiling's own noise.
+pub const PAGES_MOVED: f64 = 0.05;
+/// Of the resident bytes, which must have been looked at: the rest must be too little to occupy a domain.
+pub const PAGES_SEEN: f64 = 0.98;
 /// Of a sample, a run or the pages: nearly all, so that the rest could hide no saturated phase.
 pub const NEARLY_ALL: f64 = 1.0 - RUN_SHARE;
 /// The samples that a region filled speak for it if they hold this share of its time, and last for a multiplexed

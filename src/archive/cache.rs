@@ -6,7 +6,8 @@
 use super::{host_folder, record};
 use crate::analysis::{is_better_reference, is_fit};
 use crate::machine::cache_folder;
-use crate::record::{Machine, Record, Source, store};
+use crate::record::{Counters, Machine, Record, store};
+use crate::saving;
 use crate::text::stable_hash;
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -30,9 +31,9 @@ fn fit(file: &Path) -> Option<Record> {
     record(file).ok().filter(is_fit)
 }
 
-/// The reference for exactly this CPU set. Counts are judged against counts, so it must be from the same `source`.
-pub fn exact(machine: &Machine, source: Option<Source>) -> Option<Record> {
-    fit(&file(machine)?).filter(|cached| source.is_none() || source == cached.counters.source)
+/// The reference for exactly this CPU set. Counts are judged against counts, so it must have counted the same events.
+pub fn exact(machine: &Machine, counters: &Counters) -> Option<Record> {
+    fit(&file(machine)?).filter(|cached| counters.source.is_none() || counters.counts_like(&cached.counters))
 }
 
 /// This node's reference with the most CPUs, for a rank that is bound to a few of them.
@@ -52,6 +53,6 @@ pub fn offer(record: &Record) -> Result<()> {
     if fit(&file).is_some_and(|kept| is_better_reference(&kept, record)) {
         return Ok(());
     }
-    std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    saving::create_guarded_folder(&folder)?;
     store::save(record, &file)
 }

@@ -1,3 +1,4 @@
+use super::output::Force;
 use super::{GATE_MISSED, Outcome, console, inputs, out_dir, values};
 use crate::analysis::fleet;
 use crate::archive;
@@ -25,6 +26,8 @@ pub struct Args {
     /// Save the figures and report.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -51,7 +54,7 @@ pub fn main(args: Args) -> Outcome {
         pages::fleet::add_gate(&mut document, args.tolerance, &failed);
     }
     if let Some(dir) = &args.out {
-        console::note(&notes::saved(dir, &out_dir::save_page(&document, dir)?));
+        console::note(&notes::saved(dir, &out_dir::save_page(&document, dir, args.force)?));
     }
     let differences = match &records[..] {
         [first, second] => pages::fleet::differences([first, second]),

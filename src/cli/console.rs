@@ -5,6 +5,7 @@ use crate::measure::{Activity, Observer};
 use crate::record::{Record, Warning};
 use crate::report::writers::terminal;
 use crate::report::{Document, notes};
+use crate::text::one_line;
 use anyhow::{Context, Result};
 use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -36,14 +37,19 @@ pub fn show(as_json: bool, value: &impl serde::Serialize, document: impl FnOnce(
         .map(drop)
 }
 
-pub fn note(text: &str) {
+/// For text that a writer has made.
+pub fn to_stderr(text: &str) {
     // There is nowhere left to report a failure to.
     let _ = deliver(anstream::stderr().lock(), &format!("{}\n", text.trim_end()));
 }
 
+pub fn note(text: &str) {
+    to_stderr(&one_line(text));
+}
+
 fn labelled(label: &str, colour: AnsiColor, text: &str) {
     let style = colour.on_default().bold();
-    note(&format!("{style}{label}:{style:#} {}", text.replace(char::is_control, " ")));
+    to_stderr(&format!("{style}{label}:{style:#} {}", one_line(text)));
 }
 
 pub fn warn(text: &str) {

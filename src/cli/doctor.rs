@@ -1,11 +1,12 @@
 use super::measuring::{self, EventArgs};
+use super::output::Force;
 use super::{Outcome, WrongUsage, console, values};
 use crate::analysis::warnings;
 use crate::counters::{self, core_events, obstacle, resctrl};
 use crate::machine::{self, Root};
 use crate::measure::{Bench, carry_out, snapshot};
 use crate::plan::{Coverage, Options, Plan, loops};
-use crate::record::{Counters, Machine, Record, store};
+use crate::record::{Counters, Machine, Record};
 use crate::report::notes;
 use crate::report::pages::doctor::{Inventory, page};
 use anyhow::{Context, Result};
@@ -33,6 +34,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     snapshot: Option<PathBuf>,
     #[command(flatten)]
+    force: Force,
+    #[command(flatten)]
     events: EventArgs,
     /// Print JSON
     #[arg(long)]
@@ -57,7 +60,7 @@ pub fn main(args: Args) -> Outcome {
     let root = Root::new(args.root.as_deref())?;
     let machine = machine::read(&root)?;
     if let Some(file) = &args.snapshot {
-        store::write_whole(file, &snapshot::archive(&root)?)?;
+        args.force.write(file, &snapshot::archive(&root)?)?;
         console::note(&notes::saved_snapshot(file));
     }
     let selection = counters::select(&root, &machine, &args.events.events).context(WrongUsage)?;

@@ -1,7 +1,7 @@
 //! Commands that write out what is built into memsat.
 
 use super::{Cli, Outcome, console};
-use crate::measure::check::markers;
+use crate::measure::markers;
 use anyhow::{Context, Result};
 use clap::CommandFactory;
 use std::path::{Path, PathBuf};

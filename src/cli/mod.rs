@@ -11,6 +11,7 @@ mod inputs;
 mod knee;
 mod measuring;
 mod out_dir;
+mod output;
 mod plot;
 mod report;
 mod run;

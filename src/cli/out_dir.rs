@@ -1,21 +1,25 @@
 //! The folder that a record and its figures go to.
 
 use super::console;
+use super::output::Force;
 use crate::archive::host_folder;
 use crate::machine::launcher::Launcher;
 use crate::record::{Record, store};
 use crate::report::writers::html;
 use crate::report::{Document, notes, pages};
+use crate::saving;
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, flock};
 use std::path::{Path, PathBuf};
+
+const ASIDE: &str = "record-incomplete.json";
 
 #[derive(clap::Args)]
 pub struct OutArgs {
     /// Save record.json, the figures and report.html here (under MPI or Slurm, in DIR/HOST)
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Replace an existing record
+    /// Replace an existing record, and a page or figure that memsat did not write
     #[arg(long)]
     force: bool,
 }
@@ -23,6 +27,9 @@ pub struct OutArgs {
 /// A folder that has been found writable, and that no other memsat is writing to.
 pub struct OutDir {
     path: PathBuf,
+    force: Force,
+    /// When it was claimed.
+    had_record: bool,
     _lock: std::fs::File,
 }
 
@@ -42,15 +49,13 @@ impl OutDir {
         let taken = flock(&lock, FlockOperation::NonBlockingLockExclusive) == Err(rustix::io::Errno::WOULDBLOCK);
         ensure!(!taken, "another memsat is writing to {}; choose another --out", path.display());
         let record = path.join(store::FILE_NAME);
-        ensure!(
-            force || !record.exists(),
-            "{} exists; replace it with --force, or choose another --out",
-            record.display()
-        );
+        let had_record = record.exists();
+        ensure!(force || !had_record, "{} exists; replace it with --force, or choose another --out", record.display());
+        saving::remove_unfinished(&path);
         tempfile::tempfile_in(&path)
             .and_then(|mut probe| std::io::Write::write_all(&mut probe, &[0; 65_536]))
             .with_context(unwritable)?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, force: Force { force }, had_record, _lock: lock })
     }
 
     /// A new folder here, named for the host and the time.
@@ -72,16 +77,26 @@ impl OutDir {
     }
 
     /// A run that was cut short never replaces a record.
+    fn file_for(&self, record: &Record) -> PathBuf {
+        self.path.join(if !record.complete && self.had_record { ASIDE } else { store::FILE_NAME })
+    }
+
+    /// Saves the record of a run that goes on. The last save tells of any failure.
+    pub fn keep(&self, record: &Record) {
+        let _ = store::save(record, &self.file_for(record));
+    }
+
     pub fn save(&self, record: &Record, quietly: bool) -> Result<()> {
-        let file = self.path.join(store::FILE_NAME);
-        if !record.complete && file.exists() {
-            let aside = self.path.join("record-incomplete.json");
-            store::save(record, &aside)?;
+        let (file, aside) = (self.file_for(record), self.path.join(ASIDE));
+        store::save(record, &file)?;
+        if file == aside {
             console::note(&notes::saved_aside(&aside));
             return Ok(());
         }
-        store::save(record, &file)?;
-        let names = save_page(&pages::record_in_full(record), &self.path)?;
+        if self.had_record && store::load(&aside).is_ok_and(|kept| kept.created == record.created) {
+            let _ = std::fs::remove_file(aside);
+        }
+        let names = save_page(&pages::record_in_full(record), &self.path, self.force)?;
         if !quietly {
             console::note(&notes::saved(&self.path, &[vec![store::FILE_NAME.into()], names].concat()));
         }
@@ -89,11 +104,19 @@ impl OutDir {
     }
 }
 
-/// Writes `report.html` and each figure, and returns their names.
-pub fn save_page(document: &Document, dir: &Path) -> Result<Vec<String>> {
+/// Writes `report.html` and each figure, unless a user's own file has that name. Returns the names written.
+pub fn save_page(document: &Document, dir: &Path, force: Force) -> Result<Vec<String>> {
     std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     let figures = document.figures().map(|(name, figure)| (format!("{name}.svg"), figure.svg()));
-    let save =
-        |(name, content): (String, String)| store::write_whole(&dir.join(&name), content.as_bytes()).map(|()| name);
-    [("report.html".into(), html::write(document)?)].into_iter().chain(figures).map(save).collect()
+    let mut written = Vec::new();
+    for (name, content) in [("report.html".into(), html::write(document)?)].into_iter().chain(figures) {
+        let file = dir.join(&name);
+        if force.permits(&file).is_ok() {
+            saving::write_whole(&file, content.as_bytes())?;
+            written.push(name);
+        } else {
+            console::warn(&notes::left_alone(&file));
+        }
+    }
+    Ok(written)
 }

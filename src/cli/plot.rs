@@ -1,9 +1,10 @@
+use super::output::Force;
 use super::{Outcome, inputs};
 use crate::analysis::logs;
 use crate::archive;
 use crate::import::{self, curves};
+use crate::record::Record;
 use crate::record::logs::Curve;
-use crate::record::{Record, store};
 use crate::report::figures::{Inputs, Kind};
 use crate::report::hide_hosts;
 use crate::usage;
@@ -51,6 +52,8 @@ pub struct Args {
     /// Leave out host names
     #[arg(long, alias = "anonymize")]
     no_hosts: bool,
+    #[command(flatten)]
+    force: Force,
 }
 
 fn size(text: &str) -> Result<(u32, u32), String> {
@@ -159,6 +162,7 @@ pub fn main(args: Args) -> Outcome {
             .flatten()
             .for_each(|(label, given)| label.clone_from(given));
     }
-    store::write_whole(&args.output, &if extension == "png" { figure.png()? } else { figure.svg().into_bytes() })
+    args.force
+        .write(&args.output, &if extension == "png" { figure.png()? } else { figure.svg().into_bytes() })
         .map(|()| 0)
 }

@@ -1,10 +1,11 @@
+use super::output::Force;
 use super::{Outcome, console, inputs};
 use crate::analysis::{derive, job, verdict};
 use crate::archive;
 use crate::record::{Record, ReferenceSource, store};
 use crate::report::writers::{csv, html, markdown};
 use crate::report::{Document, hide_hosts, notes, pages};
-use crate::usage;
+use crate::{saving, usage};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 
@@ -51,6 +52,8 @@ pub struct Args {
     /// Leave out host names, and the arguments of commands
     #[arg(long, alias = "anonymize")]
     no_hosts: bool,
+    #[command(flatten)]
+    force: Force,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -77,11 +80,11 @@ fn rejudge(record: &mut Record, given: Option<&Path>, job_folders: &[PathBuf]) -
 }
 
 /// Writes the figures beside `file`, and returns the prefix of their names.
-fn save_figures(document: &Document, file: &Path) -> Result<String> {
+fn save_figures(document: &Document, file: &Path, force: Force) -> Result<String> {
     let prefix =
         file.file_stem().unwrap_or_default().to_string_lossy().replace(|letter: char| !letter.is_alphanumeric(), "-");
     for (name, figure) in document.figures() {
-        store::write_whole(&file.with_file_name(format!("{prefix}-{name}.svg")), figure.svg().as_bytes())?;
+        force.write(&file.with_file_name(format!("{prefix}-{name}.svg")), figure.svg().as_bytes())?;
     }
     Ok(prefix)
 }
@@ -112,6 +115,7 @@ pub fn main(args: Args) -> Outcome {
     if let Some(dir) = file.as_ref().and_then(|file| file.parent()) {
         std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     }
+    file.iter().try_for_each(|file| args.force.permits(file))?;
     let merged = (records.len() > 1 || !job_folders.is_empty()).then(|| job::merge(&records, &silent));
     let document = |page: fn(&Record) -> Document| {
         merged.as_ref().map_or_else(|| page(&records[0]), |merged| pages::fleet::job(merged, &records))
@@ -136,16 +140,12 @@ pub fn main(args: Args) -> Outcome {
             }
             markdown::write(
                 &document,
-                file.as_deref().map(|file| save_figures(&document, file)).transpose()?.as_deref(),
+                file.as_deref().map(|file| save_figures(&document, file, args.force)).transpose()?.as_deref(),
             )
         }
     };
     match file {
-        Some(file) => {
-            let is_record = file.is_file() && store::load(&file).is_ok();
-            anyhow::ensure!(!is_record, "{} is a saved record; choose another --output", file.display());
-            store::write_whole(&file, text.as_bytes())?;
-        }
+        Some(file) => saving::write_whole(&file, text.as_bytes())?,
         None => drop(console::print(&text)?),
     }
     Ok(0)

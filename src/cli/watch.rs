@@ -6,6 +6,8 @@ use crate::archive::{self, cache};
 use crate::counters::{self, Request};
 use crate::machine::{self, Root};
 use crate::measure::Observer;
+use crate::measure::sampler::{Roots, Sampler, TrafficProbe};
+use crate::record::SocketSample;
 use crate::report::notes;
 use crate::report::writers::live::{LineFormat, TrafficRow};
 use anyhow::{Context, bail};
@@ -46,7 +48,7 @@ pub fn main(args: Args) -> Outcome {
         .or_else(|| cache::widest(&machine));
     console::warn_of_models(&reference);
     let request = Request { user_events: &args.events.events, links: true, subjects: &[] };
-    let (mut meter, counters) = counters::open(&Root::live(), &machine, request).context(WrongUsage)?;
+    let (meter, counters) = counters::open(&Root::live(), &machine, request).context(WrongUsage)?;
     let Some(source) = counters.source else {
         let obstacle = counters.obstacle.unwrap_or_default();
         bail!("there are no memory counters to watch: {}. To get them: {}", obstacle.cause, obstacle.fix);
@@ -59,35 +61,28 @@ pub fn main(args: Args) -> Outcome {
         LineFormat::Csv
     };
     console::note(&notes::traffic_source(source));
-    let (stop, mut before) = (Progress::new()?, meter.read());
-    let started = before.at;
+    let (stop, probe) = (Progress::new()?, Box::new(TrafficProbe::new(meter, args.channels)));
+    let mut sampler =
+        Sampler::start(Root::live(), Box::new(Instant::now()), &machine.topology, vec![probe], Roots::default());
     let mut text = format.header();
     for _ in 0..args.count.unwrap_or(usize::MAX) {
-        let due = before.at + args.interval;
-        while Instant::now() < due {
+        while let Some(left) = args.interval.checked_sub(Duration::from_secs_f64(sampler.open_seconds())) {
             if stop.interrupted() {
                 return Ok(0);
             }
-            std::thread::sleep(due.saturating_duration_since(Instant::now()).min(Duration::from_millis(250)));
+            std::thread::sleep(left.min(Duration::from_millis(250)));
         }
-        let after = meter.read();
-        let window = meter.window(&before, &after);
-        for (traffic, view) in window.sockets().into_iter().zip(window.channels(false)) {
-            let reference_share =
-                reference.as_ref().and_then(|reference| ceiling::share_of_socket(reference, &traffic));
-            let channels = if args.channels { view.channels } else { Vec::new() };
-            text += &format.line(&TrafficRow {
-                seconds: (after.at - started).as_secs_f64(),
-                traffic,
-                reference_share,
-                source,
-                channels,
-            })?;
+        sampler.sample(Roots::default());
+        for sample in sampler.take_samples() {
+            for SocketSample { traffic, channels, .. } in sample.sockets {
+                let reference_share = reference.as_ref().and_then(|it| ceiling::share_of_socket(it, &traffic));
+                let seconds = sample.start_seconds + sample.seconds;
+                text += &format.line(&TrafficRow { seconds, traffic, reference_share, source, channels })?;
+            }
         }
         if !console::print(&std::mem::take(&mut text))? {
             break;
         }
-        before = after;
     }
     Ok(0)
 }

@@ -55,8 +55,8 @@ fn open_with(
         events.iter().map(one).collect::<Result<Vec<_>, _>>()
     };
     let mut meter = Meter::default();
-    let mut counters =
-        Counters { platform: selection.platform.map(|platform| platform.name.into()), ..Counters::default() };
+    let platform = selection.platform.map(|platform| platform.name.into());
+    let mut counters = Counters { platform, user_events: request.user_events.into(), ..Counters::default() };
     match open_all(&selection.memory, Subject::Ourselves) {
         Ok(opened) if opened.is_empty() => {
             counters.obstacle = Some(obstacle::absent(machine, selection.failure.as_deref()))

@@ -35,3 +35,21 @@ pub fn room(root: &Root) -> Room {
     let known = limits.into_iter().filter_map(|(bytes, limit)| Some(Room { bytes: bytes?, limit }));
     known.min_by_key(|room| room.bytes).unwrap_or(Room { bytes: u64::MAX, limit: MemoryLimit::Available })
 }
+
+/// The tighter of that and what one NUMA domain has free or can take from the page cache.
+pub fn room_in_domain(root: &Root, numa: u32) -> Room {
+    let file = format!("sys/devices/system/node/node{numa}/meminfo");
+    let parts = ["MemFree:", "Active(file):", "Inactive(file):"].map(|key| kib(root, &file, key));
+    let whole = room(root);
+    match parts.into_iter().sum::<Option<u64>>() {
+        Some(bytes) if bytes < whole.bytes && root.numbered("sys/devices/system/node", "node").len() > 1 => {
+            Room { bytes, limit: MemoryLimit::NumaDomain }
+        }
+        _ => whole,
+    }
+}
+
+/// The memory that all of the node's processes hold outside files on disk.
+pub fn held_bytes(root: &Root) -> u64 {
+    ["AnonPages:", "Shmem:"].into_iter().filter_map(|key| kib(root, "proc/meminfo", key)).sum()
+}

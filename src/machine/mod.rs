@@ -9,6 +9,7 @@ pub mod launcher;
 pub mod load;
 pub mod memory;
 pub mod ports;
+pub mod processes;
 mod root;
 #[cfg(test)]
 mod tests;

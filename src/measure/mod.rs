@@ -5,11 +5,13 @@ pub mod check;
 mod cores;
 mod curves;
 pub mod live;
+pub mod markers;
 #[cfg(any(test, feature = "model"))]
 pub mod model;
 mod profile;
 mod rounds;
 mod run;
+pub mod sampler;
 mod session;
 pub mod snapshot;
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A watched application.
 
 use super::bandwidth::Knee;
-use super::counters::{CoreTraffic, SocketTraffic};
+use super::counters::{Channel, CoreTraffic, SocketTraffic};
 use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
@@ -47,7 +47,9 @@ data! {
         pub exit_status: Option<i32>,
         /// Why the application could not be started.
         pub start_error: Option<String>,
+        /// Without pauses, and without the wait for processes that outlive it.
         pub seconds: f64,
+        pub disruptions: Disruptions,
         /// A program that it ran, such as `srun`, whose work runs out of memsat's sight.
         pub delegated_to: Option<String>,
         /// Where the record's `stream` came from.
@@ -55,10 +57,15 @@ data! {
         pub trust_counters: bool,
         /// The traffic of the whole run, as given with `--bytes`.
         pub declared_bytes: Option<u64>,
+        /// The part of that which is written, if it was given.
+        pub declared_write_bytes: Option<u64>,
         /// The CPUs that the application was seen running on.
         pub cpus_used: CpuSet,
+        pub crowding: Option<Crowding>,
         /// Its resident bytes on each NUMA node, at their largest.
         pub pages_by_node: BTreeMap<u32, u64>,
+        /// The stretches of the run for which its pages are known. Null if only `pages_by_node` was kept.
+        pub placements: Option<Vec<PagePlacement>>,
         /// Its largest resident size.
         pub resident_bytes: Option<u64>,
         pub sockets: Vec<SocketResult>,
@@ -66,8 +73,44 @@ data! {
         pub ports: Vec<Port>,
         pub scale: Option<Scaling>,
         pub job: Option<JobPart>,
+        /// The run in stretches of one verdict and about the same number of busy cores.
+        pub phases: Vec<Phase>,
         /// The run without gaps. On a long run, neighbours that are alike are joined.
         pub samples: Vec<Sample>,
+    }
+
+    /// What kept memsat from seeing the run whole, on any of the node's ranks.
+    pub struct Disruptions {
+        /// A signal asked it to end.
+        pub interrupted: bool,
+        /// For which it, or a process of it, was stopped.
+        pub paused_seconds: f64,
+        /// Processes that went on working after the command had ended.
+        pub leftover_processes: usize,
+    }
+
+    /// More working threads than the CPUs that they are bound to.
+    pub struct Crowding {
+        pub threads: usize,
+        pub cpus: CpuSet,
+        pub seconds: f64,
+    }
+
+    pub struct PagePlacement {
+        pub start_seconds: f64,
+        pub end_seconds: f64,
+        pub bytes_by_node: BTreeMap<u32, u64>,
+    }
+
+    #[schemars(rename = "RunPhase")]
+    pub struct Phase {
+        pub start_seconds: f64,
+        pub seconds: f64,
+        /// From the counters alone.
+        pub verdict: Verdict,
+        /// Means; the traffic is counted, over all sockets.
+        pub busy_cores: f64,
+        pub total_gbs: Option<f64>,
     }
 
     pub struct ReferenceOrigin {
@@ -95,6 +138,8 @@ data! {
     }
 
     pub struct Sample {
+        /// In the run's time.
+        pub start_seconds: f64,
         pub seconds: f64,
         pub sockets: Vec<SocketSample>,
         pub core: Option<CoreTraffic>,
@@ -111,6 +156,9 @@ data! {
         pub peak_gbs: Option<f64>,
         /// Cores that other processes kept busy.
         pub foreign_cores: f64,
+        /// Only for `watch --channels`.
+        #[serde(skip)]
+        pub channels: Vec<Channel>,
     }
 
     pub struct Region {
@@ -125,6 +173,8 @@ data! {
         /// The longest thread's time over the mean.
         pub imbalance: Option<f64>,
         pub declared_bytes: Option<u64>,
+        /// The part of that which is written, if every declaration says so.
+        pub declared_write_bytes: Option<u64>,
         /// The samples that it filled, joined into one.
         pub covered: Option<Sample>,
         /// Declared if it declares them, otherwise counted.
@@ -193,6 +243,27 @@ data! {
         pub exit_status: Option<i32>,
         /// Summed over its threads: time inside each marked region.
         pub region_seconds: BTreeMap<String, f64>,
+    }
+}
+
+impl Check {
+    pub fn ranks(&self) -> &[Rank] {
+        self.job.as_ref().map_or(&[], |job| &job.ranks)
+    }
+
+    /// Whether it started, and it and the node's other ranks ended with status 0, unasked.
+    pub fn ended_well(&self) -> bool {
+        let mut statuses = self.ranks().iter().map(|rank| rank.exit_status).chain([self.exit_status]);
+        statuses.all(|status| status == Some(0)) && !self.disruptions.interrupted
+    }
+}
+
+impl Disruptions {
+    /// Ranks pause together, so their pauses are not added up.
+    pub fn include(&mut self, other: &Self) {
+        self.interrupted |= other.interrupted;
+        self.paused_seconds = self.paused_seconds.max(other.paused_seconds);
+        self.leftover_processes = self.leftover_processes.saturating_add(other.leftover_processes);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::declare::{choices, data};
 use super::findings::{CauseOf, Diagnosis, FixFor, Hindrance, Source, Worded};
+use std::collections::BTreeSet;
 
 choices! {
     #[derive(Default)]
@@ -22,6 +23,8 @@ data! {
     pub struct Counters {
         pub source: Option<Source>,
         pub platform: Option<String>,
+        /// As given with `--event`.
+        pub user_events: Vec<String>,
         /// Why the memory controllers could not be read.
         pub obstacle: Option<Obstacle>,
         /// Traffic before any work began. It is never subtracted from a result.
@@ -104,6 +107,12 @@ impl SocketTraffic {
 }
 
 impl Counters {
+    /// Whether the same events were counted, so that a self-check or a ceiling of one holds for the other.
+    pub fn counts_like(&self, other: &Self) -> bool {
+        let events = |counters: &Self| BTreeSet::from_iter(counters.user_events.clone());
+        self.source == other.source && events(self) == events(other)
+    }
+
     /// Whether the counts of these sockets matched the kernels' known traffic.
     pub fn passed_on(&self, sockets: &[u32]) -> bool {
         let right =

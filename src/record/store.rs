@@ -1,10 +1,7 @@
-//! Loading records, and saving files whole or not at all.
+//! Loading and saving records.
 
-use super::{FORMAT, Flaw, Record, WarningKind, Worded};
+use super::{Check, FORMAT, Flaw, Record, WarningKind, Worded};
 use anyhow::{Context, Result, bail, ensure};
-use std::fs::Permissions;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub const FILE_NAME: &str = "record.json";
@@ -45,6 +42,7 @@ fn decode(text: &str) -> Result<Record> {
     let most = topology.packages.len().max(topology.numa_nodes.len()).max(topology.caches_at(3).count());
     ensure!(most <= GROUP_LIMIT, "the record lists over {GROUP_LIMIT} sockets, NUMA nodes or L3 caches");
     upgrade_check(&mut record);
+    record.check.iter_mut().for_each(date_samples);
     Ok(record)
 }
 
@@ -61,6 +59,17 @@ fn upgrade_check(record: &mut Record) {
     }
 }
 
+/// Samples saved without start times follow each other without gaps.
+fn date_samples(check: &mut Check) {
+    if check.samples.iter().all(|sample| sample.start_seconds == 0.0) {
+        let mut now = 0.0;
+        for sample in &mut check.samples {
+            sample.start_seconds = now;
+            now += sample.seconds;
+        }
+    }
+}
+
 /// The folders under `dir`, in order, as a job's nodes write them.
 pub fn host_folders(dir: &Path) -> Result<Vec<PathBuf>> {
     let entries = std::fs::read_dir(dir).with_context(|| format!("cannot read {}", dir.display()))?;
@@ -70,23 +79,5 @@ pub fn host_folders(dir: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn save(record: &Record, file: &Path) -> Result<()> {
-    write_whole(file, &serde_json::to_vec(record)?)
-}
-
-/// Replaces `file` only once all of `bytes` is on disk.
-pub fn write_whole(file: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        // A rename would put a plain file in the place of a device or pipe, such as /dev/stdout.
-        if file.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return std::fs::write(file, bytes);
-        }
-        let target = file.canonicalize().or_else(|_| std::path::absolute(file))?;
-        let mode = target.metadata().map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
-        let mut new = tempfile::Builder::new().permissions(mode).tempfile_in(target.parent().unwrap_or(&target))?;
-        new.write_all(bytes)?;
-        new.as_file().sync_all()?;
-        new.persist(&target)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", file.display()))
+    crate::saving::write_whole(file, &serde_json::to_vec(record)?)
 }

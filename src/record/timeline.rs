@@ -23,6 +23,7 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         },
         peak_gbs: most([x, y].into_iter().filter_map(|part| part.peak_gbs.or(part.traffic.total_gbs))),
         foreign_cores: mix(x.foreign_cores, y.foreign_cores),
+        channels: Vec::new(),
     };
     let core = a.core.as_ref().zip(b.core.as_ref()).map(|(x, y)| CoreTraffic {
         memory_reads_gbs: mix_known(x.memory_reads_gbs, y.memory_reads_gbs),
@@ -30,6 +31,7 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         l3_gbs: mix_known(x.l3_gbs, y.l3_gbs),
     });
     Sample {
+        start_seconds: a.start_seconds,
         seconds,
         sockets: a.sockets.iter().zip(&b.sockets).map(socket).collect(),
         core,

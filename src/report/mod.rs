@@ -1,5 +1,6 @@
 //! Rendering, which never measures. A page turns results into a [`Document`]; a writer turns that into a format.
 
+mod authorship;
 mod document;
 pub mod figures;
 pub mod notes;
@@ -9,5 +10,6 @@ mod sentences;
 mod wording;
 pub mod writers;
 
+pub use authorship::is_our_output;
 pub use document::{Block, Document};
 pub use privacy::hide_hosts;

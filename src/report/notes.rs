@@ -31,6 +31,10 @@ pub fn saved_aside(file: &Path) -> String {
     format!("Kept the earlier record, and saved this incomplete one as {}", file.display())
 }
 
+pub fn left_alone(file: &Path) -> String {
+    format!("{} is read-only or not memsat's, and was left as it is; --force replaces it.", file.display())
+}
+
 pub fn saved_snapshot(file: &Path) -> String {
     format!("Saved {}; unpack it into a folder for --root.", file.display())
 }

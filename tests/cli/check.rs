@@ -26,12 +26,12 @@ fn no_evidence_is_inconclusive_and_misses_both_gates() {
 }
 
 #[test]
-fn a_missing_or_crashing_application_leaves_a_whole_record() {
+fn a_missing_or_crashing_application_leaves_a_record_marked_incomplete() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{CHECK} --out missing -- ./nothing")).fails(1, "cannot start ./nothing");
     assert_eq!(sandbox.record("missing")["check"]["verdict"], "inconclusive");
     sandbox.sh(&format!("{CHECK} --out crashed -- sh -c 'kill -SEGV $$'")).fails(139, "status 139");
-    assert_eq!(sandbox.record("crashed")["complete"], true);
+    assert_eq!(sandbox.record("crashed")["complete"], false);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn ranks_share_one_record_that_lasts_until_the_last_has_ended() {
     let merged = sandbox.sh("mkdir job/silent; memsat report job --json").json();
     assert_eq!((&merged["nodes"][0]["ranks"], &merged["missing"]), (&vec![0, 1, 2].into(), &vec!["silent"].into()));
     assert!(merged["missing_ranks"] == "3" && number(&merged["nodes"][0]["seconds"]) >= 0.8);
-    assert!(!sandbox.path("cache").exists(), "no reference is measured inside a job");
+    assert_eq!(sandbox.sh("find cache -name '*.json'").out, "", "no reference is measured inside a job");
 }
 
 #[test]

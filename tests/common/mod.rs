@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 use serde_json::Value;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -62,7 +63,7 @@ impl Sandbox {
     pub fn sh(&self, script: &str) -> Ran {
         let output = self.command(script).output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
-        Ran { code: output.status.code().unwrap_or(-1), out, err }
+        Ran { code: output.status.code().or(output.status.signal().map(|signal| 128 + signal)).unwrap(), out, err }
     }
 
     pub fn write(&self, name: &str, content: impl ToString) {

@@ -16,9 +16,8 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
         pairs.filter(|(here, there)| here != there).map(|(here, there)| Difference { here, there }).collect();
     record.stream = reference.stream.clone();
     record.sweeps = reference.sweeps.clone();
-    // A self-check holds only for the source that it checked.
-    let same_source = record.counters.source == reference.counters.source;
-    record.counters.self_check = if same_source { reference.counters.self_check.clone() } else { Vec::new() };
+    let is_checked = record.counters.counts_like(&reference.counters);
+    record.counters.self_check = if is_checked { reference.counters.self_check.clone() } else { Vec::new() };
     record.warnings.retain(|warning| !warning.of_reference);
     let telling = reference.warnings.iter().filter(|warning| TELLING.contains(&warning.kind));
     record.warnings.extend(telling.map(|warning| Warning { of_reference: true, ..warning.clone() }));

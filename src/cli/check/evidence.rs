@@ -2,7 +2,7 @@
 
 use super::Args;
 use crate::analysis::verdict;
-use crate::archive::cache;
+use crate::archive::{self, cache};
 use crate::cli::console::{self, Progress};
 use crate::cli::measuring;
 use crate::machine::{Root, memory};
@@ -13,23 +13,43 @@ use crate::plan::reruns::RerunPlan;
 use crate::record::{Concern, Machine, MissingEvidence, Record, ReferenceSource, Scaling};
 use crate::report::notes;
 use anyhow::Result;
+use std::path::Path;
 
 pub struct FoundReference {
-    pub record: Record,
-    pub from: ReferenceSource,
+    record: Record,
+    from: ReferenceSource,
+}
+
+impl FoundReference {
+    pub fn hand_to(&self, check: &mut Record) {
+        verdict::adopt_reference(check, &self.record, self.from.clone());
+    }
+
+    fn cached(record: Record) -> Self {
+        Self { record, from: ReferenceSource::Cache }
+    }
+}
+
+pub fn given_reference(path: &Path, machine: &Machine) -> Result<FoundReference> {
+    let from = ReferenceSource::File(path.display().to_string());
+    Ok(FoundReference { record: archive::reference(path, machine)?, from })
+}
+
+/// For a memsat that may use only a part of the job's CPUs.
+pub fn cached_for_part(machine: &Machine) -> Option<FoundReference> {
+    cache::widest(machine).map(FoundReference::cached)
 }
 
 /// The cached reference, or a new one if there is something to judge and the node is free to measure.
 fn find_reference(args: &Args, record: &mut Record, node_is_busy: bool) -> Result<Option<FoundReference>> {
-    let cached = if node_is_busy {
-        cache::widest(&record.machine)
-    } else {
-        cache::exact(&record.machine, record.counters.source)
-    };
-    if let Some(record) = cached {
-        return Ok(Some(FoundReference { record, from: ReferenceSource::Cache }));
+    if node_is_busy {
+        return Ok(cached_for_part(&record.machine));
     }
-    if node_is_busy || !record.complete || !verdict::needs_reference(record) {
+    if let Some(record) = cache::exact(&record.machine, &record.counters) {
+        return Ok(Some(FoundReference::cached(record)));
+    }
+    let was_interrupted = record.check.as_ref().is_some_and(|check| check.disruptions.interrupted);
+    if was_interrupted || !verdict::needs_reference(record) {
         return Ok(None);
     }
     let plan = measuring::plan(&record.machine, &Options::for_check())?;
@@ -54,13 +74,7 @@ fn experiment(args: &Args, machine: &Machine, family: &mut Family) -> Result<Sca
 }
 
 /// A failure here costs evidence, never the record.
-pub fn gather(
-    args: &Args,
-    record: &mut Record,
-    family: &mut Family,
-    given: Option<FoundReference>,
-    node_is_busy: bool,
-) {
+pub fn gather(args: &Args, record: &mut Record, family: &mut Family, lacks_reference: bool, node_is_busy: bool) {
     let lost = |what, error: anyhow::Error| Concern::EvidenceMissing { what, error: format!("{error:#}") }.into();
     if let Some(check) =
         record.check.as_mut().filter(|check| args.scale && check.exit_status == Some(0) && !family.interrupted)
@@ -69,11 +83,13 @@ pub fn gather(
             Ok(scaling) => check.scale = Some(scaling),
             Err(error) => record.warnings.push(lost(MissingEvidence::Experiment, error)),
         }
-        record.complete = !family.interrupted && !check::asked_to_end();
+        check.disruptions.interrupted = family.interrupted || check::asked_to_end();
+        record.complete = check.ended_well();
     }
-    let found = if given.is_some() { Ok(given) } else { find_reference(args, record, node_is_busy) };
+    family.allow_stops();
+    let found = if lacks_reference { find_reference(args, record, node_is_busy) } else { Ok(None) };
     match found {
-        Ok(Some(reference)) => verdict::adopt_reference(record, &reference.record, reference.from),
+        Ok(Some(reference)) => reference.hand_to(record),
         Ok(None) => {}
         Err(error) => record.warnings.push(lost(MissingEvidence::Reference, error)),
     }

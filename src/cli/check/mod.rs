@@ -4,18 +4,18 @@ use super::measuring::{CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
 use super::{GATE_MISSED, Outcome, console, values};
 use crate::analysis::derive;
-use crate::archive;
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
+use crate::machine::processes::is_running;
 use crate::measure::check::ranks::{self, Role};
-use crate::measure::check::{self, Family, Inherited, Launch, Watched, command};
-use crate::record::{Check, Criteria, Machine, Record, ReferenceSource, Verdict};
+use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Start, command};
+use crate::record::{Check, Criteria, Machine, Record, Verdict};
 use crate::report::pages;
 use crate::report::writers::terminal;
 use crate::text::percent;
 use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
 use crate::usage;
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -28,6 +28,12 @@ enum Expectation {
     Saturated,
     #[value(alias = "not_saturated")]
     NotSaturated,
+}
+
+impl Expectation {
+    fn verdict(self) -> Verdict {
+        if self == Self::Saturated { Verdict::Saturated } else { Verdict::NotSaturated }
+    }
 }
 
 /// Does an application saturate memory bandwidth? Its output is untouched; the report goes to stderr
@@ -120,67 +126,88 @@ impl Args {
     }
 }
 
-pub fn main(args: Args) -> Outcome {
-    let (inherited, launcher) = (Inherited::note(), Launcher::detect().filter(|_| args.pid.is_none()));
-    let (machine, order) = args.cpus.machine()?;
-    if args.scale && launcher.is_some() {
-        return Err(usage::error("--scale starts the launcher itself: memsat check --scale -- mpirun -n {n} ./app"));
-    }
-    ensure!(args.pid.is_none_or(check::is_running), "there is no running process {}", args.pid.unwrap_or(0));
-    let launch = args.launch(&machine, order.is_some());
-    let job = match launcher
-        .as_ref()
-        .map(|it| ranks::join(it, &machine.host, args.out.out.as_deref()).map(|role| (it, role)))
-        .transpose()?
-    {
-        Some((launcher, Role::Follower(follower))) => {
-            return follower.run(launcher, launch, &machine, inherited, args.wait_children).map(|status| status as u8);
-        }
-        Some((launcher, Role::Leader(leader))) => Some((launcher, leader)),
-        None => None,
-    };
-    args.events.validate(&Root::live(), &machine)?;
-    let mut given = None;
-    if let Some(path) = &args.reference {
-        let from = ReferenceSource::File(path.display().to_string());
-        given = Some(evidence::FoundReference { record: archive::reference(path, &machine)?, from });
-    }
-    let out = args.out.claim(&machine.host, launcher.as_ref())?;
-    let (mut record, mut family) =
-        (Record { check: Some(args.blank_check()), ..Record::new(machine) }, Family::new(inherited));
-    let target = match args.pid {
-        Some(pid) => Watched::Pid { pid, duration: args.duration },
-        None => Watched::Command { launch, markers: !args.no_markers, wait_children: args.wait_children, job },
-    };
-    check::watch(&mut record, &mut family, target, &args.events.events)?;
-    evidence::gather(
-        &args,
-        &mut record,
-        &mut family,
-        given,
-        launcher.is_some() || args.pid.is_some_and(check::is_running),
-    );
-    if let Some(job) = record.check.as_mut().and_then(|check| check.job.as_mut()) {
-        job.folder = args.out.out.as_ref().map(|dir| dir.display().to_string());
-    }
-    derive(&mut record);
-    let check = record.check.as_ref().context("the check left no result")?;
+/// The status of an application that failed. One that a signal ended takes memsat with it, as a shell expects.
+fn pass_on(ended: Ended) -> u8 {
+    ended.signal.into_iter().for_each(check::act_by_default);
+    ended.status as u8
+}
+
+fn show(args: &Args, record: &Record, check: &Check, is_saved: bool) -> Result<()> {
     // On a thousand nodes, the one with rank 0 reports in full and the others in a line.
-    let is_first = check.job.as_ref().is_none_or(|job| job.ranks.iter().any(|rank| rank.rank == 0));
+    let is_first = check.job.is_none() || check.ranks().iter().any(|rank| rank.rank == 0);
     if args.json {
-        console::note(&console::json(&record)?);
-    } else if check.start_error.is_none() && (is_first || out.is_none()) {
-        console::note(&terminal::write(&pages::record(&record)));
+        console::to_stderr(&console::json(record)?);
+    } else if check.start_error.is_none() && (is_first || !is_saved) {
+        console::to_stderr(&terminal::write(&pages::record(record)));
         console::warnings(&record.warnings);
     }
-    let saved = out.map_or(Ok(()), |out| out.save(&record, args.json));
-    if let Some(status) = check.exit_status.filter(|&status| status != 0) {
+    Ok(())
+}
+
+/// Watches, judges and reports: without a launcher, or as the rank that leads its node.
+fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Outcome {
+    args.events.validate(&Root::live(), &machine)?;
+    let given = args.reference.as_deref().map(|path| evidence::given_reference(path, &machine)).transpose()?;
+    let (out, is_rank) =
+        (args.out.claim(&machine.host, start.job.as_ref().map(|job| job.launcher))?, start.job.is_some());
+    let known = given.or_else(|| evidence::cached_for_part(&machine).filter(|_| is_rank));
+    let conclude = |mut record: Record| {
+        if let Some(job) = record.check.as_mut().and_then(|check| check.job.as_mut()) {
+            job.folder = args.out.out.as_ref().map(|dir| dir.display().to_string());
+        }
+        known.iter().for_each(|reference| reference.hand_to(&mut record));
+        derive(&mut record);
+        record
+    };
+    let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone())));
+    let keeper: Keeper = out.is_some().then_some(&keep);
+    let (blank, events) = (Record { check: Some(args.blank_check()), ..Record::new(machine) }, &args.events.events);
+    let mut record = match args.pid {
+        Some(pid) => check::watch_process(blank, family, pid, args.duration, events, keeper)?,
+        None => check::watch_command(blank, family, start, events, keeper)?,
+    };
+    let (ended, node_is_busy) =
+        (family.ended.pop(), is_rank || args.pid.is_some_and(|pid| is_running(&Root::live(), pid)));
+    if !is_rank {
+        keep(Record { complete: false, ..record.clone() });
+    }
+    evidence::gather(args, &mut record, family, known.is_none(), node_is_busy);
+    let record = conclude(record);
+    let check = record.check.as_ref().context("the check left no result")?;
+    // Before anything is printed: a launcher that is shutting down may no longer read it.
+    out.iter().filter(|_| is_rank).for_each(|out| out.keep(&record));
+    show(args, &record, check, out.is_some())?;
+    let saved = out.as_ref().map_or(Ok(()), |out| out.save(&record, args.json));
+    if let Some(ended) = ended.filter(|ended| ended.status != 0) {
         saved.err().iter().for_each(console::error);
-        return Ok(status as u8);
+        return Ok(pass_on(ended));
     }
     saved?;
     check.start_error.iter().try_for_each(|error| Err(anyhow!("{error}")))?;
-    let expected =
-        args.expect.map(|it| if it == Expectation::Saturated { Verdict::Saturated } else { Verdict::NotSaturated });
-    Ok(if expected.is_some_and(|expected| expected != check.verdict) { GATE_MISSED } else { 0 })
+    ensure!(!family.took_ctrl_c || args.pid.is_some(), "the run was interrupted");
+    Ok(if args.expect.is_some_and(|expected| expected.verdict() != check.verdict) { GATE_MISSED } else { 0 })
+}
+
+pub fn main(args: Args) -> Outcome {
+    let launcher = Launcher::detect().filter(|_| args.pid.is_none());
+    if args.scale && launcher.is_some() {
+        return Err(usage::error("--scale starts the launcher itself: memsat check --scale -- mpirun -n {n} ./app"));
+    }
+    if let Some(pid) = args.pid {
+        ensure!(is_running(&Root::live(), pid), "there is no running process {pid}");
+    }
+    let mut family = Family::found()?;
+    let (machine, order) = args.cpus.machine()?;
+    let launch = args.launch(&machine, order.is_some());
+    let mut start = Start { launch, markers: !args.no_markers, wait_children: args.wait_children, job: None };
+    if let Some(launcher) = &launcher {
+        match ranks::join(launcher, &machine.host, args.out.out.as_deref())? {
+            Role::Leader(leader) => start.job = Some(Job { launcher, leader }),
+            Role::Follower(follower) => {
+                let ended = follower.run(launcher, start.launch, &machine, &mut family, args.wait_children)?;
+                return Ok(ended.map_or(1, pass_on));
+            }
+        }
+    }
+    lead(&args, machine, &mut family, start)
 }

@@ -1,6 +1,6 @@
 //! A real command as the subject of `check --scale`.
 
-use super::family::{Family, Launch};
+use super::family::{Family, GRACE, Launch};
 use super::scale::{Repeatable, Rerun};
 use crate::machine::load::children_usage;
 use crate::machine::{Root, memory};
@@ -38,6 +38,7 @@ pub fn on_cpus(command: &[OsString], cpus: &[u32]) -> Launch {
         command: command.iter().map(fill).collect(),
         cpus: Some(cpus.iter().copied().collect()),
         environment: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+        is_one_of_many: true,
         repeat: false,
     }
 }
@@ -51,7 +52,10 @@ pub struct RepeatedCommand<'a> {
 fn run_copies(command: &[OsString], family: &mut Family, copies: &[&[u32]]) -> Result<Rerun> {
     let (started, cpu_before) = (Instant::now(), children_usage().cpu_seconds);
     let outcome = copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }));
-    family.wait_for_all(false);
+    while family.is_running() {
+        family.wait(GRACE);
+    }
+    family.end_leftovers();
     let ended = std::mem::take(&mut family.ended);
     outcome?;
     ensure!(!family.interrupted, "it was interrupted");

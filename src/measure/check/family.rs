@@ -1,17 +1,26 @@
 //! The processes that memsat starts, and everything that they start in turn.
 
-use super::processes::descendants;
-use super::system::{ENDING, Inherited, Signals};
-use crate::record::CpuSet;
-use anyhow::{Context, Result};
+use super::front::{self, Front};
+use super::inheritance::{self, Inherited};
+use super::relay::{self, Arrival, Message, Unpaired};
+use super::signals::{self, ENDING, STOPPING, SignalSet};
+use crate::machine::Root;
+use crate::machine::load::children_usage;
+use crate::machine::processes::{Lineage, Stat, ignores_signal};
+use crate::record::{CpuSet, Disruptions};
+use anyhow::{Context, Result, ensure};
 use memsat_stream::CpuMask;
-use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
+use rustix::process::{WaitOptions, getpgrp, getpid, set_child_subreaper, wait};
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// How long processes that outlive the application get to end by themselves, and then after SIGTERM.
 pub const GRACE: Duration = Duration::from_secs(2);
+/// Processes that end within this many seconds, or use less CPU time than that, were only tidying up.
+const TIDYING_SECONDS: f64 = 0.1;
+/// A wait that overruns by this much was frozen with the job, as a scheduler does to suspend it.
+const FROZEN: Duration = Duration::from_secs(2);
 
 /// How to start the application.
 #[derive(Clone, Default)]
@@ -19,6 +28,8 @@ pub struct Launch {
     pub command: Vec<OsString>,
     pub cpus: Option<CpuSet>,
     pub environment: Vec<(String, OsString)>,
+    /// Others will follow, and need stdin and stdout too.
+    pub is_one_of_many: bool,
     /// A repeat cannot have the input that the first run consumed, unless it is a file.
     pub repeat: bool,
 }
@@ -28,50 +39,70 @@ pub struct Launch {
 pub struct Ended {
     /// 128 plus the number of a signal that ended it.
     pub status: i32,
+    pub signal: Option<i32>,
     pub at: Instant,
 }
 
 pub struct Family {
-    signals: Signals,
     inherited: Inherited,
-    running: Vec<Pid>,
+    front: Front,
+    unpaired: Unpaired,
+    running: Vec<u32>,
     /// For the caller to take.
     pub ended: Vec<Ended>,
-    /// A signal has asked us to end.
+    /// A signal has asked the job to end.
     pub interrupted: bool,
+    /// It was SIGINT, and the application does not ignore that.
+    pub took_ctrl_c: bool,
+    /// The pauses that are over.
+    pub paused: Duration,
+    stopped_at: Option<Instant>,
+    last_awake: Instant,
     has_children: bool,
 }
 
 impl Family {
-    pub fn new(inherited: Inherited) -> Self {
+    /// Goes on in a new process, the watcher. No thread may have been started.
+    pub fn found() -> Result<Self> {
+        let inherited = Inherited::take_over();
+        let front = front::split()?;
         // Orphans then become our children, so that they are still watched, and none is left behind.
         let _ = set_child_subreaper(Some(getpid()));
-        Self {
-            signals: Signals::hold(),
+        Ok(Self {
             inherited,
+            front,
+            unpaired: Unpaired::default(),
             running: Vec::new(),
             ended: Vec::new(),
             interrupted: false,
+            took_ctrl_c: false,
+            paused: Duration::ZERO,
+            stopped_at: None,
+            last_awake: Instant::now(),
             has_children: false,
-        }
+        })
     }
 
     pub fn start(&mut self, launch: &Launch) -> Result<()> {
+        self.wait(Duration::ZERO);
+        ensure!(!self.interrupted, "it was interrupted");
         let (program, arguments) = launch.command.split_first().context("no command was given")?;
         let mut command = Command::new(program);
         command.args(arguments).envs(launch.environment.iter().cloned());
         if launch.repeat {
             let stdin = std::path::Path::new("/proc/self/fd/0");
-            command.stdin(
-                stdin.is_file().then(|| std::fs::File::open(stdin).ok()).flatten().map_or(Stdio::null(), Stdio::from),
-            );
+            let file = if stdin.is_file() { std::fs::File::open(stdin).ok() } else { None };
+            command.stdin(file.map_or(Stdio::null(), Stdio::from));
         }
-        self.signals.prepare(&mut command, self.inherited, launch.cpus.as_ref().map(|cpus| CpuMask::new(cpus.iter())));
+        self.inherited.hand_to(&mut command, launch.cpus.as_ref().map(|cpus| CpuMask::new(cpus.iter())));
         let child = command.spawn().with_context(|| {
             format!("cannot start {}; check its permissions and its path (./NAME in this folder)", program.display())
         })?;
-        self.running.push(Pid::from_child(&child));
+        self.running.push(child.id());
         self.has_children = true;
+        if !launch.is_one_of_many {
+            inheritance::let_go_of_streams();
+        }
         Ok(())
     }
 
@@ -80,64 +111,132 @@ impl Family {
         !self.running.is_empty()
     }
 
-    pub fn has_children(&self) -> bool {
-        self.has_children
+    /// The same, or with `wait_children` any process that it has left.
+    pub fn is_at_work(&self, wait_children: bool) -> bool {
+        self.is_running() || wait_children && self.has_children && !self.interrupted
     }
 
-    /// Sleeps until a signal comes or a child ends, at most for `timeout`. Signals are passed on.
+    pub fn is_stopped(&self) -> bool {
+        self.stopped_at.is_some()
+    }
+
+    pub fn disruptions(&self, leftover_processes: usize) -> Disruptions {
+        Disruptions { interrupted: self.interrupted, paused_seconds: self.paused.as_secs_f64(), leftover_processes }
+    }
+
+    /// Sleeps until a signal comes or a child changes, at most for `timeout`. Signals are passed on.
     pub fn wait(&mut self, timeout: Duration) {
-        if let Some(received) = self.signals.wait(timeout).filter(|received| received.signal != Signal::CHILD) {
-            self.interrupted |= ENDING.contains(&received.signal);
-            for &pid in self.running.iter().filter(|_| !received.from_terminal) {
-                let _ = kill_process(pid, received.signal);
-            }
+        let asleep = Instant::now();
+        let timeout =
+            self.unpaired.next_deadline().map_or(timeout, |it| timeout.min(it.saturating_duration_since(asleep)));
+        let mut received = SignalSet::all().wait(timeout);
+        let was_frozen = asleep.elapsed() > timeout + FROZEN;
+        while let Some(signal) = received.or_else(|| SignalSet::all().wait(Duration::ZERO)) {
+            Arrival::of(&signal, self.front.pid).into_iter().for_each(|arrival| self.take(arrival));
+            received = None;
         }
+        self.unpaired.take_expired(Instant::now()).into_iter().for_each(|arrival| self.pass_on(arrival));
+        if was_frozen && self.is_running() && !self.is_stopped() {
+            self.end_pause();
+        }
+        self.reap();
+        self.last_awake = Instant::now();
+    }
+
+    fn take(&mut self, arrival: Arrival) {
+        let (root, signal) = (Root::live(), arrival.signal);
+        if ENDING.contains(&signal) {
+            let is_ignored_by_job = self.running.iter().all(|&pid| ignores_signal(&root, pid, signal));
+            // A program may ignore a signal only while it waits for a child that does not.
+            self.interrupted |= !(is_ignored_by_job && signals::is_ignored(signal));
+            self.took_ctrl_c |= signal == libc::SIGINT && !is_ignored_by_job;
+        }
+        if !self.unpaired.add(arrival, Instant::now()) {
+            return;
+        }
+        if STOPPING.contains(&signal) && !self.has_children && !signals::is_ignored(signal) {
+            signals::act_by_default(signal);
+        }
+        // Alone, a program that makes itself a group's leader would still have been in the group that we lead.
+        if getpgrp().as_raw_pid() as u32 == self.front.pid {
+            let leads = |pid: &&u32| Stat::of_process(&root, **pid).is_some_and(|stat| stat.group == **pid);
+            self.running.iter().filter(leads).for_each(|&pid| signals::send_to_group(pid, signal));
+        }
+    }
+
+    fn pass_on(&self, arrival: Arrival) {
+        if !arrival.at_front && self.running.contains(&arrival.sender) {
+            signals::send(self.front.parent, arrival.signal);
+        } else {
+            self.running.iter().for_each(|&pid| _ = signals::send(pid, arrival.signal));
+        }
+    }
+
+    /// Where no stop was seen, we were stopped too.
+    fn end_pause(&mut self) {
+        self.paused += self.stopped_at.take().unwrap_or(self.last_awake).elapsed();
+        self.last_awake = Instant::now();
+        signals::send(self.front.pid, libc::SIGCONT);
+    }
+
+    fn reap(&mut self) {
         self.has_children = loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if self.running.contains(&pid) => {
-                    self.running.retain(|&running| running != pid);
-                    let code = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal));
-                    self.ended.push(Ended { status: code.unwrap_or(1), at: Instant::now() });
-                }
-                Ok(Some(_)) => {}
+            let (pid, status) = match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
+                Ok(Some((pid, status))) => (pid.as_raw_pid() as u32, status),
                 Ok(None) => break true,
                 Err(_) => break false,
+            };
+            if !self.running.contains(&pid) {
+                continue;
+            }
+            if let Some(signal) = status.stopping_signal() {
+                self.stopped_at.get_or_insert_with(Instant::now);
+                relay::tell(self.front.pid, Message { signal, pid });
+                continue;
+            }
+            if status.continued() || self.is_stopped() {
+                self.end_pause();
+            }
+            let signal = status.terminating_signal();
+            if let Some(status) = status.exit_status().or(signal.map(|signal| 128 + signal)) {
+                self.running.retain(|&running| running != pid);
+                self.ended.push(Ended { status, signal, at: Instant::now() });
             }
         };
     }
 
-    /// Waits for what was started, and for what it leaves: for ever, or for the grace period.
-    pub fn wait_for_all(&mut self, wait_children: bool) {
-        while self.is_running() || wait_children && self.has_children && !self.interrupted {
-            self.wait(GRACE);
-        }
-        self.linger(GRACE, None);
-        self.end_leftovers();
+    /// Lets Ctrl-Z stop memsat itself, for work in which it does not [`wait`](Self::wait).
+    pub fn allow_stops(&self) {
+        SignalSet::of(&STOPPING).release();
     }
 
-    fn linger(&mut self, time: Duration, repeating: Option<Signal>) {
-        let deadline = Instant::now() + time;
+    fn linger(&mut self, deadline: Instant, repeating: Option<i32>) {
         while self.has_children && Instant::now() < deadline {
-            if let Some(signal) = repeating {
-                signal_descendants(signal);
-            }
+            repeating.into_iter().for_each(|signal| _ = signal_descendants(signal));
             self.wait(Duration::from_millis(20));
         }
     }
 
-    /// Ends the processes that outlived the application, and returns how many there were.
+    /// Ends the processes that outlive the application by the grace period. Returns how many went on working unwatched.
     pub fn end_leftovers(&mut self) -> usize {
-        let leftovers = if self.has_children { signal_descendants(Signal::TERM) } else { 0 };
-        self.linger(GRACE, None);
-        self.linger(GRACE, Some(Signal::KILL));
-        leftovers
+        if !self.has_children {
+            return 0;
+        }
+        let (since, cpu_before, outliving) = (Instant::now(), children_usage().cpu_seconds, signal_descendants(0));
+        self.linger(self.ended.last().map_or(since, |ended| ended.at) + GRACE, None);
+        if !self.has_children {
+            let cpu_seconds = children_usage().cpu_seconds - cpu_before;
+            return if since.elapsed().as_secs_f64().min(cpu_seconds) > TIDYING_SECONDS { outliving } else { 0 };
+        }
+        let leftovers = signal_descendants(libc::SIGTERM);
+        self.linger(Instant::now() + GRACE, None);
+        self.linger(Instant::now() + GRACE, Some(libc::SIGKILL));
+        leftovers.max(1)
     }
 }
 
-fn signal_descendants(signal: Signal) -> usize {
-    let others = descendants(&[std::process::id()]).into_iter().filter(|process| process.pid != std::process::id());
-    others
-        .filter_map(|process| Pid::from_raw(process.pid as i32))
-        .filter(|&pid| kill_process(pid, signal).is_ok())
-        .count()
+/// Signal 0 only counts them.
+fn signal_descendants(signal: i32) -> usize {
+    let tree = Lineage::new(&Root::live()).tree(std::process::id());
+    tree.iter().skip(1).filter(|process| signals::send(process.pid, signal)).count()
 }

@@ -1,19 +1,19 @@
-//! Watching an application.
+//! Starting and watching an application.
 
 pub mod command;
 mod family;
-pub mod markers;
-mod processes;
+mod front;
+mod inheritance;
 pub mod ranks;
-mod regions;
-mod sampler;
+mod relay;
 pub mod scale;
 #[cfg(test)]
 mod scale_tests;
-mod system;
+mod signals;
 mod watch;
 
-pub use family::{Family, Launch};
-pub use processes::is_running;
-pub use system::{Inherited, asked_to_end, is_ignored};
-pub use watch::{Watched, watch};
+pub use family::{Ended, Family, Launch};
+pub use inheritance::platform;
+pub use relay::asked_to_end;
+pub use signals::{act_by_default, is_ignored};
+pub use watch::{Job, Keeper, Start, watch_command, watch_process};

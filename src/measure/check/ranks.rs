@@ -2,17 +2,16 @@
 //!
 //! The socket's name is abstract, so nothing stale survives a crash, and its closing tells that a rank has ended.
 
-use super::family::{Family, Launch};
-use super::markers;
-use super::system::Inherited;
+use super::family::{Ended, Family, GRACE, Launch};
 use crate::machine::launcher::Launcher;
-use crate::record::{Machine, Rank};
+use crate::measure::markers::Hookup;
+use crate::record::{Disruptions, Machine, Rank};
 use crate::text::stable_hash;
 use anyhow::{Context, Result};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// How long the leader waits, from its own start, for ranks that the launcher announced but that have not shown up.
@@ -21,8 +20,12 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const PATIENCE_UNANNOUNCED: Duration = Duration::from_secs(1);
 const MESSAGE_LIMIT: u64 = 1 << 20;
 
-/// The marker library and the board that all ranks of a node share.
-pub type MarkerFiles = Option<(PathBuf, PathBuf)>;
+/// From a rank to the leader: at its start, at its end, and once nothing of it is left. The last one counts.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Report {
+    pub rank: Rank,
+    pub disruptions: Disruptions,
+}
 
 pub enum Role {
     Leader(Leader),
@@ -33,7 +36,32 @@ struct Peer {
     pid: u32,
     /// `None` once it has ended.
     stream: Option<UnixStream>,
+    /// What has come of the next report.
     received: Vec<u8>,
+    report: Option<Report>,
+    /// The leader has had its last look at it.
+    is_released: bool,
+}
+
+impl Peer {
+    fn status(&self) -> Option<i32> {
+        self.report.as_ref()?.rank.exit_status
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.stream.is_some() && self.status().is_none()
+    }
+
+    fn read(&mut self) {
+        let read = self.stream.as_ref().map(|stream| stream.take(MESSAGE_LIMIT).read_to_end(&mut self.received));
+        if !matches!(read, Some(Err(error)) if error.kind() == ErrorKind::WouldBlock) {
+            self.stream = None;
+        }
+        while let Some(end) = self.received.iter().position(|&byte| byte == b'\n') {
+            let line: Vec<u8> = self.received.drain(..=end).collect();
+            self.report = serde_json::from_slice(&line).ok().or(self.report.take());
+        }
+    }
 }
 
 pub struct Leader {
@@ -41,7 +69,7 @@ pub struct Leader {
     local_size: Option<u32>,
     started: Instant,
     peers: Vec<Peer>,
-    pub markers: MarkerFiles,
+    pub markers: Option<Hookup>,
 }
 
 pub struct Follower {
@@ -92,40 +120,47 @@ fn send(mut stream: &UnixStream, message: &impl serde::Serialize) {
 }
 
 impl Follower {
-    /// Runs this rank's application while the leader watches, and returns its status.
+    /// Runs this rank's application while the leader watches.
     pub fn run(
         self,
         launcher: &Launcher,
         mut launch: Launch,
         machine: &Machine,
-        inherited: Inherited,
+        family: &mut Family,
         wait_children: bool,
-    ) -> Result<i32> {
-        if let Some((library, board)) = self.markers()? {
-            launch.environment.extend(markers::environment(&library, &board, launcher.rank));
-        }
-        let mut rank = Rank { rank: launcher.rank, cpus: machine.topology.allowed.clone(), ..Rank::default() };
-        // The last report counts; this one stands if we are killed.
-        send(&self.stream, &rank);
-        let (mut family, started) = (Family::new(inherited), Instant::now());
+    ) -> Result<Option<Ended>> {
+        let rank = Rank { rank: launcher.rank, cpus: machine.topology.allowed.clone(), ..Rank::default() };
+        let mut report = Report { rank, ..Report::default() };
+        send(&self.stream, &report);
+        // The leader answers once it is ready to count.
+        let markers: Option<Hookup> = serde_json::from_str(&self.answer(6 * PATIENCE))
+            .ok()
+            .context("the rank that reads this node's counters failed to start; see its message")?;
+        launch.environment.extend(markers.into_iter().flat_map(|markers| markers.environment(launcher.rank)));
+        let started = Instant::now();
         family.start(&launch)?;
-        family.wait_for_all(wait_children);
-        if let Some(ended) = family.ended.pop() {
-            rank.exit_status = Some(ended.status);
-            rank.seconds = Some((ended.at - started).as_secs_f64());
+        while family.is_at_work(wait_children) {
+            family.wait(GRACE);
         }
-        send(&self.stream, &rank);
-        Ok(rank.exit_status.unwrap_or(1))
+        let ended = family.ended.last().copied();
+        report.rank.exit_status = ended.map(|ended| ended.status);
+        report.rank.seconds = ended.map(|ended| (ended.at - started).saturating_sub(family.paused).as_secs_f64());
+        report.disruptions = family.disruptions(0);
+        send(&self.stream, &report);
+        // Our CPU time goes with us, and a launcher kills the leader as soon as we end badly.
+        self.answer(GRACE);
+        let leftovers = family.end_leftovers();
+        send(&self.stream, &Report { disruptions: family.disruptions(leftovers), ..report });
+        Ok(ended)
     }
 
-    /// Waits until the leader is ready to count.
-    fn markers(&self) -> Result<MarkerFiles> {
+    /// Empty if none comes.
+    fn answer(&self, timeout: Duration) -> String {
         let mut line = String::new();
-        self.stream.set_read_timeout(Some(6 * PATIENCE))?;
-        let _ = BufReader::new((&self.stream).take(MESSAGE_LIMIT)).read_line(&mut line);
-        serde_json::from_str(&line)
-            .ok()
-            .context("the rank that reads this node's counters failed to start; see its message")
+        if self.stream.set_read_timeout(Some(timeout)).is_ok() {
+            let _ = BufReader::new((&self.stream).take(MESSAGE_LIMIT)).read_line(&mut line);
+        }
+        line
     }
 }
 
@@ -135,15 +170,16 @@ impl Leader {
         while let Ok((stream, _)) = self.listener.accept() {
             if let Some(pid) = trusted_pid(&stream).filter(|_| stream.set_nonblocking(true).is_ok()) {
                 send(&stream, &self.markers);
-                self.peers.push(Peer { pid, stream: Some(stream), received: Vec::new() });
+                self.peers.push(Peer {
+                    pid,
+                    stream: Some(stream),
+                    received: Vec::new(),
+                    report: None,
+                    is_released: false,
+                });
             }
         }
-        for peer in &mut self.peers {
-            let read = peer.stream.as_ref().map(|stream| stream.take(MESSAGE_LIMIT).read_to_end(&mut peer.received));
-            if !matches!(read, Some(Err(error)) if error.kind() == ErrorKind::WouldBlock) {
-                peer.stream = None;
-            }
-        }
+        self.peers.iter_mut().for_each(Peer::read);
     }
 
     pub fn expects_more(&self) -> bool {
@@ -153,14 +189,33 @@ impl Leader {
         }
     }
 
-    /// The memsats of the other ranks that still run.
-    pub fn pids(&self) -> Vec<u32> {
-        self.peers.iter().filter(|peer| peer.stream.is_some()).map(|peer| peer.pid).collect()
+    pub fn has_ranks_at_work(&self) -> bool {
+        self.peers.iter().any(Peer::is_at_work)
     }
 
-    pub fn ranks(&self) -> Vec<Rank> {
-        let last_report =
-            |peer: &Peer| serde_json::Deserializer::from_slice(&peer.received).into_iter().map_while(Result::ok).last();
-        self.peers.iter().filter_map(last_report).collect()
+    /// Whether a rank may still send a report.
+    pub fn has_connections(&self) -> bool {
+        self.peers.iter().any(|peer| peer.stream.is_some())
+    }
+
+    /// The memsats of the other ranks that are still to be looked at.
+    pub fn pids(&self) -> Vec<u32> {
+        self.peers.iter().filter(|peer| !peer.is_released).map(|peer| peer.pid).collect()
+    }
+
+    /// The statuses of the ranks that have ended and are not yet released; `None` for one that was lost.
+    pub fn newly_ended(&self) -> Vec<Option<i32>> {
+        self.peers.iter().filter(|peer| !peer.is_released && !peer.is_at_work()).map(Peer::status).collect()
+    }
+
+    pub fn release_ended(&mut self) {
+        for peer in self.peers.iter_mut().filter(|peer| !peer.is_released && !peer.is_at_work()) {
+            peer.stream.iter().for_each(|stream| send(stream, &()));
+            peer.is_released = true;
+        }
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.peers.iter().filter_map(|peer| peer.report.as_ref())
     }
 }

@@ -1,151 +1,277 @@
 //! One watched run, from the application's start to the end of the node's last rank.
 
 use super::family::{Family, GRACE, Launch};
-use super::markers;
-use super::processes::{descendants, is_running};
 use super::ranks::Leader;
-use super::regions::Regions;
-use super::sampler::{Roots, Sampler};
-use crate::counters::{self, Request, Subject};
+use crate::counters::{self, Meter, Request, Subject};
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
 use crate::machine::load::children_usage;
+use crate::machine::processes::{Lineage, is_running};
+use crate::measure::markers::Preload;
+use crate::measure::sampler::{self, Probe, RegionProbe, Roots, Sampler};
 use crate::record::{Concern, JobPart, Rank, Record, Source};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
+/// Five samples to a phase, each long enough for multiplexed counters.
+const INTERVAL: Duration = Duration::from_millis(200);
 const IDLE_WINDOW: Duration = Duration::from_millis(100);
 /// How soon an event that sends no signal is noticed: a rank arriving or ending.
 const POLL: Duration = Duration::from_millis(10);
 
-pub enum Watched<'a> {
-    Command { launch: Launch, markers: bool, wait_children: bool, job: Option<(&'a Launcher, Leader)> },
-    Pid { pid: u32, duration: Option<Duration> },
+/// Saves the record of a run that is not over, since a launcher may kill memsat without a warning.
+pub type Keeper<'a> = Option<&'a dyn Fn(Record)>;
+
+pub struct Job<'a> {
+    pub launcher: &'a Launcher,
+    pub leader: Leader,
+}
+
+pub struct Start<'a> {
+    pub launch: Launch,
+    pub markers: bool,
+    pub wait_children: bool,
+    pub job: Option<Job<'a>>,
+}
+
+fn open_counters(record: &mut Record, user_events: &[String], subjects: &[Subject]) -> Result<Meter> {
+    let (meter, counters) =
+        counters::open(&Root::live(), &record.machine, Request { user_events, links: true, subjects })?;
+    record.counters = counters;
+    Ok(meter)
+}
+
+fn start_sampler(record: &Record, meter: Meter, more: Option<Box<dyn Probe>>, roots: Roots) -> Sampler {
+    let (root, topology) = (Root::live(), &record.machine.topology);
+    let mut probes = sampler::application_probes(&root, topology, meter);
+    probes.extend(more);
+    Sampler::start(root, Box::new(Instant::now()), topology, probes, roots)
+}
+
+fn until_due(sampler: &Sampler) -> Duration {
+    INTERVAL.saturating_sub(Duration::from_secs_f64(sampler.open_seconds()))
+}
+
+/// Each time a quarter later, and at least every minute.
+fn next_save(started: Instant) -> Instant {
+    Instant::now() + (started.elapsed() / 4).clamp(Duration::from_secs(1), Duration::from_secs(60))
+}
+
+/// Completes `record.check`, except for the verdict. Ctrl-C is the usual way to stop watching a process that runs on.
+pub fn watch_process(
+    mut record: Record,
+    family: &mut Family,
+    pid: u32,
+    duration: Option<Duration>,
+    user_events: &[String],
+    keeper: Keeper,
+) -> Result<Record> {
+    let root = Root::live();
+    let threads = Lineage::new(&root).tree(pid).into_iter().flat_map(|process| process.threads);
+    let meter = open_counters(&mut record, user_events, &Vec::from_iter(threads.map(Subject::Thread)))?;
+    let roots = Roots { pids: &[pid], are_wrappers: false };
+    let (mut sampler, started) = (start_sampler(&record, meter, None, roots), Instant::now());
+    let so_far = |sampler: &Sampler| {
+        let mut record = record.clone();
+        sampler.report(record.check.get_or_insert_default());
+        record
+    };
+    let (left, mut save_at) = (|| duration.unwrap_or(Duration::MAX).saturating_sub(started.elapsed()), started);
+    loop {
+        family.wait(until_due(&sampler).min(left()));
+        if !is_running(&root, pid) || family.interrupted || left().is_zero() {
+            break;
+        }
+        if until_due(&sampler).is_zero() {
+            sampler.sample(roots);
+        }
+        if let Some(keep) = keeper.filter(|_| Instant::now() >= save_at) {
+            keep(so_far(&sampler));
+            save_at = next_save(started);
+        }
+    }
+    sampler.sample_fully(roots);
+    family.interrupted = false;
+    Ok(Record { complete: true, ..so_far(&sampler) })
 }
 
 /// Completes `record.check`, except for the verdict. A command that cannot start is a result, not an error.
-pub fn watch(record: &mut Record, family: &mut Family, watched: Watched, user_events: &[String]) -> Result<()> {
-    let subjects = match watched {
-        Watched::Command { .. } => vec![Subject::Children],
-        Watched::Pid { pid, .. } => {
-            descendants(&[pid]).into_iter().flat_map(|process| process.threads).map(Subject::Thread).collect()
-        }
-    };
-    let (mut meter, counters) =
-        counters::open(&Root::live(), &record.machine, Request { user_events, links: true, subjects: &subjects })?;
-    record.counters = counters;
-    // Elsewhere the application, or another rank of it, is already running.
-    if meter.sees_sockets() && matches!(watched, Watched::Command { job: None, .. }) {
+pub fn watch_command(
+    mut record: Record,
+    family: &mut Family,
+    mut start: Start,
+    user_events: &[String],
+    keeper: Keeper,
+) -> Result<Record> {
+    let mut meter = open_counters(&mut record, user_events, &[Subject::Children])?;
+    // In a job, another rank may be running already.
+    if meter.sees_sockets() && start.job.is_none() {
         record.counters.idle = meter.sample_for(IDLE_WINDOW).sockets();
     }
-    let (check, topology) = (record.check.take().unwrap_or_default(), record.machine.topology.clone());
-    let sampler = match watched {
-        Watched::Pid { pid, duration } => {
-            let mut sampler =
-                Sampler::start(check, &topology, meter, None, Roots { pids: &[pid], are_wrappers: false });
-            follow_attached(&mut sampler, family, pid, duration);
-            // Ctrl-C is the usual way to stop watching a process that runs on.
-            family.interrupted = false;
-            sampler
-        }
-        Watched::Command { mut launch, markers, wait_children, mut job } => {
-            let staged = markers.then(|| anyhow::Ok((markers::stage()?, Regions::new()?))).transpose();
-            let lost = |error| record.warnings.push(Concern::NoMarkers { error: format!("{error:#}") }.into());
-            let (library, regions) = staged.map_err(lost).ok().flatten().unzip();
-            if let Some(((_, library), regions)) = library.as_ref().zip(regions.as_ref()) {
-                launch.environment.extend(markers::environment(
-                    library,
-                    regions.path(),
-                    job.as_ref().map_or(0, |(launcher, _)| launcher.rank),
-                ));
-                job.iter_mut().for_each(|(_, leader)| leader.markers = Some((library.clone(), regions.path().into())));
-            }
-            let mut sampler = Sampler::start(
-                check,
-                &topology,
-                meter,
-                regions,
-                Roots { pids: &[std::process::id()], are_wrappers: true },
-            );
-            let started = Instant::now();
-            sampler.check.start_error = family.start(&launch).err().map(|error| format!("{error:#}"));
-            follow_children(&mut sampler, family, job.as_mut().map(|(_, leader)| leader), wait_children);
-            let leftovers = family.end_leftovers();
-            if leftovers > 0 {
-                record.warnings.push(Concern::LeftoverProcesses { count: leftovers }.into());
-            }
-            let ended = family.ended.pop();
-            sampler.check.exit_status = ended.map(|ended| ended.status);
-            sampler.check.resident_bytes =
-                sampler.check.resident_bytes.max(ended.map(|_| children_usage().largest_resident_bytes));
-            sampler.check.job = job.map(|(launcher, leader)| {
-                let (seconds, exit_status) =
-                    (ended.map(|ended| (ended.at - started).as_secs_f64()), sampler.check.exit_status);
-                let cpus = launch.cpus.unwrap_or(topology.allowed.clone());
-                let mut ranks = leader.ranks();
-                ranks.push(Rank { rank: launcher.rank, cpus, seconds, exit_status, ..Rank::default() });
-                ranks.sort_by_key(|rank| rank.rank);
-                JobPart {
-                    launcher: launcher.name.into(),
-                    size: launcher.size,
-                    hosts: launcher.hosts.clone(),
-                    folder: None,
-                    ranks,
-                }
-            });
-            sampler
-        }
-    };
-    finish(record, sampler);
-    record.complete = !family.interrupted;
-    Ok(())
+    let preload = start.markers.then(Preload::new).transpose().unwrap_or_else(|error| {
+        record.warnings.push(Concern::NoMarkers { error: format!("{error:#}") }.into());
+        None
+    });
+    if let Some(hookup) = preload.as_ref().map(Preload::hookup) {
+        start.launch.environment.extend(hookup.environment(start.job.as_ref().map_or(0, |job| job.launcher.rank)));
+        start.job.iter_mut().for_each(|job| job.leader.markers = Some(hookup.clone()));
+    }
+    let regions = preload.as_ref().map(|preload| Box::new(RegionProbe::new(&preload.shared)) as Box<dyn Probe>);
+    let sampler = start_sampler(&record, meter, regions, Roots { pids: &[std::process::id()], are_wrappers: true });
+    family.ended.clear();
+    let mut run = Run { record, family, start, preload, sampler, keeper, started: Instant::now(), leftovers: 0 };
+    run.keep();
+    run.sample(Sampler::skip);
+    run.started = Instant::now();
+    let start_error = run.family.start(&run.start.launch).err().map(|error| format!("{error:#}"));
+    run.record.check.get_or_insert_default().start_error = start_error;
+    run.follow();
+    run.see_off();
+    let record = run.so_far();
+    Ok(Record { complete: record.check.as_ref().is_some_and(|check| check.ended_well()), ..record })
 }
 
-fn finish(record: &mut Record, Sampler { mut check, regions, .. }: Sampler) {
-    if let Some(regions) = regions {
-        let (found, mut by_rank) = regions.results();
-        check.regions = found;
-        for rank in check.job.iter_mut().flat_map(|job| &mut job.ranks) {
-            rank.region_seconds = by_rank.remove(&rank.rank).unwrap_or_default();
+struct Run<'a, 'job> {
+    record: Record,
+    family: &'a mut Family,
+    start: Start<'job>,
+    preload: Option<Preload>,
+    sampler: Sampler,
+    keeper: Keeper<'a>,
+    started: Instant,
+    leftovers: usize,
+}
+
+impl Run<'_, '_> {
+    fn leader(&self) -> Option<&Leader> {
+        self.start.job.as_ref().map(|job| &job.leader)
+    }
+
+    fn with_leader(&mut self, act: fn(&mut Leader)) {
+        self.start.job.iter_mut().for_each(|job| act(&mut job.leader));
+    }
+
+    fn sample(&mut self, how: fn(&mut Sampler, Roots)) {
+        let mut pids = self.leader().map(Leader::pids).unwrap_or_default();
+        pids.push(std::process::id());
+        how(&mut self.sampler, Roots { pids: &pids, are_wrappers: true });
+    }
+
+    fn keep(&self) {
+        self.keeper.into_iter().for_each(|keep| keep(self.so_far()));
+    }
+
+    fn is_at_work(&self) -> bool {
+        self.family.is_at_work(self.start.wait_children) || self.leader().is_some_and(Leader::has_ranks_at_work)
+    }
+
+    /// Until we end, the launcher cannot know that our rank failed, and the others may wait for it for ever.
+    fn waits_for_others(&self) -> bool {
+        let is_patient =
+            |ended: &super::Ended| ended.status == 0 && !self.family.interrupted || ended.at.elapsed() < GRACE;
+        self.family.ended.last().is_some_and(is_patient)
+    }
+
+    fn follow(&mut self) {
+        let (mut save_at, mut knew_of_trouble) = (next_save(self.started), false);
+        loop {
+            let (was_idle, paused_before) = (!self.is_at_work() || self.family.is_stopped(), self.family.paused);
+            let expects_more = self.leader().is_some_and(Leader::expects_more);
+            let longest = if expects_more || !self.family.is_running() { POLL } else { INTERVAL };
+            self.family.wait(until_due(&self.sampler).min(longest));
+            self.with_leader(Leader::serve);
+
+            let others_remain = self.leader().is_some_and(|leader| leader.expects_more() || leader.has_ranks_at_work());
+            let goes_on = self.family.is_at_work(self.start.wait_children) || others_remain && self.waits_for_others();
+            let (is_idle, is_due) =
+                (!self.is_at_work() || self.family.is_stopped(), until_due(&self.sampler).is_zero());
+            let ended = self.leader().map(Leader::newly_ended).unwrap_or_default();
+            let in_trouble = self.family.interrupted || self.family.ended.iter().any(|ended| ended.status != 0);
+            let has_news = in_trouble && !knew_of_trouble || is_due && ended.iter().any(|&status| status != Some(0));
+            let saves = goes_on && self.keeper.is_some() && (has_news || is_due && Instant::now() >= save_at);
+            if was_idle || self.family.paused > paused_before {
+                if is_due || !is_idle {
+                    self.sample(Sampler::skip);
+                }
+            } else if !goes_on || is_idle || saves || is_due && !ended.is_empty() {
+                self.sample(Sampler::sample_fully);
+            } else if is_due {
+                self.sample(Sampler::sample);
+            }
+            if saves {
+                self.keep();
+                (save_at, knew_of_trouble) = (next_save(self.started), in_trouble);
+            }
+            if !goes_on {
+                return;
+            }
+            if is_due {
+                self.with_leader(Leader::release_ended);
+            }
         }
-        if regions.dropped() > 0 {
+    }
+
+    /// What happens from here on is no part of the run's time.
+    fn see_off(&mut self) {
+        if self.family.is_at_work(true) || self.family.interrupted || self.leader().is_some_and(Leader::has_connections)
+        {
+            self.keep();
+        }
+        self.with_leader(Leader::release_ended);
+        self.leftovers = self.family.end_leftovers();
+        let deadline = Instant::now() + 3 * GRACE;
+        let awaits_reports = |leader: &Leader| leader.has_connections() && !leader.has_ranks_at_work();
+        while self.leader().is_some_and(awaits_reports) && Instant::now() < deadline {
+            self.family.wait(POLL);
+            self.with_leader(Leader::serve);
+        }
+    }
+
+    fn job_part(&self, Job { launcher, leader }: &Job) -> JobPart {
+        let ended = self.family.ended.last();
+        let own = Rank {
+            rank: launcher.rank,
+            cpus: self.record.machine.topology.allowed.clone(),
+            seconds: ended.map(|ended| (ended.at - self.started).saturating_sub(self.family.paused).as_secs_f64()),
+            exit_status: ended.map(|ended| ended.status),
+            ..Rank::default()
+        };
+        let mut ranks: Vec<Rank> = leader.reports().map(|report| report.rank.clone()).chain([own]).collect();
+        ranks.sort_by_key(|rank| rank.rank);
+        JobPart {
+            launcher: launcher.name.into(),
+            size: launcher.size,
+            hosts: launcher.hosts.clone(),
+            folder: None,
+            ranks,
+        }
+    }
+
+    /// Marked incomplete.
+    fn so_far(&self) -> Record {
+        let mut record = self.record.clone();
+        let check = record.check.get_or_insert_default();
+        check.job = self.start.job.as_ref().map(|job| self.job_part(job));
+        self.sampler.report(check);
+        check.exit_status = self.family.ended.last().map(|ended| ended.status);
+        if check.exit_status.is_some() {
+            check.resident_bytes = check.resident_bytes.max(Some(children_usage().largest_resident_bytes));
+        }
+        check.disruptions.include(&self.family.disruptions(self.leftovers));
+        for report in self.leader().into_iter().flat_map(Leader::reports) {
+            check.disruptions.include(&report.disruptions);
+        }
+        if check.disruptions.leftover_processes > 0 {
+            record.warnings.push(Concern::LeftoverProcesses { count: check.disruptions.leftover_processes }.into());
+        }
+        if self.preload.as_ref().is_some_and(|preload| preload.shared.has_dropped_regions()) {
             record.warnings.push(Concern::RegionsDropped.into());
         }
-    }
-    if record.counters.source == Some(Source::CoreMisses) && check.job.as_ref().is_some_and(|job| job.ranks.len() > 1) {
-        record.warnings.push(Concern::OneRankCounted.into());
-    }
-    record.check = Some(check);
-}
-
-fn follow_attached(sampler: &mut Sampler, family: &mut Family, pid: u32, duration: Option<Duration>) {
-    let started = Instant::now();
-    while is_running(pid) && !family.interrupted && duration.is_none_or(|duration| started.elapsed() < duration) {
-        let left = duration.map_or(Duration::MAX, |duration| duration.saturating_sub(started.elapsed()));
-        family.wait(sampler.due.saturating_duration_since(Instant::now()).min(left));
-        sampler.sample(Roots { pids: &[pid], are_wrappers: false });
-    }
-}
-
-fn follow_children(sampler: &mut Sampler, family: &mut Family, mut leader: Option<&mut Leader>, wait_children: bool) {
-    loop {
-        leader.iter_mut().for_each(|leader| leader.serve());
-        let mut roots = leader.as_ref().map(|leader| leader.pids()).unwrap_or_default();
-        let expects_more = leader.as_ref().is_some_and(|leader| leader.expects_more());
-        let in_grace = family.ended.last().is_some_and(|ended| ended.at.elapsed() < GRACE);
-        // Until we end, the launcher cannot know that our rank failed, and the others may wait for it for ever.
-        let patient = !family.interrupted && family.ended.last().is_some_and(|ended| ended.status == 0);
-        let ranks_remain = (expects_more || !roots.is_empty()) && (patient || in_grace);
-        let children_remain = family.has_children() && (in_grace || wait_children && !family.interrupted);
-        let goes_on = family.is_running() || ranks_remain || children_remain;
-        if !goes_on || Instant::now() >= sampler.due {
-            roots.push(std::process::id());
-            sampler.sample(Roots { pids: &roots, are_wrappers: true });
+        if record.counters.source == Some(Source::CoreMisses)
+            && check.job.as_ref().is_some_and(|job| job.ranks.len() > 1)
+        {
+            record.warnings.push(Concern::OneRankCounted.into());
         }
-        if !goes_on {
-            return;
-        }
-        let until_due = sampler.due.saturating_duration_since(Instant::now());
-        family.wait(if expects_more || !family.is_running() { until_due.min(POLL) } else { until_due });
+        record
     }
 }

@@ -3,9 +3,10 @@
 use crate::record::{CoreSample, Record, word};
 use crate::report::wording;
 use crate::stats::median;
+use crate::text::one_line;
 use anyhow::Result;
 
-const HEADER: [&str; 11] =
+pub const HEADER: [&str; 11] =
     ["host", "section", "domain", "name", "stores", "threads", "bytes", "metric", "value", "unit", "source"];
 
 /// Section, domain, name and stores; then threads and working-set bytes.
@@ -15,11 +16,8 @@ type Value<'a> = (&'a str, Option<f64>, &'a str, &'a str);
 
 /// A spreadsheet would run a cell that starts like a formula.
 fn as_text(cell: &str) -> String {
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']) {
-        format!("'{cell}")
-    } else {
-        cell.into()
-    }
+    let cell = one_line(cell);
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
 fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {

@@ -2,16 +2,12 @@
 
 use crate::report::document::Table;
 use crate::report::{Block, Document};
+use crate::text::one_line;
 use clap::builder::styling::Style;
 use comfy_table::{CellAlignment, presets};
 
 const BOLD: Style = Style::new().bold();
 const BAR_WIDTH: f64 = 24.0;
-
-/// Names from files must not send commands to the terminal.
-fn harmless(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
-}
 
 fn bar(share: f64) -> String {
     let eighths = (share.clamp(0.0, 1.0) * BAR_WIDTH * 8.0).round() as usize;
@@ -21,10 +17,10 @@ fn bar(share: f64) -> String {
 fn table(table: &Table) -> String {
     let longest = table.bars.iter().map(|&(value, _)| value).fold(f64::MIN_POSITIVE, f64::max);
     let mut drawn = comfy_table::Table::new();
-    drawn.load_style(presets::NOTHING).set_header(table.header.iter().map(|name| harmless(name)));
+    drawn.load_style(presets::NOTHING).set_header(table.header.iter().map(|name| one_line(name)));
     for (index, row) in table.rows.iter().enumerate() {
         let curve = table.bars.get(index).map(|(value, note)| format!("{} {note}", bar(value / longest)));
-        drawn.add_row(row.iter().map(|cell| harmless(cell)).chain(curve));
+        drawn.add_row(row.iter().map(|cell| one_line(cell)).chain(curve));
     }
     for (column, _) in drawn.column_iter_mut().zip(table.numeric_columns()).filter(|(_, numeric)| *numeric) {
         column.set_cell_alignment(CellAlignment::Right);
@@ -37,13 +33,13 @@ pub fn write(document: &Document) -> String {
     let mut joins_previous = true;
     for block in &document.blocks {
         let part = match block {
-            Block::Answer(line) | Block::Heading(line) => format!("{BOLD}{}{BOLD:#}", harmless(line)),
-            Block::Text(line) => harmless(line),
+            Block::Answer(line) | Block::Heading(line) => format!("{BOLD}{}{BOLD:#}", one_line(line)),
+            Block::Text(line) => one_line(line),
             Block::List(items) => {
-                items.iter().map(|item| format!(" - {}", harmless(item))).collect::<Vec<_>>().join("\n")
+                items.iter().map(|item| format!(" - {}", one_line(item))).collect::<Vec<_>>().join("\n")
             }
             Block::Code(lines) => {
-                harmless(lines).lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+                lines.lines().map(|line| format!("    {}", one_line(line))).collect::<Vec<_>>().join("\n")
             }
             Block::Table(rows) => table(rows),
             Block::Figure(..) => continue,

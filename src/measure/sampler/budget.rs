@@ -1,0 +1,25 @@
+//! What a probe may spend on looks whose cost grows with the job.
+
+use super::Clock;
+
+/// Of one core.
+const SHARE: f64 = 0.003;
+
+#[derive(Default)]
+pub struct Budget {
+    spent: f64,
+}
+
+impl Budget {
+    /// Whether another look is paid for by `seconds` of the run, and an `advance` of CPU time.
+    pub fn allows(&self, seconds: f64, advance: f64) -> bool {
+        self.spent <= SHARE * seconds + advance
+    }
+
+    pub fn spend<T>(&mut self, clock: &dyn Clock, look: impl FnOnce() -> T) -> T {
+        let before = clock.cost_seconds();
+        let seen = look();
+        self.spent += clock.cost_seconds() - before;
+        seen
+    }
+}

@@ -1,0 +1,106 @@
+//! One look at all of an application's processes and threads.
+
+use super::Roots;
+use crate::machine::Root;
+use crate::machine::load::ticks_to_seconds;
+use crate::machine::processes::{Lineage, Process, Stat, allowed_cpus};
+use crate::record::{CpuSet, Crowding};
+use std::collections::{BTreeMap, HashMap};
+
+/// Programs that have a daemon or another host start the work, which is then no descendant of ours.
+const DELEGATING: [&str; 8] = ["srun", "sbatch", "aprun", "jsrun", "flux", "ssh", "pbs_tmrsh", "docker"];
+
+#[derive(Clone, Copy)]
+struct ThreadId {
+    pid: u32,
+    thread: u32,
+}
+
+/// What the application did since the last look. CPU time goes to the CPU that a thread last ran on.
+#[derive(Default)]
+pub struct Census {
+    pub seconds_by_cpu: BTreeMap<u32, f64>,
+    /// Of the memsats around it.
+    pub wrappers_seconds_by_cpu: BTreeMap<u32, f64>,
+    /// Of threads and processes that have ended since.
+    pub unplaced_seconds: f64,
+    pub resident_bytes: Vec<(u32, u64)>,
+    pub delegated_to: Option<String>,
+    pub has_stopped_process: bool,
+    /// The threads that have worked, and want a CPU now.
+    runnable_by_cpu: BTreeMap<u32, Vec<ThreadId>>,
+}
+
+impl Census {
+    /// Threads that outnumber the CPUs to which they are bound, while the node has more.
+    pub fn crowding(&self, root: &Root, online: &CpuSet) -> Option<Crowding> {
+        let fullest = self.runnable_by_cpu.values().filter(|threads| threads.len() > 1).max_by_key(|it| it.len())?;
+        let bindings: Vec<CpuSet> =
+            fullest.iter().take(8).filter_map(|it| allowed_cpus(root, it.pid, it.thread)).collect();
+        let cpus = CpuSet::union(&bindings);
+        let threads: usize = cpus.iter().filter_map(|cpu| self.runnable_by_cpu.get(&cpu)).map(Vec::len).sum();
+        if threads > cpus.len() && !online.is_within(&cpus) {
+            return Some(Crowding { threads, cpus, seconds: 0.0 });
+        }
+        None
+    }
+}
+
+/// The running totals of the last look.
+#[derive(Default)]
+pub struct Tracker {
+    thread_ticks: HashMap<u32, u64>,
+    /// By root, its own and its descendants'.
+    total_ticks: HashMap<u32, u64>,
+}
+
+impl Tracker {
+    pub fn look(&mut self, root: &Root, roots: Roots) -> Census {
+        let (mut census, lineage, mut new_ticks) = (Census::default(), Lineage::new(root), 0);
+        let earlier = std::mem::take(&mut self.thread_ticks);
+        for &ancestor in roots.pids {
+            let mut total = 0;
+            for process in lineage.tree(ancestor) {
+                let Some(stat) = Stat::of_process(root, process.pid) else { continue };
+                let is_wrapper = roots.are_wrappers && process.pid == ancestor;
+                self.look_at_threads(root, &process, is_wrapper, &earlier, &mut census);
+                total += stat.children_ticks;
+                if is_wrapper {
+                    continue;
+                }
+                total += stat.ticks;
+                census.resident_bytes.push((process.pid, stat.resident_bytes));
+                census.has_stopped_process |= stat.state == 'T';
+                if DELEGATING.contains(&stat.name.as_str()) {
+                    census.delegated_to = Some(stat.name);
+                }
+            }
+            new_ticks += total.saturating_sub(self.total_ticks.insert(ancestor, total).unwrap_or(0));
+        }
+        census.unplaced_seconds = (ticks_to_seconds(new_ticks) - census.seconds_by_cpu.values().sum::<f64>()).max(0.0);
+        census
+    }
+
+    fn look_at_threads(
+        &mut self,
+        root: &Root,
+        process: &Process,
+        is_wrapper: bool,
+        earlier: &HashMap<u32, u64>,
+        census: &mut Census,
+    ) {
+        for &thread in &process.threads {
+            let Some(stat) = Stat::of_thread(root, process.pid, thread) else { continue };
+            self.thread_ticks.insert(thread, stat.ticks);
+            let ticks = stat.ticks.saturating_sub(earlier.get(&thread).copied().unwrap_or(0));
+            if ticks == 0 {
+                continue;
+            }
+            let by_cpu = if is_wrapper { &mut census.wrappers_seconds_by_cpu } else { &mut census.seconds_by_cpu };
+            *by_cpu.entry(stat.cpu).or_default() += ticks_to_seconds(ticks);
+            if stat.state == 'R' && !is_wrapper {
+                census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid: process.pid, thread });
+            }
+        }
+    }
+}
