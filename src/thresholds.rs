@@ -103,6 +103,10 @@ pub const RESIZED: f64 = 0.1;
 pub const PAGES_MOVED: f64 = 0.05;
 /// Of the resident bytes, which must have been looked at: the rest must be too little to occupy a domain.
 pub const PAGES_SEEN: f64 = 0.98;
+/// Of the work in a stretch of the run, which looks at the pages must describe to speak for it.
+pub const PAGES_DESCRIBE: f64 = 0.5;
+/// Of the busy cores: a larger change is another phase.
+pub const CHANGED_LOAD: f64 = 0.25;
 /// Of a sample, a run or the pages: nearly all, so that the rest could hide no saturated phase.
 pub const NEARLY_ALL: f64 = 1.0 - RUN_SHARE;
 /// The samples that a region filled speak for it if they hold this share of its time, and last for a multiplexed
@@ -113,6 +117,17 @@ pub const REGION_SECONDS: f64 = 0.15;
 pub const REGION_KNOWN_WITHIN: f64 = 1.1;
 /// Under `--scale`, a slowdown below this is within what reruns differ by.
 pub const SLOWER: f64 = 1.12;
+/// Of the watched run's time: a rerun on fewer cores that takes less has not done the same work.
+pub const SAME_WORK: f64 = 0.5;
+/// Seconds by which runs of any command may differ, with a cold file cache or a busy core.
+pub const RERUN_JITTER: f64 = 0.2;
+/// Times the cores: more cache explains some speedup beyond their number, but not this.
+pub const IMPOSSIBLE_SPEEDUP: f64 = 2.0;
+/// Of its largest resident size, which a run holds once its start-up is over.
+pub const STARTED_UP: f64 = 0.9;
+/// What follows the start-up is timed apart if it takes this many seconds, and this share of the run on the fewest cores.
+pub const WORK_SECONDS: f64 = 0.2;
+pub const WORK_SHARE: f64 = 0.3;
 /// How far the copies' slowdown may lie from the one that the plateau predicts.
 pub const COPIES_MATCH: RangeInclusive<f64> = 0.75..=1.35;
 /// Of the cores, which a code that waits for memory keeps busy.

@@ -1,7 +1,7 @@
 //! The traffic that a reference reached with a given mix of reads and writes.
 
 use super::rates::counted;
-use crate::record::{Ceiling, Domain, ElementBytes, Record, Reference, SocketTraffic, Timing};
+use crate::record::{Ceiling, Domain, ElementBytes, Point, Record, Reference, SocketTraffic, Timing};
 use crate::stats::{least, most};
 use crate::thresholds::SAME_MIX;
 
@@ -19,6 +19,7 @@ impl Timed<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Mix {
     read_share: f64,
     gbs: f64,
@@ -28,7 +29,9 @@ fn rates(reference: &Reference) -> impl Iterator<Item = Timed<'_>> {
     let kernels = reference.kernels.iter();
     let kernels =
         kernels.map(|it| Timed { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs });
-    let scan = reference.scan.iter();
+    // Only the scan's peaks: on few cores it may be counted at another mix, which it would then understate.
+    let peak = |rate: fn(&Point) -> f64| reference.scan.iter().max_by(|a, b| rate(a).total_cmp(&rate(b)));
+    let scan = [peak(|it| it.model_gbs), peak(|it| it.measured_gbs.unwrap_or(it.model_gbs))].into_iter().flatten();
     kernels.chain(scan.map(|it| Timed { timing: &it.timing, model_gbs: it.model_gbs, measured_gbs: it.measured_gbs }))
 }
 
@@ -40,10 +43,23 @@ pub fn counted_read_share(timing: &Timing, sockets: &[u32]) -> f64 {
     }
 }
 
-fn highest_near(mixes: &[Mix], read_share: f64) -> Option<f64> {
-    let distance = |mix: &Mix| (mix.read_share - read_share).abs();
-    let nearest = least(mixes.iter().map(distance))?;
-    most(mixes.iter().filter(|mix| distance(mix) <= nearest + SAME_MIX).map(|mix| mix.gbs)).filter(|&gbs| gbs > 0.0)
+/// On the line between the two mixes around `read_share`, each with the highest rate of its kernels.
+fn interpolate(mut mixes: Vec<Mix>, read_share: f64) -> Option<f64> {
+    mixes.sort_by(|a, b| b.gbs.total_cmp(&a.gbs));
+    let mut knots: Vec<Mix> = Vec::new();
+    for mix in mixes.into_iter().filter(|mix| mix.gbs > 0.0) {
+        if knots.iter().all(|knot| (knot.read_share - mix.read_share).abs() > SAME_MIX) {
+            knots.push(mix);
+        }
+    }
+    knots.sort_by(|a, b| a.read_share.total_cmp(&b.read_share));
+    let (below, above) = knots.split_at(knots.partition_point(|knot| knot.read_share <= read_share));
+    match (below.last(), above.first()) {
+        (Some(a), Some(b)) => {
+            Some(a.gbs + (b.gbs - a.gbs) * (read_share - a.read_share) / (b.read_share - a.read_share))
+        }
+        (a, b) => a.or(b).map(|knot| knot.gbs),
+    }
 }
 
 /// The ceiling for a share of reads, or the range over all mixes that read at least as much as they write.
@@ -64,7 +80,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
     };
     let mixes: Vec<Mix> = rates(reference).filter_map(mix).collect();
     let shares = read_share.map_or(vec![0.5, 2.0 / 3.0, 0.75, 1.0], |share| vec![share]);
-    let ceilings = shares.into_iter().filter_map(|share| highest_near(&mixes, share));
+    let ceilings = shares.into_iter().filter_map(|share| interpolate(mixes.clone(), share));
     Some(Ceiling { low: least(ceilings.clone())?, high: most(ceilings)? })
 }
 
@@ -72,7 +88,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
 pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64> {
     let alike = rates(reference).filter(|rate| rate.allocates() == (bytes.write_allocate > 0));
     let mix = |rate: Timed| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
-    highest_near(&alike.map(mix).collect::<Vec<_>>(), bytes.read_share())
+    interpolate(alike.map(mix).collect(), bytes.read_share())
 }
 
 /// A socket's counted traffic over its reference, if that is fit: the counted one if there is one, else the modelled.

@@ -17,6 +17,39 @@ pub fn size(text: &str) -> Result<u64, String> {
     bytes.ok_or_else(|| "write a size such as 2GB or 512MiB".into())
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Traffic {
+    pub bytes: u64,
+    /// The part of them that is written, if it is stated.
+    pub written: Option<u64>,
+}
+
+/// `98GB`, or `read=65GB,write=33GB`.
+pub fn traffic(text: &str) -> Result<Traffic, String> {
+    if !text.contains('=') {
+        return Ok(Traffic { bytes: size(text)?, written: None });
+    }
+    let (wrong, mut parts) = ("write a size, or both parts as in read=65GB,write=33GB (or write=0)", [None; 2]);
+    for part in text.split([',', ';']) {
+        let (name, amount) = part.split_once('=').ok_or(wrong)?;
+        let slot = match name.trim().to_lowercase().as_str() {
+            "read" | "reads" => &mut parts[0],
+            "write" | "writes" | "written" => &mut parts[1],
+            _ => return Err(wrong.into()),
+        };
+        let is_zero = amount.trim().trim_end_matches(char::is_alphabetic).trim() == "0";
+        if slot.replace(if is_zero { 0 } else { size(amount.trim())? }).is_some() {
+            return Err(wrong.into());
+        }
+    }
+    match parts {
+        [Some(read), Some(written)] if read > 0 || written > 0 => {
+            Ok(Traffic { bytes: read.saturating_add(written), written: Some(written) })
+        }
+        _ => Err(wrong.into()),
+    }
+}
+
 pub fn count(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|&count| count > 0).ok_or_else(|| "write a whole number from 1 up".into())
 }
@@ -59,6 +92,21 @@ pub fn loops(kernels: &[Kernel], stores: Option<Stores>) -> Vec<crate::plan::Loo
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn traffic_is_a_total_or_both_of_its_parts() {
+        let split = |bytes, written| Ok(Traffic { bytes, written });
+        assert_eq!(
+            ["read=2kB,write=1kB", "Write = 1 kb; READS=2kB"].map(traffic),
+            [0; 2].map(|_| split(3000, Some(1000)))
+        );
+        assert_eq!(["3kB", "read=3kB,write=0"].map(traffic), [split(3000, None), split(3000, Some(0))]);
+        for wrong in
+            ["read=2GB", "read=1GB,read=1GB,write=0", "read=0,write=0", "read=1,5GB,write=1GB", "in=1GB,out=1GB", "="]
+        {
+            assert!(traffic(wrong).is_err(), "{wrong}");
+        }
+    }
 
     #[test]
     fn values_are_read_as_people_type_them() {

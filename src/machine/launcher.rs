@@ -14,8 +14,16 @@ const LAUNCHERS: [[&str; 4]; 7] = [
     ["Hydra", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"],
     ["Hydra", "PMI_ID", "PMI_SIZE", "MPI_LOCALNRANKS"],
 ];
-const JOB_VARIABLES: [&str; 6] =
-    ["SLURM_JOB_ID", "SLURM_STEP_ID", "PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID", "PBS_JOBID"];
+const JOB_VARIABLES: [&str; 8] = [
+    "PMI_PORT",
+    "OMPI_MCA_orte_hnp_uri",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "PMIX_NAMESPACE",
+    "PALS_APID",
+    "FLUX_JOB_ID",
+    "PBS_JOBID",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launcher {
@@ -28,12 +36,35 @@ pub struct Launcher {
     pub hosts: Vec<String>,
 }
 
+/// What the environment does not tell of this process.
+#[derive(Clone, Copy, Default)]
+struct Process {
+    pid: u32,
+    has_terminal: bool,
+}
+
+/// Hydra names no job, but all of a job's ranks on a node hold a socket to the same proxy.
+fn proxy_pid() -> Option<i32> {
+    let descriptor: i32 = std::env::var("PMI_FD").ok()?.parse().ok()?;
+    let (mut peer, mut length) = (libc::ucred { pid: 0, uid: 0, gid: 0 }, size_of::<libc::ucred>() as libc::socklen_t);
+    // SAFETY: both pointers are valid for the call, which fails if the number is no socket's.
+    let status = unsafe {
+        libc::getsockopt(descriptor, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut length)
+    };
+    (status == 0).then_some(peer.pid)
+}
+
 impl Launcher {
     pub fn detect() -> Option<Self> {
-        Self::from_variables(|name| std::env::var(name).ok())
+        let process = Process { pid: std::process::id(), has_terminal: std::fs::File::open("/dev/tty").is_ok() };
+        let mut launcher = Self::from_variables(|name| std::env::var(name).ok(), process)?;
+        if let Some(proxy) = proxy_pid().filter(|_| launcher.name == "Hydra") {
+            launcher.job_key += &format!("/{proxy}");
+        }
+        Some(launcher)
     }
 
-    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
+    fn from_variables(variable: impl Fn(&str) -> Option<String>, process: Process) -> Option<Self> {
         let number = |name: &str| variable(name)?.parse::<u32>().ok();
         let job_key = JOB_VARIABLES.map(|name| variable(name).unwrap_or_default()).join("/");
         let launcher = |name, rank, size, local_size| Self {
@@ -47,13 +78,18 @@ impl Launcher {
         let mpi = LAUNCHERS
             .iter()
             .find_map(|[name, rank, size, local]| Some(launcher(name, number(rank)?, number(size), number(local))));
-        // `srun --mpi=pmi2` sets PMI_RANK too, but only Slurm's own variables give the ranks on this node.
-        if mpi.as_ref().is_some_and(|mpi| mpi.local_size.is_some() || mpi.name != "Hydra") {
+        // `srun` sets PMI_RANK or PALS_RANKID too, but only Slurm's own variables give the ranks on this node.
+        if mpi.as_ref().is_some_and(|mpi| mpi.local_size.is_some() || !["Hydra", "PALS"].contains(&mpi.name)) {
             return mpi;
         }
-        // A batch script has a SLURM_PROCID but no step, and `srun --pty` is a person at a shell.
-        let step = variable("SLURM_STEP_TASKS_PER_NODE").filter(|_| variable("SLURM_PTY_PORT").is_none());
-        let slurm = number("SLURM_PROCID").zip(step).map(|(rank, tasks)| {
+        // Under `srun --pty` a person types commands. Steps that they start inherit the port, but not the terminal.
+        let is_typed = number("SLURM_TASK_PID") != Some(process.pid)
+            && (process.has_terminal || number("SLURM_STEP_NUM_TASKS") == Some(1));
+        if variable("SLURM_PTY_PORT").is_some() && is_typed {
+            return None;
+        }
+        // A batch script has a SLURM_PROCID but no step.
+        let slurm = number("SLURM_PROCID").zip(variable("SLURM_STEP_TASKS_PER_NODE")).map(|(rank, tasks)| {
             let local_size = number("SLURM_NODEID").and_then(|node| tasks_on_node(&tasks, node));
             let hosts = variable("SLURM_STEP_NODELIST").and_then(|list| expand_hosts(&list)).unwrap_or_default();
             Self { hosts, ..launcher("Slurm", rank, number("SLURM_STEP_NUM_TASKS"), local_size) }
@@ -104,9 +140,30 @@ fn expand_hosts(list: &str) -> Option<Vec<String>> {
 mod tests {
     use super::*;
 
-    fn detect(environment: &str) -> Option<Launcher> {
+    fn detect_in(environment: &str, process: Process) -> Option<Launcher> {
         let variables: Vec<_> = environment.split(' ').filter_map(|pair| pair.split_once('=')).collect();
-        Launcher::from_variables(|name| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+        Launcher::from_variables(|name| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()), process)
+    }
+
+    fn detect(environment: &str) -> Option<Launcher> {
+        detect_in(environment, Process::default())
+    }
+
+    #[test]
+    fn a_command_typed_under_srun_pty_is_no_rank_but_those_of_a_step_from_there_are() {
+        let step = "SLURM_PTY_PORT=4000 SLURM_PROCID=0 SLURM_NODEID=0 SLURM_STEP_TASKS_PER_NODE=4 SLURM_STEP_NUM_TASKS=4 SLURM_TASK_PID=70";
+        for plugin in ["", "PMI_RANK=0 PMI_SIZE=4", "PMIX_RANK=0", "PALS_RANKID=0"] {
+            let local_size =
+                |pid, has_terminal| detect_in(&format!("{step} {plugin}"), Process { pid, has_terminal })?.local_size;
+            assert_eq!(
+                detect_in(&format!("{step} {plugin}"), Process { pid: 71, has_terminal: true }),
+                None,
+                "{plugin}"
+            );
+            assert_eq!([local_size(70, true), local_size(70, false), local_size(71, false)], [Some(4); 3], "{plugin}");
+        }
+        let under_mpirun = format!("{step} OMPI_COMM_WORLD_RANK=1");
+        assert_eq!(detect_in(&under_mpirun, Process { pid: 71, has_terminal: true }).unwrap().name, "Open MPI");
     }
 
     #[test]

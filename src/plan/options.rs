@@ -82,6 +82,8 @@ pub struct Options {
     pub all_domains: bool,
     /// Add the size curve, latency and the NUMA matrix.
     pub profile: bool,
+    /// Add the matrix if some memory has no cores, since nothing else measures that.
+    pub coreless_memory: bool,
 }
 
 impl Options {
@@ -99,6 +101,10 @@ impl Options {
 
     /// The reference that a check measures for itself.
     pub fn for_check() -> Self {
-        Self { coverage: Coverage::Kernels(loops(&[KEY_KERNELS, &[Kernel::Axpy]].concat())), ..Self::default() }
+        Self {
+            coverage: Coverage::Kernels(loops(&[KEY_KERNELS, &[Kernel::Axpy]].concat())),
+            coreless_memory: true,
+            ..Self::default()
+        }
     }
 }

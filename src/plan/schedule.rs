@@ -138,11 +138,15 @@ impl Plan {
         plan.add(&Target::default(), Work::Place(buffers.plans), Priority::Answer);
         plan.add_references(&domains, &domains.referenced(&swept, options), options);
         plan.add_sweeps(machine, &domains, &swept, options)?;
-        if let Some(first) = domains.numa().next().filter(|_| options.profile) {
-            let matrix =
-                Work::NumaMatrix { domains: domains.numa().cloned().collect(), memory_nodes: memory_nodes(machine) };
-            for work in [Work::Sizes, Work::Latency, matrix] {
-                plan.add(first, work, Priority::Last);
+        let has_coreless = machine.topology.numa_nodes.iter().any(|node| node.cpus.is_empty());
+        if let Some(first) = domains.numa().next() {
+            if options.profile {
+                plan.add(first, Work::Sizes, Priority::Last);
+                plan.add(first, Work::Latency, Priority::Last);
+            }
+            if options.profile || options.coreless_memory && has_coreless {
+                let (domains, memory_nodes) = (domains.numa().cloned().collect(), memory_nodes(machine));
+                plan.add(first, Work::NumaMatrix { domains, memory_nodes }, Priority::Last);
             }
         }
         // What matters most is measured first, so that neither a slow node nor Ctrl-C costs the answer.

@@ -6,7 +6,7 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
-use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
+use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
 use std::collections::BTreeMap;
 
 choices! {
@@ -200,13 +200,19 @@ data! {
         pub domain: Domain,
         pub cpu_order: Vec<u32>,
         pub points: Vec<ScalePoint>,
+        /// The counts on which the command failed, and which were left out.
+        pub refused_cores: Vec<usize>,
         pub knee: Knee,
-        /// Seconds of one-core runs while the other cores only compute.
+        /// Seconds of runs on the first point's cores, while the other cores only compute.
         pub beside_compute: Vec<f64>,
         /// The same while they load the memory.
         pub beside_memory: Vec<f64>,
-        /// Mean seconds of one-core copies, one on every core.
+        /// Mean seconds of such runs side by side, on all cores.
         pub beside_copies: Vec<f64>,
+        /// For each of those runs, the part that was start-up.
+        pub startup_beside_compute: Vec<f64>,
+        pub startup_beside_memory: Vec<f64>,
+        pub startup_beside_copies: Vec<f64>,
         /// Other processes or a CPU quota held the runs back.
         pub disturbed: bool,
         /// Why the experiment stopped early.
@@ -216,10 +222,15 @@ data! {
     pub struct ScalePoint {
         pub cores: usize,
         pub seconds: Vec<f64>,
-        /// From the shortest runs.
+        /// For each run, estimated: the time until it held nearly all of its memory.
+        pub startup_seconds: Vec<f64>,
+        /// From the shortest runs, against the first point.
         pub speedup: Option<f64>,
         /// CPU time over wall time; a spinning wait counts as busy.
         pub busy_cores: f64,
+        /// Both again without the start-up, where that matters and the rest is long enough to time.
+        pub work_speedup: Option<f64>,
+        pub work_busy_cores: Option<f64>,
     }
 
     /// This node's part of an MPI or Slurm job.
@@ -255,6 +266,27 @@ impl Check {
     pub fn ended_well(&self) -> bool {
         let mut statuses = self.ranks().iter().map(|rank| rank.exit_status).chain([self.exit_status]);
         statuses.all(|status| status == Some(0)) && !self.disruptions.interrupted
+    }
+}
+
+impl Sample {
+    /// Counted, over all sockets.
+    pub fn total_gbs(&self) -> Option<f64> {
+        if self.sockets.is_empty() { None } else { self.sockets.iter().map(|socket| socket.traffic.total_gbs).sum() }
+    }
+}
+
+impl Scaling {
+    /// The fewest cores that the command ran on: those of one copy, and of a speedup of 1.
+    pub fn base_cores(&self) -> usize {
+        self.points.first().map_or(1, |point| point.cores.max(1))
+    }
+}
+
+impl Criteria {
+    /// Of the ceiling, from which traffic is never cleared.
+    pub fn near_share(&self) -> f64 {
+        NEAR_LIMIT.min(self.ceiling_share)
     }
 }
 

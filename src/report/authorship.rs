@@ -5,7 +5,13 @@ use super::writers::{csv, html};
 /// Of the first line of a Markdown report.
 const TITLES: [&str; 2] = ["# Memory bandwidth of ", " saturate memory bandwidth?"];
 /// A text report has no title, but one of these.
-const PHRASES: [&str; 3] = ["Machine and settings", ": memory is saturated on ", "reported; `memsat compare`"];
+const PHRASES: [&str; 5] = [
+    "Machine and settings",
+    "Inconclusive: there is no verdict on ",
+    "Inconclusive: part of the job ",
+    ": memory is saturated on ",
+    "reported; `memsat compare`",
+];
 const FONTS: &str = "DejaVu Sans, Verdana, sans-serif";
 /// A gzip header without a date, a name or an operating system.
 const SNAPSHOT: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\0\xff";

@@ -1,11 +1,31 @@
 //! What the commands say on stderr, beside their results.
 
+use crate::plan::reruns::Forecast;
 use crate::record::Source;
+use crate::text::{count, size};
 use std::path::Path;
+use std::time::Duration;
 
 pub const FIGURES_LEFT_OUT: &str = "The figures are left out; with -o FILE.md they are written beside it.";
 pub const NOTHING_TO_VERIFY: &str = "There are no socket-wide counters to verify.";
-pub const RERUNNING: &str = "memsat: rerunning the command on 1…N cores and beside other load, up to about 50 times.";
+
+pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forecast) -> String {
+    let time = humantime::format_duration(Duration::from_secs(match *seconds as u64 {
+        seconds @ ..120 => seconds.max(1),
+        seconds => seconds.next_multiple_of(60),
+    }));
+    let shortage = shortage.map_or(String::new(), |room| {
+        format!(" But {} leaves {}, so the copies may have to be left out.", room.limit, size(room.bytes))
+    });
+    format!(
+        "memsat: rerunning the command up to {most_runs} times. Estimated: about {time}, and up to {} of memory for {copies} side by side.{shortage}",
+        size(*bytes)
+    )
+}
+
+pub fn count_refused(cores: usize) -> String {
+    format!("memsat: the command failed on {}; trying fewer.", count(cores, "core"))
+}
 
 pub fn modelled(name: &str) -> String {
     format!("'{name}' is a modelled node: none of its figures is a measurement.")

@@ -1,7 +1,31 @@
 //! Leaving host names out of what is published.
 
-use crate::record::{Record, ReferenceSource};
+use crate::record::{Concern, MissingEvidence, Record, ReferenceSource, WarningKind};
 use std::collections::HashMap;
+
+const HIDDEN: &str = "the cause is left out, since it may name a host";
+
+/// Error messages quote paths.
+fn hide_errors(record: &mut Record) {
+    for warning in &mut record.warnings {
+        let error = HIDDEN.to_string();
+        let what = if warning.text.to_string().contains("no experiment") {
+            MissingEvidence::Experiment
+        } else {
+            MissingEvidence::Reference
+        };
+        warning.text = match warning.kind {
+            WarningKind::NoMarkers => Concern::NoMarkers { error }.into(),
+            WarningKind::NotCached => Concern::NotCached { error }.into(),
+            WarningKind::EvidenceMissing => Concern::EvidenceMissing { what, error }.into(),
+            _ => continue,
+        };
+    }
+    if let Some(check) = &mut record.check {
+        let failure = check.scale.iter_mut().flat_map(|scaling| &mut scaling.failure);
+        failure.chain(&mut check.start_error).for_each(|error| *error = HIDDEN.into());
+    }
+}
 
 /// Renames the hosts `node1`, `node2`, … in the records and in `others`.
 pub fn hide_hosts(records: &mut [Record], others: &mut [String]) {
@@ -11,6 +35,7 @@ pub fn hide_hosts(records: &mut [Record], others: &mut [String]) {
         *host = aliases.entry(host.split('.').next().unwrap_or("").into()).or_insert(next).clone();
     };
     records.iter_mut().map(|record| &mut record.machine.host).chain(others).for_each(&mut hide);
+    records.iter_mut().for_each(hide_errors);
     for check in records.iter_mut().filter_map(|record| record.check.as_mut()) {
         check.job.iter_mut().flat_map(|job| &mut job.hosts).for_each(&mut hide);
         // Paths and arguments hold host names too: `mpirun --host`, `DIR/HOST/record.json`.

@@ -1,6 +1,7 @@
 //! Giving a check the reference that it is judged against.
 
 use super::experiment;
+use super::path::Paths;
 use crate::record::{Check, Difference, Record, ReferenceOrigin, ReferenceSource, Warning, WarningKind, Worded};
 
 /// The warnings of a reference's run that bear on a verdict from it.
@@ -16,6 +17,7 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
         pairs.filter(|(here, there)| here != there).map(|(here, there)| Difference { here, there }).collect();
     record.stream = reference.stream.clone();
     record.sweeps = reference.sweeps.clone();
+    record.numa_matrix = reference.numa_matrix.clone();
     let is_checked = record.counters.counts_like(&reference.counters);
     record.counters.self_check = if is_checked { reference.counters.self_check.clone() } else { Vec::new() };
     record.warnings.retain(|warning| !warning.of_reference);
@@ -27,6 +29,12 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
         foreign: differences.iter().any(|difference| difference.here.is_hardware()),
         differences: differences.into_iter().map(Worded::from).collect(),
     });
+}
+
+/// Whether the application used memory without cores, which this reference has not measured.
+pub fn lacks_matrix(record: &Record, reference: &Record) -> bool {
+    let uses_it = |check: &Check| !Paths::new(record, check).footprint(&check.samples).coreless_nodes().is_empty();
+    reference.numa_matrix.is_empty() && record.check.as_ref().is_some_and(uses_it)
 }
 
 pub fn declares_bytes(check: &Check) -> bool {

@@ -1,13 +1,15 @@
 //! The verdict from counters, by phase and by socket.
 
 use super::assessment::{Assessment, Doubt, assess};
+use super::footprint::Footprint;
 use super::opinion::Opinion;
-use super::path::Paths;
+use super::path::{Mix, Paths};
+use super::{relief, stretches};
 use crate::analysis::phases::{self, share_of_run};
 use crate::record::timeline::join_all;
 use crate::record::{Advice, Check, Criteria, Evidence, Lack, Sample, SocketResult, Traffic, Verdict};
+use crate::stats::most;
 use crate::thresholds::ABOVE_CEILING;
-use std::collections::BTreeSet;
 
 /// One socket, sample by sample.
 struct SocketPhases {
@@ -25,23 +27,34 @@ fn verdict_from(saturated: f64, possibly: f64, criteria: &Criteria) -> Verdict {
     }
 }
 
-fn judge_socket(paths: &Paths, check: &Check, index: usize, result: &mut SocketResult) -> SocketPhases {
+fn judge_socket(
+    paths: &Paths,
+    check: &Check,
+    footprints: &[Footprint],
+    index: usize,
+    result: &mut SocketResult,
+) -> SocketPhases {
     let (samples, criteria) = (&check.samples, &check.thresholds);
-    let assessments: Vec<Assessment> = samples.iter().map(|sample| assess(paths, sample, index, criteria)).collect();
-    let find = |part: fn(&Assessment) -> f64, seconds: f64| {
-        phases::find(samples, &assessments.iter().map(part).collect::<Vec<_>>(), seconds, criteria.ceiling_share)
+    let assessments: Vec<Assessment> = samples
+        .iter()
+        .zip(footprints)
+        .map(|(sample, footprint)| assess(paths, footprint, sample, index, criteria))
+        .collect();
+    let find = |part: fn(&Assessment) -> f64, seconds: f64, threshold: f64| {
+        phases::find(samples, &assessments.iter().map(part).collect::<Vec<_>>(), seconds, threshold)
     };
     // A run shorter than a phase cannot be saturated, but it is cleared only if it stayed low.
     let at_most_the_run = criteria.phase_seconds.min(0.999 * check.seconds);
-    let saturated = find(Assessment::certain, criteria.phase_seconds).inside;
-    let possibly = find(|it| it.possible, at_most_the_run).inside;
+    let saturated = find(Assessment::certain, criteria.phase_seconds, criteria.ceiling_share).inside;
+    let possibly = find(|it| it.possible, at_most_the_run, criteria.near_share()).inside;
     let weight = |index: usize| samples[index].seconds * assessments[index].share;
-    let nearest =
-        (0..samples.len()).max_by(|&a, &b| saturated[a].cmp(&saturated[b]).then(weight(a).total_cmp(&weight(b))));
+    let nearest = (0..samples.len())
+        .filter(|&index| assessments[index].path.is_some())
+        .max_by(|&a, &b| saturated[a].cmp(&saturated[b]).then(weight(a).total_cmp(&weight(b))));
     if let Some(path) = nearest.and_then(|index| assessments[index].path.as_ref()) {
         result.path = Some(path.name.clone().into());
         result.ceiling_gbs = Some(path.ceiling.high);
-        result.peak_share = find(|it| it.share, at_most_the_run).peak;
+        result.peak_share = find(|it| it.share, at_most_the_run, criteria.ceiling_share).peak;
     }
     if paths.trusted {
         let share = share_of_run(samples, |index| saturated[index]);
@@ -58,9 +71,13 @@ pub fn judge(paths: &Paths, check: &mut Check) -> Option<Opinion> {
     if let Some(lack) = paths.lack(true) {
         return Some(Opinion::unjudged(traffic, lack));
     }
+    let footprints: Vec<Footprint> = check.samples.chunks(1).map(|sample| paths.footprint(sample)).collect();
     let mut results = std::mem::take(&mut check.sockets);
-    let sockets: Vec<SocketPhases> =
-        results.iter_mut().enumerate().map(|(index, result)| judge_socket(paths, check, index, result)).collect();
+    let sockets: Vec<SocketPhases> = results
+        .iter_mut()
+        .enumerate()
+        .map(|(index, result)| judge_socket(paths, check, &footprints, index, result))
+        .collect();
     check.sockets = results;
     if !paths.trusted {
         let is_unchecked = paths.record.counters.self_check.is_empty();
@@ -69,12 +86,16 @@ pub fn judge(paths: &Paths, check: &mut Check) -> Option<Opinion> {
             if is_unchecked { Lack::UncheckedCounters } else { Lack::FailedCounters },
         ));
     }
-    let share = share_of_run(&check.samples, |index| sockets.iter().any(|socket| socket.saturated[index]));
-    let possibly = share_of_run(&check.samples, |index| {
-        sockets.iter().any(|socket| socket.saturated[index] || socket.possibly[index])
+    let is_saturated = |index: usize| sockets.iter().any(|socket| socket.saturated[index]);
+    let may_be = |index: usize| is_saturated(index) || sockets.iter().any(|socket| socket.possibly[index]);
+    let (share, possibly) = (share_of_run(&check.samples, is_saturated), share_of_run(&check.samples, may_be));
+    check.phases = stretches::phases(check, |index| match (is_saturated(index), may_be(index)) {
+        (true, _) => Verdict::Saturated,
+        (false, true) => Verdict::Inconclusive,
+        (false, false) => Verdict::NotSaturated,
     });
     let mut opinion = match verdict_from(share, possibly, &check.thresholds) {
-        Verdict::Inconclusive => longest_doubt(check, &sockets),
+        Verdict::Inconclusive => longest_doubt(paths, check, &sockets),
         verdict => Opinion { verdict, ..Opinion::default() },
     };
     let mut order: Vec<&SocketResult> = check.sockets.iter().collect();
@@ -82,7 +103,13 @@ pub fn judge(paths: &Paths, check: &mut Check) -> Option<Opinion> {
     opinion.evidence.extend(order.into_iter().filter_map(on_path));
     opinion.evidence.push(Evidence::Moved(traffic));
     if opinion.verdict == Verdict::Saturated {
+        let saturated: Vec<Sample> = (0..check.samples.len())
+            .filter(|&index| is_saturated(index))
+            .map(|index| check.samples[index].clone())
+            .collect();
+        opinion.advice.extend(relief::when_it_ran(check));
         opinion.advice.extend(sockets.iter().find_map(|socket| spare_cores(paths, check, socket)));
+        opinion.advice.extend(relief::idle_sockets(paths, &saturated));
     }
     Some(Opinion { saturated_share: Some(share), ..opinion })
 }
@@ -96,13 +123,14 @@ fn on_path(socket: &SocketResult) -> Option<Evidence> {
     })
 }
 
-fn longest_doubt(check: &Check, sockets: &[SocketPhases]) -> Opinion {
+fn longest_doubt(paths: &Paths, check: &Check, sockets: &[SocketPhases]) -> Opinion {
     let with = |doubt: Doubt| {
-        let all = sockets.iter().flat_map(|socket| socket.assessments.iter().zip(&check.samples));
+        let all = sockets.iter().flat_map(|socket| socket.assessments.iter().zip(&check.samples).zip(&socket.possibly));
+        let all = all.filter_map(|(assessed, &possibly)| possibly.then_some(assessed));
         all.filter(move |(assessment, _)| assessment.doubt == Some(doubt))
     };
     let seconds = |doubt: Doubt| with(doubt).map(|(_, sample)| sample.seconds).sum::<f64>();
-    let doubts = [Doubt::Unmeasured, Doubt::NoReference, Doubt::Foreign, Doubt::LowerBound, Doubt::Range];
+    let doubts = [Doubt::Unmeasured, Doubt::NoReference, Doubt::Foreign, Doubt::LowerBound, Doubt::Range, Doubt::Near];
     let longest =
         doubts.into_iter().filter(|&doubt| seconds(doubt) > 0.0).max_by(|&a, &b| seconds(a).total_cmp(&seconds(b)));
     let path = longest.and_then(|doubt| with(doubt).find_map(|(assessment, _)| assessment.path.as_ref()));
@@ -112,7 +140,11 @@ fn longest_doubt(check: &Check, sockets: &[SocketPhases]) -> Opinion {
             Opinion::undecided(Evidence::MemoryOutsideReference, Advice::MeasureCorelessMemory)
         }
         (Some(Doubt::Foreign), _) => Opinion::undecided(Evidence::ForeignTraffic, Advice::RepeatOnAnIdleNode),
-        (Some(Doubt::LowerBound), Some(path)) => Opinion::at_own_limit(&path.name),
+        (Some(Doubt::LowerBound), Some(path)) => Opinion::at_own_limit(paths, &path.name),
+        (Some(Doubt::Near), Some(path)) => {
+            let share = most(with(Doubt::Near).map(|(assessment, _)| assessment.share)).unwrap_or(0.0);
+            Opinion::undecided(Evidence::NearLimit { path: path.name.clone(), share }, Advice::TryFewerCores)
+        }
         (Some(Doubt::Range), Some(path)) => {
             Opinion::undecided(Evidence::NearCeiling(path.ceiling), Advice::SpreadOrMark)
         }
@@ -122,16 +154,11 @@ fn longest_doubt(check: &Check, sockets: &[SocketPhases]) -> Opinion {
 
 fn spare_cores(paths: &Paths, check: &Check, socket: &SocketPhases) -> Option<Advice> {
     let saturated = || (0..check.samples.len()).filter(|&index| socket.saturated[index]);
-    let during = join_all(saturated().map(|index| &check.samples[index]))?;
-    let path = socket.assessments[saturated().next()?].path.as_ref()?;
-    let sockets_used: BTreeSet<u32> = paths.occupied(&during.own_cores).iter().map(|group| group.socket).collect();
-    let busy = (during.own_cores.iter().sum::<f64>() / sockets_used.len().max(1) as f64).round() as usize;
-    let enough = path.knee_cores?;
-    Some(if enough < busy {
-        Advice::UseFewerCores { path: path.name.clone(), enough, busy }
-    } else {
-        Advice::MoreCoresWillNotHelp
-    })
+    let during = paths.footprint(&Vec::from_iter(saturated().map(|index| check.samples[index].clone())));
+    let path = saturated().filter_map(|index| socket.assessments[index].path.as_ref()).next_back()?;
+    let topology = &paths.record.machine.topology;
+    let sockets_used = topology.packages.iter().filter(|socket| paths.has_memory_on(socket.id, &during)).count();
+    relief::fewer_cores(path, during.busy_cores(|_| true) / sockets_used.max(1) as f64)
 }
 
 /// Last-level misses are a lower bound: they can convict, never clear.
@@ -142,7 +169,9 @@ pub fn judge_core_misses(paths: &Paths, check: &Check) -> Option<Opinion> {
     let misses = |sample: &Sample| sample.core.as_ref()?.memory_reads_gbs;
     let gbs = misses(&join_all(check.samples.iter().filter(|sample| misses(sample).is_some()))?)?;
     let share = |sample: &Sample| {
-        let path = paths.overall(&sample.own_cores).filter(|path| path.is_limit)?;
+        let path = paths
+            .overall(&paths.footprint(std::slice::from_ref(sample)), Mix::default())
+            .filter(|path| path.is_limit)?;
         Some(misses(sample)? / path.ceiling.high).filter(|&share| share < ABOVE_CEILING)
     };
     let shares: Vec<f64> = check.samples.iter().map(|sample| share(sample).unwrap_or(0.0)).collect();

@@ -2,17 +2,23 @@
 
 mod adoption;
 mod assessment;
+mod coreless;
 mod counted;
 mod declared;
 pub mod experiment;
+mod footprint;
+mod gaps;
 mod opinion;
 mod path;
 mod regions;
+mod relief;
+mod startup;
+mod stretches;
 mod surroundings;
 #[cfg(test)]
 mod tests;
 
-pub use adoption::{adopt_reference, needs_reference};
+pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
 
 use crate::record::timeline::join_all;
 use crate::record::{Advice, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
@@ -26,14 +32,15 @@ pub(super) fn judge(record: &mut Record) {
     if let Some(scaling) = &mut check.scale {
         experiment::complete(scaling);
     }
-    let paths = Paths::new(record, &check);
-    let mut opinions = opinions(&paths, &mut check);
+    check.phases = stretches::phases(&check, |_| Verdict::Inconclusive);
+    let (paths, gap) = (Paths::new(record, &check), gaps::find(record, &check));
+    let mut opinions = opinions(&paths, &mut check, gap.is_none());
     let deciding = opinions.iter().position(|opinion| opinion.verdict != Verdict::Inconclusive);
     opinions[..=deciding.unwrap_or(0)].rotate_right(1);
     (check.verdict, check.saturated_share) = (opinions[0].verdict, opinions[0].saturated_share);
-    if let Some(unseen) = unseen_work(&check).filter(|_| check.verdict != Verdict::Saturated) {
-        opinions.insert(0, unseen);
-        check.verdict = Verdict::Inconclusive;
+    if let Some(gap) = gap {
+        gaps::withhold(&mut check);
+        opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));
     }
     let mut advice = Vec::new();
     if let Some(job) = check.job.as_ref().filter(|_| record.stream.is_empty()) {
@@ -56,7 +63,7 @@ pub(super) fn judge(record: &mut Record) {
 }
 
 /// At least one, the strongest kind of evidence first.
-fn opinions(paths: &Paths, check: &mut Check) -> Vec<Opinion> {
+fn opinions(paths: &Paths, check: &mut Check, is_whole: bool) -> Vec<Opinion> {
     if let Some(error) = check.start_error.clone() {
         return vec![Opinion::new(Verdict::Inconclusive, Evidence::NothingRan { error })];
     }
@@ -64,21 +71,12 @@ fn opinions(paths: &Paths, check: &mut Check) -> Vec<Opinion> {
     opinions.extend(counted::judge(paths, check));
     opinions.extend(counted::judge_core_misses(paths, check));
     opinions.extend(regions::judge(paths, check));
-    opinions.extend(declared::judge(paths, check));
+    opinions.extend(declared::judge(paths, check, is_whole));
     opinions.extend(experiment::judge(paths, check));
     if opinions.is_empty() {
         opinions.push(Opinion::new(Verdict::Inconclusive, Evidence::NothingMeasured));
     }
     opinions
-}
-
-/// Why the run may not have shown the application's real work, so that it cannot be cleared.
-fn unseen_work(check: &Check) -> Option<Opinion> {
-    if let Some(status) = check.exit_status.filter(|&status| status != 0) {
-        return Some(Opinion::undecided(Evidence::EndedWithStatus(status), Advice::CheckARunThatEndsWell));
-    }
-    let program = check.delegated_to.clone()?;
-    Some(Opinion::undecided(Evidence::Delegated { program }, Advice::GoInsideTheLauncher))
 }
 
 fn socket_means(check: &Check) -> Vec<SocketResult> {

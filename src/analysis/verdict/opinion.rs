@@ -1,5 +1,6 @@
 //! What one kind of evidence says.
 
+use super::path::Paths;
 use crate::record::{Advice, Evidence, Lack, PathName, Traffic, Verdict};
 
 #[derive(Default)]
@@ -31,7 +32,8 @@ impl Opinion {
     }
 
     /// For traffic that reaches a reference which did not saturate.
-    pub fn at_own_limit(path: &PathName) -> Self {
-        Self::undecided(Evidence::AtOwnLimit(path.clone()), Advice::RepeatOnAllCores)
+    pub fn at_own_limit(paths: &Paths, path: &PathName) -> Self {
+        let advice = if paths.reference_has_all_cores() { Advice::CoresAreTheLimit } else { Advice::RepeatOnAllCores };
+        Self::undecided(Evidence::AtOwnLimit(path.clone()), advice)
     }
 }

@@ -1,11 +1,32 @@
 //! The path to memory that an application occupies, and its ceiling.
 
+use super::coreless;
+use super::footprint::{Footprint, PageHistory};
 use crate::analysis::ceiling;
 use crate::analysis::references::deciding_knee;
+use crate::record::timeline::join_all;
 use crate::record::{Ceiling, Check, CoreGroup, CpuSet, Domain, Flaw, Knee, Lack, PathName, Record, Reference};
-use crate::stats::most;
-use crate::thresholds::{IDLE_CORES, NEARLY_ALL, PRESENT, SOME_PAGES};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::record::{Sample, SocketTraffic};
+use crate::stats::{least, most};
+use std::collections::BTreeSet;
+
+/// What is known of the traffic that a ceiling is wanted for.
+#[derive(Clone, Copy, Default)]
+pub struct Mix {
+    pub counted: bool,
+    pub counts_hbm: bool,
+    pub read_share: Option<f64>,
+}
+
+impl Mix {
+    pub fn counted(traffic: &SocketTraffic) -> Self {
+        Self { counted: true, counts_hbm: traffic.hbm_gbs.is_some(), read_share: traffic.read_share() }
+    }
+
+    pub fn declared(bytes: u64, written: Option<u64>) -> Self {
+        Self { read_share: written.map(|written| 1.0 - written as f64 / bytes.max(1) as f64), ..Self::default() }
+    }
+}
 
 #[derive(Clone)]
 pub struct MemoryPath {
@@ -39,13 +60,20 @@ impl MemoryPath {
         }
         self
     }
+
+    /// Paths of different kinds, each with its part of the pages. The first to fill may hold the others back.
+    fn unlike(parts: Vec<(Self, f64)>) -> Option<Self> {
+        let pages: f64 = parts.iter().map(|(_, share)| share).sum();
+        let low = least(parts.iter().map(|(path, share)| path.ceiling.low * pages / share))?;
+        let all = parts.into_iter().map(|(path, _)| path).reduce(Self::beside)?;
+        Some(Self { ceiling: Ceiling { low, ..all.ceiling }, ..all })
+    }
 }
 
 pub struct Paths<'a> {
     pub record: &'a Record,
     pub groups: Vec<CoreGroup>,
-    /// Each NUMA node's share of the application's pages; empty if unknown.
-    pub pages: BTreeMap<u32, f64>,
+    pub pages: PageHistory,
     /// Whether the counters' word can be taken.
     pub trusted: bool,
     is_foreign: bool,
@@ -53,16 +81,11 @@ pub struct Paths<'a> {
 
 impl<'a> Paths<'a> {
     pub fn new(record: &'a Record, check: &Check) -> Self {
-        let bytes = check.pages_by_node.values().copied().fold(0, u64::saturating_add);
-        let mut pages = BTreeMap::new();
-        if bytes >= SOME_PAGES {
-            pages.extend(check.pages_by_node.iter().map(|(&node, &on_node)| (node, on_node as f64 / bytes as f64)));
-        }
         let checked: Vec<u32> = record.counters.self_check.iter().map(|it| it.socket).collect();
         Self {
             record,
             groups: record.machine.topology.core_groups(),
-            pages,
+            pages: PageHistory::of(check),
             trusted: check.trust_counters || record.counters.passed_on(&checked),
             is_foreign: check.reference.as_ref().is_some_and(|origin| origin.foreign),
         }
@@ -100,17 +123,26 @@ impl<'a> Paths<'a> {
         deciding_knee(reference, self.trusted)
     }
 
-    fn of_domain(
-        &self,
-        domain: Domain,
-        used: &[&CoreGroup],
-        counted: bool,
-        read_share: Option<f64>,
-    ) -> Option<MemoryPath> {
-        let reference = self.fit_reference(domain, counted)?;
+    pub fn footprint(&self, samples: &[Sample]) -> Footprint<'_> {
+        let own_cores = join_all(samples).unwrap_or_default().own_cores;
+        Footprint { groups: &self.groups, own_cores, pages: self.pages.during(samples) }
+    }
+
+    /// Whether the reference had every core of the node, so that allowing more is no way on.
+    pub fn reference_has_all_cores(&self) -> bool {
+        let (topology, cpus) = (&self.record.machine.topology, self.reference_cpus());
+        topology.cores_in(&cpus) == topology.cores.len()
+    }
+
+    fn reference_cpus(&self) -> CpuSet {
+        CpuSet::union(self.record.stream.iter().map(|reference| &reference.allowed))
+    }
+
+    fn of_domain(&self, domain: Domain, used: &[&CoreGroup], mix: Mix) -> Option<MemoryPath> {
+        let reference = self.fit_reference(domain, mix.counted)?;
         let sockets = self.record.machine.topology.sockets_in(&reference.allowed);
-        let counted = counted && reference.kernels.iter().any(|result| result.measured_gbs.is_some());
-        let ceiling = ceiling::for_mix(reference, &sockets, counted, read_share)?;
+        let counted = mix.counted && reference.kernels.iter().any(|result| result.measured_gbs.is_some());
+        let ceiling = ceiling::for_mix(reference, &sockets, counted, mix.read_share)?;
         let inside: Vec<&CoreGroup> = self.groups.iter().filter(|group| group.cpus.meets(&reference.allowed)).collect();
         let in_domain =
             |group: &CoreGroup| inside.iter().any(|other| (other.numa, other.socket) == (group.numa, group.socket));
@@ -126,58 +158,43 @@ impl<'a> Paths<'a> {
         Some(MemoryPath { name, ceiling, is_limit, knee_cores: knee.knee_cores })
     }
 
-    pub fn occupied(&self, own_cores: &[f64]) -> Vec<&CoreGroup> {
-        let floor = (PRESENT * own_cores.iter().sum::<f64>() / self.groups.len().clamp(1, 8) as f64).max(IDLE_CORES);
-        self.groups.iter().zip(own_cores).filter(|(_, cores)| **cores >= floor).map(|(group, _)| group).collect()
-    }
-
-    /// The NUMA domains of a socket that hold the application's pages or, failing that, its threads.
-    pub fn domains(&self, socket: u32, occupied: &[&CoreGroup]) -> BTreeSet<u32> {
-        let floor = PRESENT / (self.pages.len() as f64 / 4.0).max(1.0);
-        let holds = |group: &&CoreGroup| {
-            if self.pages.is_empty() { occupied.contains(group) } else { self.pages.get(&group.numa) >= Some(&floor) }
-        };
-        self.groups.iter().filter(|group| group.socket == socket).filter(holds).map(|group| group.numa).collect()
-    }
-
-    pub fn busy_cores(&self, own_cores: &[f64], wanted: impl Fn(&CoreGroup) -> bool) -> f64 {
-        self.groups.iter().zip(own_cores).filter(|(group, _)| wanted(group)).map(|(_, cores)| cores).sum()
+    pub fn has_memory_on(&self, socket: u32, footprint: &Footprint) -> bool {
+        let is_here = |&node: &u32| coreless::socket_of(self, node) == Some(socket);
+        !footprint.domains(socket).is_empty() || footprint.coreless_nodes().iter().any(is_here)
     }
 
     /// The tightest of the limits between the application's cores and one socket's memory.
-    pub fn on_socket(
-        &self,
-        socket: u32,
-        own_cores: &[f64],
-        counted: bool,
-        read_share: Option<f64>,
-    ) -> Option<MemoryPath> {
-        // Memory without cores (HBM, CXL) has no reference.
-        let has_cores = |node: u32| self.groups.iter().any(|group| group.numa == node);
-        let coreless: f64 = self.pages.iter().filter(|(node, _)| !has_cores(**node)).map(|(_, share)| share).sum();
-        if coreless > 1.0 - NEARLY_ALL {
-            return None;
+    pub fn on_socket(&self, socket: u32, footprint: &Footprint, mix: Mix) -> Option<MemoryPath> {
+        let occupied = footprint.occupied();
+        let of = |domain: Domain| self.of_domain(domain, &occupied, mix);
+        let mut parts = Vec::new();
+        for node in footprint.coreless_nodes() {
+            if coreless::socket_of(self, node)? == socket {
+                parts.push((coreless::path(self, node, mix)?, footprint.load_on(node)));
+            }
         }
-        let occupied = self.occupied(own_cores);
-        let of = |domain: Domain| self.of_domain(domain, &occupied, counted, read_share);
-        let memory = self.memory_of(socket, own_cores, of)?;
+        let (domains, dimms) = (footprint.domains(socket), self.dimms_of(socket, footprint, of));
+        if !parts.is_empty() && !domains.is_empty() {
+            parts.push((dimms.clone()?, domains.into_iter().map(|numa| footprint.load_on(numa)).sum()));
+        }
+        let memory = MemoryPath::unlike(parts).or(dimms)?;
         let Some(link) = self.record.stream.iter().find(|reference| reference.domain.is_link()) else {
             return Some(memory);
         };
-        let Some(links) = self.links_of(socket, own_cores, &of(link.domain)?) else { return Some(memory) };
+        let Some(links) = self.links_of(socket, footprint, &of(link.domain)?) else { return Some(memory) };
         let low = links.ceiling.low.min(memory.ceiling.low);
         let tighter = if links.ceiling.high < memory.ceiling.high { links } else { memory };
         Some(MemoryPath { ceiling: Ceiling { low, ..tighter.ceiling }, ..tighter })
     }
 
-    fn memory_of(
+    fn dimms_of(
         &self,
         socket: u32,
-        own_cores: &[f64],
+        footprint: &Footprint,
         of: impl Fn(Domain) -> Option<MemoryPath>,
     ) -> Option<MemoryPath> {
         let all: BTreeSet<u32> = self.groups.iter().filter(|it| it.socket == socket).map(|it| it.numa).collect();
-        let mut used = self.domains(socket, &self.occupied(own_cores));
+        let mut used = footprint.domains(socket);
         if used.is_empty() {
             used.clone_from(&all);
         }
@@ -190,20 +207,13 @@ impl<'a> Paths<'a> {
             }
             _ => MemoryPath::side_by_side(used.iter().map(|&numa| of(Domain::Numa(numa))))?,
         };
-        let load = |&numa: &u32| {
-            if self.pages.is_empty() {
-                self.busy_cores(own_cores, |group| group.numa == numa)
-            } else {
-                self.pages.get(&numa).copied().unwrap_or(0.0)
-            }
-        };
-        Some(path.shared_by(&used.iter().map(load).collect::<Vec<_>>()))
+        Some(path.shared_by(&Vec::from_iter(used.into_iter().map(|numa| footprint.load_on(numa)))))
     }
 
     /// The links of the socket's L3 groups that run the application, each of which is like `link`.
-    fn links_of(&self, socket: u32, own_cores: &[f64], link: &MemoryPath) -> Option<MemoryPath> {
-        let local = self.occupied(own_cores).into_iter().filter(|group| group.socket == socket);
-        let loads: Vec<f64> = local.map(|group| self.busy_cores(own_cores, |other| other == group)).collect();
+    fn links_of(&self, socket: u32, footprint: &Footprint, link: &MemoryPath) -> Option<MemoryPath> {
+        let local = footprint.occupied().into_iter().filter(|group| group.socket == socket);
+        let loads: Vec<f64> = local.map(|group| footprint.busy_cores(|other| other == group)).collect();
         let mut all = std::iter::repeat_n(link.clone(), loads.len()).reduce(MemoryPath::beside)?.shared_by(&loads);
         // Up to Zen 2, and on Bergamo and Siena, two groups share a die and its link.
         let cpu = &self.record.machine.cpu;
@@ -216,16 +226,15 @@ impl<'a> Paths<'a> {
     }
 
     /// The sockets' paths side by side, for traffic that is known only as a total.
-    pub fn overall(&self, own_cores: &[f64]) -> Option<MemoryPath> {
-        let (topology, occupied) = (&self.record.machine.topology, self.occupied(own_cores));
+    pub fn overall(&self, footprint: &Footprint, mix: Mix) -> Option<MemoryPath> {
+        let topology = &self.record.machine.topology;
         let mut sockets = topology.sockets_in(&topology.online);
-        sockets.retain(|&socket| !self.domains(socket, &occupied).is_empty());
+        sockets.retain(|&socket| self.has_memory_on(socket, footprint));
         if sockets.is_empty() {
-            sockets =
-                topology.sockets_in(&CpuSet::union(self.record.stream.iter().map(|reference| &reference.allowed)));
+            sockets = topology.sockets_in(&self.reference_cpus());
         }
-        let loads: Vec<f64> = sockets.iter().map(|&id| self.busy_cores(own_cores, |it| it.socket == id)).collect();
-        let paths = sockets.into_iter().map(|socket| self.on_socket(socket, own_cores, false, None));
+        let loads: Vec<f64> = sockets.iter().map(|&id| footprint.busy_cores(|it| it.socket == id)).collect();
+        let paths = sockets.into_iter().map(|socket| self.on_socket(socket, footprint, mix));
         Some(MemoryPath::side_by_side(paths)?.shared_by(&loads))
     }
 

@@ -2,8 +2,9 @@
 
 use super::assessment::assess;
 use super::declared;
+use super::footprint::Footprint;
 use super::opinion::Opinion;
-use super::path::Paths;
+use super::path::{Mix, Paths};
 use crate::record::{Caveat, Check, Criteria, Evidence, Region, RegionFlag, Sample, Traffic, Verdict};
 use crate::thresholds::{NEARLY_ALL, REGION_COVERED, REGION_SECONDS};
 
@@ -20,19 +21,19 @@ fn attendance(region: &Region) -> f64 {
     region.thread_seconds.map_or(1.0, |seconds| (seconds / region.seconds).min(1.0))
 }
 
-fn counted_gbs(sample: &Sample) -> Option<f64> {
-    if sample.sockets.is_empty() { None } else { sample.sockets.iter().map(|socket| socket.traffic.total_gbs).sum() }
-}
-
 /// A region is judged by its mean, whatever its peaks.
 fn by_counts(paths: &Paths, check: &Check, sample: &Sample) -> Verdict {
     let criteria = Criteria { phase_seconds: f64::INFINITY, ..check.thresholds };
-    let sockets: Vec<_> = (0..sample.sockets.len()).map(|index| assess(paths, sample, index, &criteria)).collect();
+    // The samples that it filled lie somewhere from its first one on.
+    let since = check.samples.partition_point(|it| it.start_seconds + it.seconds <= sample.start_seconds);
+    let footprint = Footprint { own_cores: sample.own_cores.clone(), ..paths.footprint(&check.samples[since..]) };
+    let sockets: Vec<_> =
+        (0..sample.sockets.len()).map(|index| assess(paths, &footprint, sample, index, &criteria)).collect();
     if !paths.trusted {
         Verdict::Inconclusive
     } else if sockets.iter().any(|socket| socket.certain() >= criteria.ceiling_share) {
         Verdict::Saturated
-    } else if sockets.iter().all(|socket| socket.doubt.is_none()) {
+    } else if sockets.iter().all(|socket| socket.possible < criteria.near_share()) {
         Verdict::NotSaturated
     } else {
         Verdict::Inconclusive
@@ -45,7 +46,8 @@ fn by_declared_bytes(paths: &Paths, check: &Check, region: &Region, gbs: f64) ->
     let clearing = if has(RegionFlag::Overlaps) || has(RegionFlag::Unbalanced) { 0.0 } else { attendance(region) };
     let reservation = has(RegionFlag::BriefCalls).then_some(Caveat::BriefCalls);
     let traffic = Traffic::DeclaredForRegion { name: region.name.clone(), gbs };
-    declared::against_ceiling(paths, check, traffic, clearing, reservation)
+    let mix = Mix::declared(region.declared_bytes.unwrap_or(0), region.declared_write_bytes);
+    declared::against_ceiling(paths, check, traffic, mix, clearing, reservation)
 }
 
 fn judge_region(paths: &Paths, check: &Check, region: &mut Region) -> Option<Declaring> {
@@ -57,8 +59,8 @@ fn judge_region(paths: &Paths, check: &Check, region: &mut Region) -> Option<Dec
         region.flags.push(RegionFlag::TooShort);
     }
     (region.verdict, region.gbs) = match covered {
-        Some(sample) if !overlaps && counted_gbs(sample).is_some() => {
-            (by_counts(paths, check, sample), counted_gbs(sample))
+        Some(sample) if !overlaps && sample.total_gbs().is_some() => {
+            (by_counts(paths, check, sample), sample.total_gbs())
         }
         _ => (Verdict::Inconclusive, None),
     };

@@ -10,7 +10,7 @@ use crate::measure::check::command::RepeatedCommand;
 use crate::measure::check::{self, Family, scale};
 use crate::plan::Options;
 use crate::plan::reruns::RerunPlan;
-use crate::record::{Concern, Machine, MissingEvidence, Record, ReferenceSource, Scaling};
+use crate::record::{Check, Concern, Machine, MissingEvidence, Record, ReferenceSource, Scaling};
 use crate::report::notes;
 use anyhow::Result;
 use std::path::Path;
@@ -45,7 +45,9 @@ fn find_reference(args: &Args, record: &mut Record, node_is_busy: bool) -> Resul
     if node_is_busy {
         return Ok(cached_for_part(&record.machine));
     }
-    if let Some(record) = cache::exact(&record.machine, &record.counters) {
+    if let Some(record) =
+        cache::exact(&record.machine, &record.counters).filter(|cached| !verdict::lacks_matrix(record, cached))
+    {
         return Ok(Some(FoundReference::cached(record)));
     }
     let was_interrupted = record.check.as_ref().is_some_and(|check| check.disruptions.interrupted);
@@ -64,22 +66,34 @@ fn find_reference(args: &Args, record: &mut Record, node_is_busy: bool) -> Resul
     Ok(Some(FoundReference { record: measured.record, from: ReferenceSource::Measured }))
 }
 
-fn experiment(args: &Args, machine: &Machine, family: &mut Family) -> Result<Scaling> {
-    let plan = RerunPlan::new(machine, memory::room(&Root::live()), args.repeats)?;
+fn experiment(
+    args: &Args,
+    plan: &RerunPlan,
+    machine: &Machine,
+    watched: &Check,
+    family: &mut Family,
+) -> Result<Scaling> {
     if !args.json {
-        console::note(notes::RERUNNING);
+        console::note(&notes::forecast(
+            &plan.forecast(watched, memory::room_in_domain(&Root::live(), plan.buffer.numa)),
+        ));
     }
     let (bench, _) = measuring::bench(machine, None)?;
-    Ok(scale::run(&plan, &mut RepeatedCommand { command: &args.command, family, bench }, &mut Progress::new()?))
+    Ok(scale::run(plan, &mut RepeatedCommand { command: &args.command, family, bench }, &mut Progress::new()?))
 }
 
 /// A failure here costs evidence, never the record.
-pub fn gather(args: &Args, record: &mut Record, family: &mut Family, lacks_reference: bool, node_is_busy: bool) {
+pub fn gather(
+    args: &Args,
+    plan: Option<&RerunPlan>,
+    record: &mut Record,
+    family: &mut Family,
+    lacks_reference: bool,
+    node_is_busy: bool,
+) {
     let lost = |what, error: anyhow::Error| Concern::EvidenceMissing { what, error: format!("{error:#}") }.into();
-    if let Some(check) =
-        record.check.as_mut().filter(|check| args.scale && check.exit_status == Some(0) && !family.interrupted)
-    {
-        match experiment(args, &record.machine, family) {
+    if let Some((plan, check)) = plan.zip(record.check.as_mut()).filter(|(_, check)| check.ended_well()) {
+        match experiment(args, plan, &record.machine, check, family) {
             Ok(scaling) => check.scale = Some(scaling),
             Err(error) => record.warnings.push(lost(MissingEvidence::Experiment, error)),
         }

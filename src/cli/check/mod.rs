@@ -4,14 +4,15 @@ use super::measuring::{CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
 use super::{GATE_MISSED, Outcome, console, values};
 use crate::analysis::derive;
-use crate::machine::Root;
 use crate::machine::launcher::Launcher;
 use crate::machine::processes::is_running;
+use crate::machine::{Root, memory};
 use crate::measure::check::ranks::{self, Role};
 use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Start, command};
-use crate::record::{Check, Criteria, Machine, Record, Verdict};
-use crate::report::pages;
+use crate::plan::reruns::RerunPlan;
+use crate::record::{Check, CpuSet, Criteria, Machine, Record, Verdict};
 use crate::report::writers::terminal;
+use crate::report::{notes, pages};
 use crate::text::percent;
 use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
 use crate::usage;
@@ -55,12 +56,15 @@ pub struct Args {
     /// A saved record or a STREAM log [default: measured on first need, and cached]
     #[arg(long, value_name = "RECORD")]
     reference: Option<PathBuf>,
-    /// The memory traffic of the whole run on this node, write-allocate included
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    bytes: Option<u64>,
+    /// The memory traffic of the whole run on this node, write-allocate included: 98GB, or read=65GB,write=33GB
+    #[arg(long, value_name = "SIZE", value_parser = values::traffic)]
+    bytes: Option<values::Traffic>,
     #[arg(long, help = format!("Find out by experiment: rerun the command on 1…N cores, beside memory load, and beside \
         copies of itself. {PLACEHOLDER} in it becomes the core count, as does OMP_NUM_THREADS"))]
     scale: bool,
+    /// The core counts for --scale, such as 1,4,9,16 or 1-8 [default: about ten, up to a NUMA domain's]
+    #[arg(long, value_name = "COUNTS", requires = "scale")]
+    cores: Option<CpuSet>,
     /// How often --scale repeats each run [default: 3, fewer for long runs]
     #[arg(long, value_name = "N", value_parser = values::count, requires = "scale")]
     repeats: Option<usize>,
@@ -107,21 +111,34 @@ impl Args {
             command: self.command.iter().map(|word| word.to_string_lossy().into()).collect(),
             pid: self.pid,
             trust_counters: self.trust_counters,
-            declared_bytes: self.bytes,
+            declared_bytes: self.bytes.map(|it| it.bytes),
+            declared_write_bytes: self.bytes.and_then(|it| it.written),
             ..Check::default()
         }
     }
 
-    /// Under `--scale` the watched run is the one on all cores.
-    fn launch(&self, machine: &Machine, pinned: bool) -> Launch {
-        let topology = &machine.topology;
-        match self.scale {
-            true => command::on_cpus(&self.command, &topology.one_thread_per_core()),
-            false => Launch {
-                command: self.command.clone(),
-                cpus: pinned.then(|| topology.allowed.clone()),
-                ..Launch::default()
-            },
+    fn start<'a>(&self, launch: Launch) -> Start<'a> {
+        Start { launch, markers: !self.no_markers, wait_children: self.wait_children, job: None }
+    }
+}
+
+/// Under `--scale` the watched run is on the most cores that the command accepts.
+fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Family, keeper: Keeper) -> Result<Record> {
+    let mut choices = plan.watched_cpus().into_iter().peekable();
+    loop {
+        let cpus = choices.next().context("there is no core to run on")?;
+        let record = check::watch_command(
+            blank.clone(),
+            family,
+            args.start(command::on_cpus(&args.command, &cpus)),
+            &args.events.events,
+            keeper,
+        )?;
+        if choices.peek().is_none() || !record.check.as_ref().is_some_and(RerunPlan::was_refused) {
+            return Ok(record);
+        }
+        if !args.json {
+            console::note(&notes::count_refused(cpus.len()));
         }
     }
 }
@@ -147,6 +164,8 @@ fn show(args: &Args, record: &Record, check: &Check, is_saved: bool) -> Result<(
 /// Watches, judges and reports: without a launcher, or as the rank that leads its node.
 fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Outcome {
     args.events.validate(&Root::live(), &machine)?;
+    let plan = || RerunPlan::new(&machine, memory::room(&Root::live()), args.repeats, args.cores.as_ref());
+    let plan = args.scale.then(plan).transpose()?;
     let given = args.reference.as_deref().map(|path| evidence::given_reference(path, &machine)).transpose()?;
     let (out, is_rank) =
         (args.out.claim(&machine.host, start.job.as_ref().map(|job| job.launcher))?, start.job.is_some());
@@ -162,16 +181,17 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Out
     let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone())));
     let keeper: Keeper = out.is_some().then_some(&keep);
     let (blank, events) = (Record { check: Some(args.blank_check()), ..Record::new(machine) }, &args.events.events);
-    let mut record = match args.pid {
-        Some(pid) => check::watch_process(blank, family, pid, args.duration, events, keeper)?,
-        None => check::watch_command(blank, family, start, events, keeper)?,
+    let mut record = match (args.pid, &plan) {
+        (Some(pid), _) => check::watch_process(blank, family, pid, args.duration, events, keeper)?,
+        (None, Some(plan)) => watch_widest(args, plan, &blank, family, keeper)?,
+        (None, None) => check::watch_command(blank, family, start, events, keeper)?,
     };
     let (ended, node_is_busy) =
         (family.ended.pop(), is_rank || args.pid.is_some_and(|pid| is_running(&Root::live(), pid)));
     if !is_rank {
         keep(Record { complete: false, ..record.clone() });
     }
-    evidence::gather(args, &mut record, family, known.is_none(), node_is_busy);
+    evidence::gather(args, plan.as_ref(), &mut record, family, known.is_none(), node_is_busy);
     let record = conclude(record);
     let check = record.check.as_ref().context("the check left no result")?;
     // Before anything is printed: a launcher that is shutting down may no longer read it.
@@ -198,8 +218,8 @@ pub fn main(args: Args) -> Outcome {
     }
     let mut family = Family::found()?;
     let (machine, order) = args.cpus.machine()?;
-    let launch = args.launch(&machine, order.is_some());
-    let mut start = Start { launch, markers: !args.no_markers, wait_children: args.wait_children, job: None };
+    let cpus = order.map(|_| machine.topology.allowed.clone());
+    let mut start = args.start(Launch { command: args.command.clone(), cpus, ..Launch::default() });
     if let Some(launcher) = &launcher {
         match ranks::join(launcher, &machine.host, args.out.out.as_deref())? {
             Role::Leader(leader) => start.job = Some(Job { launcher, leader }),

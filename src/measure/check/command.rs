@@ -1,15 +1,17 @@
 //! A real command as the subject of `check --scale`.
 
-use super::family::{Family, GRACE, Launch};
+use super::family::{Family, Launch};
+use super::growth::Growth;
 use super::scale::{Repeatable, Rerun};
 use crate::machine::load::children_usage;
 use crate::machine::{Root, memory};
 use crate::measure::bench::{Bench, Totals};
 use crate::measure::live::LiveBench;
 use crate::plan::BufferPlan;
+use crate::plan::reruns::fits;
 use crate::stats::mean;
-use crate::text::{count, size};
-use anyhow::{Result, bail, ensure};
+use crate::text::size;
+use anyhow::{Result, ensure};
 use memsat_stream::Pressure;
 use std::ffi::OsString;
 use std::time::Instant;
@@ -52,20 +54,19 @@ pub struct RepeatedCommand<'a> {
 fn run_copies(command: &[OsString], family: &mut Family, copies: &[&[u32]]) -> Result<Rerun> {
     let (started, cpu_before) = (Instant::now(), children_usage().cpu_seconds);
     let outcome = copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }));
+    let (mut growth, paused_before) = (Growth::default(), family.paused);
     while family.is_running() {
-        family.wait(GRACE);
+        family.wait(growth.look(started.elapsed().as_secs_f64()));
     }
     family.end_leftovers();
     let ended = std::mem::take(&mut family.ended);
     outcome?;
     ensure!(!family.interrupted, "it was interrupted");
-    if let Some(failed) = ended.iter().find(|ended| ended.status != 0) {
-        match copies {
-            [cpus] => bail!("the command failed with status {} on {}", failed.status, count(cpus.len(), "core")),
-            _ => bail!("the command failed with status {} beside copies of itself", failed.status),
-        }
-    }
+    ensure!(family.paused == paused_before, "it was paused");
     Ok(Rerun {
+        status: ended.iter().map(|ended| ended.status).max().unwrap_or(0),
+        resident_bytes: growth.largest_bytes(),
+        started_up: growth.started_up(),
         seconds: mean(ended.iter().map(|ended| (ended.at - started).as_secs_f64())).unwrap_or(0.0),
         cpu_seconds: children_usage().cpu_seconds - cpu_before,
     })
@@ -80,12 +81,12 @@ impl Repeatable for RepeatedCommand<'_> {
         run_copies(self.command, self.family, copies)
     }
 
-    fn make_room(&mut self, buffer: &BufferPlan, copies: usize) -> Result<()> {
+    fn make_room(&mut self, buffer: &BufferPlan, copies: usize, bytes: u64) -> Result<()> {
         self.bench.place(std::slice::from_ref(buffer))?;
-        let needed = children_usage().largest_resident_bytes.saturating_mul(copies as u64);
-        let room = memory::room(&Root::live());
+        let needed = bytes.saturating_mul(copies as u64);
+        let room = memory::room_in_domain(&Root::live(), buffer.numa);
         ensure!(
-            needed <= room.bytes / 10 * 9,
+            fits(needed, room),
             "{copies} copies side by side would need {}, and {} leaves {}; use a smaller problem",
             size(needed),
             room.limit,
@@ -94,9 +95,8 @@ impl Repeatable for RepeatedCommand<'_> {
         Ok(())
     }
 
-    fn run_beside(&mut self, cpu: u32, neighbours: &[u32], pressure: Pressure) -> Result<Rerun> {
-        let (rerun, _) =
-            self.bench.beside(neighbours, pressure, || run_copies(self.command, self.family, &[&[cpu]]))?;
+    fn run_beside(&mut self, cpus: &[u32], neighbours: &[u32], pressure: Pressure) -> Result<Rerun> {
+        let (rerun, _) = self.bench.beside(neighbours, pressure, || run_copies(self.command, self.family, &[cpus]))?;
         rerun
     }
 }

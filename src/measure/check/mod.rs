@@ -3,6 +3,7 @@
 pub mod command;
 mod family;
 mod front;
+mod growth;
 mod inheritance;
 pub mod ranks;
 mod relay;

@@ -9,13 +9,11 @@ use super::{Probe, Residence, Turn};
 use crate::machine::load::CpuTimes;
 use crate::machine::memory;
 use crate::record::{Check, CoreGroup, CpuSet, Crowding, Sample, Topology};
-use crate::thresholds::{RESIZED, SOME_PAGES};
+use crate::thresholds::{CHANGED_LOAD, RESIZED, SOME_PAGES};
 use std::collections::BTreeMap;
 
 /// CPU time that may be spent ahead of the budget, on looks that a change calls for.
 const ADVANCE_SECONDS: f64 = 0.25;
-/// Of the busy cores. More than this, and a core, is a change.
-const CHANGED_LOAD: f64 = 0.25;
 
 /// The node as a whole.
 #[derive(Clone, Copy, Default)]

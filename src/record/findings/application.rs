@@ -1,6 +1,7 @@
 //! What a check's verdict rests on, and what to do next.
 
 use super::{FixFor, Flaw, Source, Worded};
+use crate::record::cpuset::CpuSet;
 use crate::record::domain::Domain;
 use crate::record::setting::Setting;
 
@@ -25,6 +26,8 @@ pub enum PathName {
         groups: usize,
         socket: u32,
     },
+    /// A NUMA node without cores: HBM or CXL.
+    Coreless(u32),
     Both(Box<PathName>, Box<PathName>),
 }
 
@@ -58,6 +61,7 @@ pub enum Lack {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Caveat {
     OnlyAMean,
+    NearLimit,
     CacheServed,
     MixUnknown,
     ShorterThanAPhase,
@@ -75,6 +79,7 @@ pub enum OtherLimit {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Objection {
     FitsInCache,
+    OnlyInStartup,
     NoPlateau,
     ReferenceNotSaturated,
     IdleCores,
@@ -87,16 +92,44 @@ pub enum Objection {
     CopiesMismatch(f64),
 }
 
+/// Why a run was not seen whole.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Gap {
+    Failed {
+        rank: Option<u32>,
+        status: i32,
+    },
+    RankLost(u32),
+    Interrupted,
+    /// The record was saved while it ran.
+    CutOff,
+    Paused {
+        seconds: f64,
+    },
+    WorkLeftOver,
+    Delegated {
+        program: String,
+    },
+    /// With the share of the watched run's time that they took.
+    RerunsDidLess {
+        share: f64,
+    },
+}
+
+/// A ratio that runs of the same work cannot have.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Impossible {
+    Speedup { cores: usize, speedup: f64 },
+    FasterUnderLoad(f64),
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Evidence {
     NothingRan {
         error: String,
     },
     NothingMeasured,
-    EndedWithStatus(i32),
-    Delegated {
-        program: String,
-    },
+    NotSeenWhole(Gap),
 
     Moved(Traffic),
     Unjudged(Traffic, Lack),
@@ -111,6 +144,10 @@ pub enum Evidence {
     ForeignTraffic,
     AtOwnLimit(PathName),
     NearCeiling(Ceiling),
+    NearLimit {
+        path: PathName,
+        share: f64,
+    },
     PhasesTooShort,
     /// With the share of the run for which they alone reach the ceiling, if that is enough.
     CoreMisses {
@@ -131,15 +168,28 @@ pub enum Evidence {
         error: String,
     },
     ExperimentDisturbed,
-    ExperimentOnOneCore,
+    ExperimentVoid(Impossible),
+    /// No second copy fits beside one on the fewest cores.
+    ExperimentWithoutRoom {
+        base: usize,
+    },
+    CountsRefused(Vec<usize>),
+    MostlyStartup {
+        share: f64,
+    },
+    StartupLeftOut {
+        seconds: f64,
+    },
     Sleeps {
         busy_cores: f64,
     },
     StillScales {
+        base: usize,
         cores: usize,
         speedup: f64,
     },
     Reruns {
+        base: usize,
         cores: usize,
         speedup: f64,
         busy_cores: f64,
@@ -148,7 +198,7 @@ pub enum Evidence {
     },
     SlowBesideAnything,
     CopiesDoNotSlow {
-        cores: usize,
+        copies: usize,
         limit: Option<OtherLimit>,
     },
     Sensitive(Objection),
@@ -157,6 +207,10 @@ pub enum Evidence {
         reference_cores: usize,
     },
 
+    Crowded {
+        threads: usize,
+        cpus: CpuSet,
+    },
     OtherProcesses {
         cores: f64,
     },
@@ -182,7 +236,10 @@ pub enum Evidence {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Advice {
     CheckARunThatEndsWell,
+    CheckARunWithoutPause,
+    WaitForChildren,
     GoInsideTheLauncher,
+    MakeRerunsDoTheWork,
     DeclareBytes,
     TryScale,
     GetCounters(Worded<FixFor>),
@@ -200,6 +257,8 @@ pub enum Advice {
     StopOtherCounting,
     RepeatOnAnIdleNode,
     RepeatOnAllCores,
+    CoresAreTheLimit,
+    TryFewerCores,
     SpreadOrMark,
     LengthenRunOrLowerPhase,
     UseFewerCores {
@@ -208,15 +267,27 @@ pub enum Advice {
         busy: usize,
     },
     MoreCoresWillNotHelp,
+    /// The longest of this many saturated ones.
+    LookAtPhase {
+        start_seconds: f64,
+        end_seconds: f64,
+        phases: usize,
+    },
+    UseIdleSockets(Vec<u32>),
 
     DeclareInARegion,
     DeclareOnlyMemoryBytes,
+    DeclareTheMix,
     CountersOrScale,
     CheckALongerRun,
     MarkALongerLoop,
 
     MakeTheCommandRepeatable,
-    AllowTwoCores,
+    AllowCores(usize),
+    GiveCounts,
+    SteadyTheRuns,
+    LengthenTheWork,
+    DeclareBytesOrCount,
     RepeatThreeTimes,
     Answer(Objection),
     EnoughCores {
@@ -224,6 +295,7 @@ pub enum Advice {
         cores: usize,
     },
 
+    BindWider,
     SendLess,
     PlacePages,
 }

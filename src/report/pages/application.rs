@@ -1,7 +1,7 @@
 //! A checked application.
 
 use super::add_figure;
-use crate::record::{Check, Port, Record, Region, ScalePoint, SocketResult, word};
+use crate::record::{Check, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
@@ -11,6 +11,7 @@ use crate::text::{number, percent, volume};
 
 /// The record has them all.
 const REGIONS_SHOWN: usize = 40;
+const PHASES_SHOWN: usize = 12;
 /// A port that moved less is not listed.
 const QUIET_PORT_BYTES: u64 = 1_000_000;
 
@@ -52,28 +53,54 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
             [
                 &[traffic.socket.to_string()][..],
                 &rates,
-                &[share_cell(socket.saturated_share), wording::verdict(socket.verdict)],
+                &[
+                    socket.bytes.map_or(MISSING.into(), volume),
+                    share_cell(socket.saturated_share),
+                    wording::verdict(socket.verdict),
+                ],
             ]
             .concat()
         };
         document.table(Table::new(
-            &["Socket", "GB/s", "Read", "Write", "HBM", "To other sockets", "Ceiling", "Time saturated", "Verdict"],
+            &[
+                "Socket",
+                "GB/s",
+                "Read",
+                "Write",
+                "HBM",
+                "To other sockets",
+                "Ceiling",
+                "Volume",
+                "Time saturated",
+                "Verdict",
+            ],
             check.sockets.iter().map(row),
         ));
     }
+    add_phases(document, check);
     add_figure(document, record, Kind::Timeline);
     add_regions(document, record, check);
     if let Some(scaling) = check.scale.as_ref().filter(|scaling| !scaling.points.is_empty()) {
         document.heading(format!("Reruns on {}", wording::domain(record, scaling.domain)));
         let row = |it: &ScalePoint| {
-            vec![it.cores.to_string(), cell(least(it.seconds.iter().copied())), cell(it.speedup), number(it.busy_cores)]
+            vec![
+                it.cores.to_string(),
+                cell(least(it.seconds.iter().copied())),
+                cell(it.speedup),
+                number(it.busy_cores),
+                cell(least(it.startup_seconds.iter().copied()).filter(|_| it.work_speedup.is_some())),
+                cell(it.work_speedup),
+            ]
         };
         let bars = scaling.points.iter().map(|it| {
             (it.speedup.unwrap_or(0.0), if scaling.knee.knee_cores == Some(it.cores) { "← knee" } else { "" })
         });
         document.table(Table {
             bars: bars.collect(),
-            ..Table::new(&["Cores", "Seconds", "Speedup", "Busy cores"], scaling.points.iter().map(row))
+            ..Table::new(
+                &["Cores", "Seconds", "Speedup", "Busy cores", "Start-up s", "Speedup after it"],
+                scaling.points.iter().map(row),
+            )
         });
         add_figure(document, record, Kind::Sweep);
     }
@@ -103,11 +130,26 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         .as_ref()
         .map_or(String::new(), |origin| format!(" Reference: {}, of {}.", origin.from, origin.created));
     document.text(format!(
-        "Saturated is at least {} of the ceiling, in phases of {} s or more that cover {} of the run.{reference}",
+        "Saturated is at least {} of the ceiling, in phases of {} s or more that cover {} of the run. From {} up, nothing is cleared.{reference}",
         percent(thresholds.ceiling_share),
         thresholds.phase_seconds,
-        percent(thresholds.run_share)
+        percent(thresholds.run_share), percent(thresholds.near_share())
     ));
+}
+
+fn add_phases(document: &mut Document, check: &Check) {
+    let is_judged = check.phases.iter().any(|phase| phase.verdict != Verdict::Inconclusive);
+    if is_judged && (2..=PHASES_SHOWN).contains(&check.phases.len()) {
+        let row = |it: &Phase| {
+            let [start, seconds, cores] = [it.start_seconds, it.seconds, it.busy_cores].map(number);
+            vec![start, seconds, cores, cell(it.total_gbs), wording::verdict(it.verdict)]
+        };
+        document.heading("Phases");
+        document.table(Table::new(
+            &["From s", "Seconds", "Busy cores", "GB/s counted", "Verdict"],
+            check.phases.iter().map(row),
+        ));
+    }
 }
 
 fn add_regions(document: &mut Document, record: &Record, check: &Check) {

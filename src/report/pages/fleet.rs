@@ -15,6 +15,13 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
     let nodes = count(merged.nodes.len(), "node");
     let saturated = merged.nodes.iter().filter(|node| node.verdict == Some(Verdict::Saturated)).count();
     document.answer(match merged.verdict {
+        Some(Verdict::Inconclusive) => {
+            let cleared = merged.nodes.iter().filter(|node| node.verdict == Some(Verdict::NotSaturated)).count();
+            match merged.nodes.len() - cleared {
+                0 => "Inconclusive: part of the job did not report.".into(),
+                undecided => format!("Inconclusive: there is no verdict on {undecided} of {nodes}."),
+            }
+        }
         Some(verdict) => format!(
             "{}: memory is saturated on {saturated} of {nodes}.",
             wording::capitalised(&wording::verdict(verdict))

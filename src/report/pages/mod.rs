@@ -12,7 +12,7 @@ pub mod topology;
 
 use super::figures::{Inputs, Kind};
 use super::{Document, wording};
-use crate::record::{Record, Source};
+use crate::record::{Advice, Record, Source};
 use clap::ValueEnum;
 
 fn add_figure(document: &mut Document, record: &Record, kind: Kind) {
@@ -71,10 +71,10 @@ fn add_counters(document: &mut Document, record: &Record) {
             _ if record.check.is_some() => "traffic was not counted",
             _ => "traffic is modelled",
         };
-        document.text(format!(
-            "No memory-controller counters, so {instead}: {}. To get them: {}.",
-            obstacle.cause, obstacle.fix
-        ));
+        let mut advice = record.check.iter().flat_map(|check| &check.advice);
+        let is_advised = advice.any(|advice| matches!(advice.found(), Some(Advice::GetCounters(_))));
+        let fix = if is_advised { String::new() } else { format!(" To get them: {}.", obstacle.fix) };
+        document.text(format!("No memory-controller counters, so {instead}: {}.{fix}", obstacle.cause));
     } else if let Some(source) = counters.source {
         let platform = counters.platform.as_ref().map_or(String::new(), |platform| format!(" ({platform})"));
         document.text(format!("Traffic is {source}{platform}."));

@@ -1,8 +1,8 @@
 //! What a check's verdict rests on.
 
-use crate::record::{Caveat, Evidence, Lack, Objection, OtherLimit, Traffic};
+use crate::record::{Caveat, Evidence, Gap, Impossible, Lack, Objection, OtherLimit, Traffic};
 use crate::report::wording::{domain_name, is_range};
-use crate::text::{count, gbs, number, percent, volume};
+use crate::text::{count, gbs, number, percent, some_of, volume};
 use crate::thresholds::NOISY;
 use std::fmt::{Display, Formatter, Result};
 
@@ -39,6 +39,7 @@ impl Display for Caveat {
     fn fmt(&self, out: &mut Formatter) -> Result {
         out.write_str(match self {
             Self::OnlyAMean => "That is a mean, which could hide a saturated phase.",
+            Self::NearLimit => "That is near the limit: real codes level off there.",
             Self::CacheServed => "The cache must have served much of it, or the count is wrong.",
             Self::MixUnknown => {
                 "Whether that is full depends on its mix of reads and writes, and its spread over the paths."
@@ -53,6 +54,7 @@ impl Display for Objection {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match *self {
             Self::FitsInCache => write!(out, "its data fits in the cache, which they compete for"),
+            Self::OnlyInStartup => write!(out, "only until it has taken its memory"),
             Self::NoPlateau => write!(out, "its speedup has no clear plateau"),
             Self::ReferenceNotSaturated => write!(out, "no fit reference saturated on these cores"),
             Self::IdleCores => write!(out, "idle cores flatten its speedup: a serial part, a lock or I/O"),
@@ -78,6 +80,50 @@ impl Display for OtherLimit {
     }
 }
 
+impl Display for Gap {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::Failed { rank, status } => {
+                let who = rank.map_or("The application".into(), |rank| format!("Rank {rank}"));
+                write!(out, "{who} ended with status {status}, perhaps before its real work.")
+            }
+            Self::RankLost(rank) => write!(out, "Rank {rank} was not seen to end."),
+            Self::Interrupted => write!(out, "The run was interrupted, perhaps before its real work."),
+            Self::CutOff => write!(out, "The record ends before the run did: memsat was killed, or is still watching."),
+            Self::Paused { seconds } => {
+                write!(out, "The run, or a process of it, was stopped for {} s.", number(*seconds))
+            }
+            Self::WorkLeftOver => write!(out, "The command left work running when it ended, which was not watched."),
+            Self::Delegated { program } => {
+                write!(out, "The command ran {program}, whose work is out of memsat's sight.")
+            }
+            Self::RerunsDidLess { share } => {
+                write!(
+                    out,
+                    "The reruns took at most {} of the first run's time, so they did not do the same work.",
+                    percent(*share)
+                )
+            }
+        }
+    }
+}
+
+impl Display for Impossible {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match *self {
+            Self::Speedup { cores, speedup } => write!(out, "a speedup of {} on {cores} cores", number(speedup)),
+            Self::FasterUnderLoad(factor) => {
+                write!(out, "running {}× as fast beside memory load as without", number(factor))
+            }
+        }
+    }
+}
+
+/// The count that a speedup is against.
+fn on(base: usize) -> String {
+    if base == 1 { "one".into() } else { base.to_string() }
+}
+
 /// A further sentence, if there is one.
 fn then(sentence: &Option<impl Display>) -> String {
     sentence.as_ref().map_or(String::new(), |sentence| format!(" {sentence}"))
@@ -90,12 +136,7 @@ impl Display for Evidence {
             Self::NothingMeasured => {
                 write!(out, "Nothing measured the application's memory traffic, so it may or may not saturate.")
             }
-            Self::EndedWithStatus(status) => {
-                write!(out, "The application ended with status {status}, perhaps before its real work.")
-            }
-            Self::Delegated { program } => {
-                write!(out, "The command ran {program}, whose work is out of memsat's sight.")
-            }
+            Self::NotSeenWhole(gap) => gap.fmt(out),
 
             Self::Moved(traffic) => write!(out, "{traffic}."),
             Self::Unjudged(traffic, lack) => write!(out, "{traffic}, {lack}."),
@@ -116,7 +157,10 @@ impl Display for Evidence {
             }
             Self::CountersGaveOut => write!(out, "The counters gave no value for part of the run."),
             Self::MemoryOutsideReference => {
-                write!(out, "The application used memory that no fit reference covers: another domain, HBM or CXL.")
+                write!(
+                    out,
+                    "The application used memory that no fit reference covers, or no counter sees: another domain, HBM or CXL."
+                )
             }
             Self::ForeignTraffic => write!(
                 out,
@@ -128,7 +172,12 @@ impl Display for Evidence {
             ),
             Self::NearCeiling(ceiling) => write!(
                 out,
-                "The traffic comes near the ceiling ({ceiling}), but its mix of reads and writes, its spread over the paths, or its shortest phases, are not known."
+                "The traffic comes near the ceiling ({ceiling}), but its mix of reads and writes, where its pages are, or its shortest phases, are not known."
+            ),
+            Self::NearLimit { path, share } => write!(
+                out,
+                "It runs near the limit of {path}, at up to {} of the ceiling. Real codes level off there, so memory may well be what holds it back.",
+                percent(*share)
             ),
             Self::PhasesTooShort => write!(out, "The traffic reaches the ceiling, but not for the length of a phase."),
             Self::CoreMisses { gbs: rate, saturated_share } => {
@@ -152,7 +201,7 @@ impl Display for Evidence {
                 write!(out, " of the ceiling of {path} ({ceiling}).{}", then(caveat))
             }
             Self::DeclaredButEndedEarly => {
-                write!(out, "The run ended early, so it may not have moved the declared bytes.")
+                write!(out, "The declared bytes are those of a whole run, so they say nothing of this one.")
             }
             Self::RegionsCoverTooLittle => {
                 write!(out, "The regions that declare their bytes cover too little of the run to decide for all of it.")
@@ -163,7 +212,24 @@ impl Display for Evidence {
                 out,
                 "Other processes or a CPU quota held the experiment back, which flattens a speedup just as saturation does."
             ),
-            Self::ExperimentOnOneCore => write!(out, "One core cannot show how the code scales."),
+            Self::ExperimentVoid(ratio) => write!(out, "The experiment is void: the same work cannot give {ratio}."),
+            Self::ExperimentWithoutRoom { base: 1 } => write!(out, "One core cannot show how the code scales."),
+            Self::ExperimentWithoutRoom { base } => {
+                write!(out, "The command takes at least {base} cores, which leaves too few for a copy beside it.")
+            }
+            Self::CountsRefused(counts) => {
+                write!(out, "The command failed on these core counts, which are left out: {}.", some_of(counts))
+            }
+            Self::MostlyStartup { share } => write!(
+                out,
+                "It takes {} of a run to reach its full memory, and what follows that start-up is too short to judge.",
+                percent(*share)
+            ),
+            Self::StartupLeftOut { seconds } => write!(
+                out,
+                "Those figures leave out a start-up of {} s, estimated as the time until it holds its memory.",
+                number(*seconds)
+            ),
             Self::Sleeps { busy_cores } => {
                 write!(
                     out,
@@ -171,26 +237,29 @@ impl Display for Evidence {
                     number(*busy_cores)
                 )
             }
-            Self::StillScales { cores, speedup } => write!(
+            Self::StillScales { base, cores, speedup } => write!(
                 out,
-                "It runs {}× as fast on {} as on one, and is still scaling.",
+                "It runs {}× as fast on {} as on {}, and is still scaling.",
                 number(*speedup),
-                count(*cores, "core")
+                count(*cores, "core"),
+                on(*base)
             ),
-            Self::Reruns { cores, speedup, busy_cores, beside_memory, beside_copies } => write!(
+            Self::Reruns { base, cores, speedup, busy_cores, beside_memory, beside_copies } => write!(
                 out,
-                "On {cores} cores it runs {}× as fast as on one, with {} busy. Against neighbours that only compute, a one-core run takes {}× as long beside memory load, and {}× beside copies of itself.",
+                "On {cores} cores it runs {}× as fast as on {}, with {} busy. Against neighbours that only compute, a {}-core run takes {}× as long beside memory load, and {}× beside copies of itself.",
                 number(*speedup),
+                on(*base),
                 number(*busy_cores),
+                on(*base),
                 number(*beside_memory),
                 number(*beside_copies)
             ),
             Self::SlowBesideAnything => {
                 write!(out, "It slows down beside any neighbours, which may be the clock or one disturbed run.")
             }
-            Self::CopiesDoNotSlow { cores, limit } => write!(
+            Self::CopiesDoNotSlow { copies, limit } => write!(
                 out,
-                "{cores} copies side by side do not slow each other, so memory has room for all of them.{}",
+                "{copies} copies side by side do not slow each other, so memory has room for all of them.{}",
                 then(limit)
             ),
             Self::Sensitive(objection) => write!(out, "The code is sensitive to its neighbours, but {objection}."),
@@ -200,6 +269,10 @@ impl Display for Evidence {
                 count(*cores, "core")
             ),
 
+            Self::Crowded { threads, cpus } => {
+                let plural = if cpus.len() == 1 { "" } else { "s" };
+                write!(out, "Its binding starves it: {threads} working threads take turns on CPU{plural} {cpus}.")
+            }
             Self::OtherProcesses { cores } => {
                 write!(out, "Other processes kept {} cores busy meanwhile.", number(*cores))
             }

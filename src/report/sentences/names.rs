@@ -55,6 +55,7 @@ impl Display for PathName {
             }
             Self::UsedLinks { groups: 1, socket } => write!(out, "one L3 group's link on socket {socket}"),
             Self::UsedLinks { groups, socket } => write!(out, "the links of {groups} L3 groups on socket {socket}"),
+            Self::Coreless(node) => write!(out, "the memory of NUMA node {node} (HBM or CXL)"),
             Self::Both(first, second) => write!(out, "{first} and {second}"),
         }
     }
@@ -135,8 +136,8 @@ impl Display for Activity {
                 out.write_str(if again { ", again" } else { "" })
             }
             Self::Rerun { round, cores } => write!(out, "round {round} on {}", count(cores, "core")),
-            Self::BesideCompute => out.write_str("one core, while the others compute"),
-            Self::BesideMemoryLoad => out.write_str("one core, while the others load the memory"),
+            Self::BesideCompute => out.write_str("beside cores that compute"),
+            Self::BesideMemoryLoad => out.write_str("beside cores that load the memory"),
             Self::Copies(copies) => write!(out, "{copies} copies side by side"),
         }
     }

@@ -44,7 +44,7 @@ impl Display for Concern {
             Self::NoMarkers { error } => write!(out, "Marked regions cannot be reported: {error}."),
             Self::LeftoverProcesses { count } => write!(
                 out,
-                "memsat ended what outlived the application ({count} in all); --wait-children waits for such processes."
+                "Processes outlived the application ({count} in all), and got two seconds to end; --wait-children waits for them."
             ),
             Self::RegionsDropped => write!(
                 out,

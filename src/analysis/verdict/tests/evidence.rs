@@ -1,63 +1,8 @@
-use super::adopt_reference;
-use crate::analysis::derive;
+//! Each kind of evidence.
+
+use super::*;
+use crate::analysis::verdict::adopt_reference;
 use crate::record::timeline::join_all;
-use crate::record::*;
-use crate::testing::{Node, reference_record};
-use Verdict::{Inconclusive, NotSaturated, Saturated};
-
-/// Each socket gives 60 GB/s, from 6 cores on.
-const TWO_SOCKETS: Node =
-    Node { sockets: 2, domains_per_socket: 1, groups_per_domain: 1, cores_per_group: 16, threads: 1 };
-const FOUR_DOMAINS: Node = Node { sockets: 1, domains_per_socket: 4, ..TWO_SOCKETS };
-
-/// `seconds` of samples with these busy cores in each group, and this traffic on each socket.
-fn phase(seconds: f64, own_cores: &[f64], gbs: &[Option<f64>]) -> Vec<Sample> {
-    let socket = |(socket, &total_gbs): (u32, &Option<f64>)| {
-        let (read_gbs, write_gbs) = (total_gbs.map(|gbs| gbs * 2.0 / 3.0), total_gbs.map(|gbs| gbs / 3.0));
-        SocketSample {
-            traffic: SocketTraffic { socket, total_gbs, read_gbs, write_gbs, ..Default::default() },
-            ..Default::default()
-        }
-    };
-    let sample = Sample {
-        seconds: 0.25,
-        sockets: (0..).zip(gbs).map(socket).collect(),
-        own_cores: own_cores.into(),
-        ..Sample::default()
-    };
-    vec![sample; (4.0 * seconds) as usize]
-}
-
-fn judged(mut record: Record, samples: Vec<Sample>, change: impl FnOnce(&mut Check)) -> Check {
-    let mut check = Check {
-        seconds: 0.25 * samples.len() as f64,
-        samples,
-        exit_status: Some(0),
-        resident_bytes: Some(1 << 34),
-        ..Check::default()
-    };
-    change(&mut check);
-    record.check = Some(check);
-    derive(&mut record);
-    record.check.unwrap()
-}
-
-fn counted(samples: Vec<Sample>) -> Check {
-    judged(reference_record(&TWO_SOCKETS, "0-31", true), samples, |_| {})
-}
-
-fn uncounted(change: impl FnOnce(&mut Check)) -> Check {
-    judged(reference_record(&TWO_SOCKETS, "0-31", false), phase(10.0, &[16.0, 0.0], &[None, None]), change)
-}
-
-fn says(check: &Check, words: &str) -> bool {
-    check
-        .evidence
-        .iter()
-        .map(ToString::to_string)
-        .chain(check.advice.iter().map(ToString::to_string))
-        .any(|line| line.contains(words))
-}
 
 #[test]
 fn a_saturated_phase_is_found_behind_a_long_set_up_on_its_socket_alone() {
@@ -226,74 +171,6 @@ fn a_full_link_is_named() {
     assert!(says(&check, "mlx5_0/1 (12.5 GB/s) is full for 100% of the run, and the memory is not"));
 }
 
-/// A code whose speedup stops at `plateau`, with this many of 16 cores busy and these slowdowns.
-fn scaled(plateau: f64, busy: f64, loaded: f64, copies: f64, resident_mib: u64) -> Verdict {
-    let point = |cores: usize| ScalePoint {
-        cores,
-        seconds: vec![1.0 / plateau.min(cores as f64)],
-        busy_cores: busy.min(cores as f64),
-        speedup: None,
-    };
-    let points = (1..=16).map(point).collect();
-    let scaling = Scaling {
-        domain: Domain::Numa(0),
-        points,
-        beside_compute: vec![1.0],
-        beside_memory: vec![loaded],
-        beside_copies: vec![copies],
-        ..Scaling::default()
-    };
-    uncounted(|check| (check.scale, check.resident_bytes) = (Some(scaling), Some(resident_mib << 20))).verdict
-}
-
-#[test]
-fn the_experiment_convicts_only_when_everything_agrees() {
-    assert_eq!(scaled(7.0, 16.0, 2.0, 2.3, 4000), Saturated);
-    assert_eq!(scaled(16.0, 16.0, 1.0, 1.0, 4000), NotSaturated, "compute-bound");
-    assert_eq!(scaled(1.0, 0.01, 1.0, 1.0, 4), NotSaturated, "asleep");
-    assert_eq!(scaled(7.0, 16.0, 1.0, 1.02, 4000), NotSaturated, "a spinning wait");
-    assert_eq!(scaled(7.0, 7.0, 2.0, 2.3, 4000), Inconclusive, "a serial part or a lock");
-    assert_eq!(scaled(3.0, 16.0, 2.0, 5.3, 4000), Inconclusive, "flat before the reference");
-    assert_eq!(scaled(7.0, 16.0, 1.8, 1.2, 4000), Inconclusive, "bound by latency");
-    assert_eq!(scaled(7.0, 16.0, 2.0, 2.3, 30), Inconclusive, "living in L3");
-}
-
-#[test]
-fn one_slow_control_run_clears_nothing() {
-    let verdict = |control: &[f64]| {
-        let point = |cores, seconds| ScalePoint { cores, seconds: vec![seconds], busy_cores: 2.0, speedup: None };
-        let scaling = Scaling {
-            points: vec![point(1, 1.0), point(2, 0.8)],
-            beside_compute: control.into(),
-            beside_memory: vec![1.5],
-            beside_copies: vec![1.5],
-            ..Scaling::default()
-        };
-        uncounted(|check| check.scale = Some(scaling)).verdict
-    };
-    assert_eq!([verdict(&[1.5]), verdict(&[1.5, 1.5])], [Inconclusive, NotSaturated]);
-}
-
-#[test]
-fn an_experiment_beside_other_work_clears_only_what_scales_or_sleeps() {
-    let verdicts = |speedup: f64, busy_cores| {
-        [false, true].map(|disturbed| {
-            let point = |cores, seconds| ScalePoint { cores, seconds: vec![seconds], busy_cores, speedup: None };
-            let scaling = Scaling {
-                points: vec![point(1, 1.0), point(2, 1.0 / speedup)],
-                beside_compute: vec![2.0; 3],
-                beside_memory: vec![2.0; 3],
-                beside_copies: vec![2.0; 3],
-                disturbed,
-                ..Scaling::default()
-            };
-            uncounted(|check| check.scale = Some(scaling)).verdict
-        })
-    };
-    assert_eq!([verdicts(0.94, 1.0), verdicts(1.0, 0.08)], [[NotSaturated, Inconclusive]; 2]);
-    assert_eq!([verdicts(2.0, 2.0), verdicts(1.0, 0.001)], [[NotSaturated; 2]; 2]);
-}
-
 #[test]
 fn a_reference_with_any_flaw_neither_convicts_nor_clears() {
     use Flaw::*;
@@ -353,4 +230,42 @@ fn a_region_that_ranks_enter_in_turns_does_not_clear_the_run() {
             .verdict
     };
     assert_eq!([verdict(9.9), verdict(3.0)], [NotSaturated, Inconclusive]);
+}
+
+#[test]
+fn the_advice_names_the_phase_the_cores_and_the_idle_socket() {
+    let low = || phase(20.0, &[1.0, 0.0], &[Some(3.0), Some(0.1)]);
+    let check = counted([low(), phase(10.0, &[16.0, 0.0], &[Some(60.0), Some(0.1)]), low()].concat());
+    for words in
+        ["phase ran from 20.0 s to 30.0 s", "with 6 cores, where the application keeps 16", "Socket 1 sat idle"]
+    {
+        assert!(says(&check, words), "{words}: {:?}", check.advice);
+    }
+    let everywhere = counted(phase(10.0, &[16.0; 2], &[Some(60.0); 2]));
+    assert!(!says(&everywhere, "sat idle") && !says(&everywhere, "ran from"));
+}
+
+#[test]
+fn more_cores_are_asked_for_only_where_there_are_more() {
+    let asks = |allowed| {
+        let mut record = reference_record(&Node { cores_per_group: 64, ..Node::default() }, allowed, true);
+        record.stream.iter_mut().for_each(|reference| reference.scan.truncate(2));
+        let full = record.stream[0].kernels[0].measured_gbs;
+        let check = judged(record, phase(5.0, &[8.0], &[full]), |_| {});
+        (says(&check, "draws all that its cores can"), says(&check, "with all cores allowed"))
+    };
+    assert_eq!([asks("0-7"), asks("0-63")], [(true, true), (true, false)]);
+}
+
+#[test]
+fn a_self_check_of_other_events_is_not_inherited() {
+    let mut reference = reference_record(&TWO_SOCKETS, "0-31", true);
+    reference.counters.user_events = vec!["A".into()];
+    let inherits = |events: &[&str]| {
+        let mut record = reference.clone();
+        record.counters.user_events = events.iter().map(|&event| event.into()).collect();
+        adopt_reference(&mut record, &reference, ReferenceSource::Cache);
+        !record.counters.self_check.is_empty()
+    };
+    assert_eq!([inherits(&["A"]), inherits(&["B"]), inherits(&["A", "B"]), inherits(&[])], [true, false, false, false]);
 }
