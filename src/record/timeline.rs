@@ -5,6 +5,8 @@ use super::counters::{CoreTraffic, SocketTraffic};
 use crate::stats::{least, most};
 
 pub const MOST_SAMPLES: usize = 512;
+/// A sample shorter than this tells nothing by itself.
+pub const SLIVER_SECONDS: f64 = 0.05;
 
 /// One sample with the totals of two. A rate that is missing in either is missing in it.
 pub fn join(a: &Sample, b: &Sample) -> Sample {
@@ -66,7 +68,7 @@ pub fn push(samples: &mut Vec<Sample>, sample: Sample) {
     // The sliver after the application's end is too short for multiplexed counters.
     if let Some(last) = samples
         .last_mut()
-        .filter(|_| sample.seconds < 0.05 && sample.sockets.iter().all(|it| it.traffic.total_gbs.is_some()))
+        .filter(|_| sample.seconds < SLIVER_SECONDS && sample.sockets.iter().all(|it| it.traffic.total_gbs.is_some()))
     {
         *last = join(last, &sample);
         return;

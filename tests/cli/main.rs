@@ -3,6 +3,8 @@
 mod check;
 #[path = "../common/mod.rs"]
 mod common;
+mod files;
+mod job;
 mod measuring;
 mod records;
 mod snapshots;

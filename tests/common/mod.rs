@@ -71,6 +71,13 @@ impl Sandbox {
         std::fs::write(self.path(name), content.to_string()).unwrap();
     }
 
+    /// Writes `reference`: the fixture, passed off as this machine's, so that there is a verdict to withhold.
+    pub fn write_reference(&self) {
+        let mut reference = fixture();
+        reference["machine"] = self.sh("memsat topology --json").json()["machine"].take();
+        self.write("reference/record.json", reference);
+    }
+
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))

@@ -1,6 +1,7 @@
 //! Checks against real data, an emulated node and other people's programs. They need more than a Rust toolchain,
 //! so `cargo test` leaves this program out; `.ci/run` and `.ci/full` run its parts.
 
+mod cancelled;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
@@ -9,6 +10,7 @@ mod hwloc;
 mod launch;
 mod markers;
 mod mpi;
+mod signals;
 mod simnode;
 mod slow;
 mod system;

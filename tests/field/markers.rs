@@ -70,3 +70,29 @@ fn misuse_forks_crowds_and_crashes_never_hurt_the_application() {
 fn a_program_built_with_address_sanitizer_still_starts() {
     Sandbox::new().sh(&format!("gcc -fsanitize=address $PROJECT/examples/compute.c -o app && {CHECK} ./app 1")).ok();
 }
+
+#[test]
+fn programs_that_cannot_take_the_library_run_as_they_would_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hello.c", "#include <stdio.h>\nint main(void) { puts(\"hello\"); return 7; }");
+    sandbox.sh("musl-gcc hello.c -o musl && gcc -static hello.c -o static").ok();
+    // The 32-bit C library is a program too, which prints its version.
+    let narrow = cfg!(target_arch = "x86_64").then_some("/usr/lib32/libc.so.6");
+    for program in ["./musl", "./static"].into_iter().chain(narrow) {
+        let [alone, watched] = ["", CHECK].map(|prefix| sandbox.sh(&format!("{prefix} sh -c '{program} 2>&1'")));
+        assert!(!alone.out.is_empty() && (watched.code, &watched.out) == (alone.code, &alone.out), "{watched:?}");
+    }
+}
+
+#[test]
+fn a_program_that_opens_likwid_by_name_or_marks_gpu_regions_is_served() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .sh(&format!("memsat markers m && gcc $PROJECT/tests/programs/opens.c -o app -Im/include && {CHECK} ./app"))
+        .ok();
+    let region = &sandbox.record("out")["check"]["regions"][0];
+    assert!(
+        region["name"] == "opened" && region["declared_bytes"] == 3000 && region["declared_write_bytes"] == 1000,
+        "{region}"
+    );
+}

@@ -46,3 +46,27 @@ fn a_failing_rank_ends_the_job() {
         );
     }
 }
+
+#[test]
+fn two_jobs_of_one_user_on_one_node_stay_apart() {
+    for launcher in [OPEN_MPI, "mpirun.mpich"] {
+        let job = |seconds| format!("{launcher} -n 2 memsat check --json -- sleep {seconds} 2> {seconds}.json");
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!("{} & sleep 1; {} && wait $!", job(3), job(1))).ok();
+        for seconds in ["3", "1"] {
+            let record: serde_json::Value = serde_json::from_str(&sandbox.read(&format!("{seconds}.json"))).unwrap();
+            assert!(record["check"]["command"][1] == seconds && list(&record["check"]["job"]["ranks"]).len() == 2);
+        }
+    }
+}
+
+#[test]
+fn two_threads_that_the_launcher_binds_to_one_cpu_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cc -O2 -fopenmp $PROJECT/examples/compute.c -o compute").ok();
+    let is_named = |binding: &str| {
+        let job = format!("OMP_NUM_THREADS=2 {OPEN_MPI} {binding} -n 1 memsat check -- ./compute 800");
+        sandbox.sh(&job).ok().err.contains("2 working threads take turns on CPU")
+    };
+    assert_eq!(["--bind-to hwthread", "--bind-to none"].map(is_named), [true, false]);
+}

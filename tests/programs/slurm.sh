@@ -1,6 +1,6 @@
 #!/bin/bash
-# Starts a one-node Slurm and gives the arguments to sbatch. Run it as root in network, UTS and PID namespaces of its
-# own, so that it reaches nothing and leaves nothing behind.
+# Starts a one-node Slurm and gives the arguments to sbatch, or runs those after `--`. Run it as root in network, UTS and
+# PID namespaces of its own, so that it reaches nothing and leaves nothing behind.
 set -eu
 hostname testhost
 ip link set lo up
@@ -40,5 +40,9 @@ for _ in {1..60}; do
     sinfo --noheader 2> /dev/null | grep -q 'idle ' && break
     sleep 0.5
 done
+if [ "$1" = -- ]; then
+    "${@:2}"
+    exit
+fi
 UCX_TLS=self,sm sbatch --wait --output=job.log "$@" >&2 || tail ./*.log >&2
 cat job.log

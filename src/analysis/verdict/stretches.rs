@@ -1,6 +1,6 @@
 //! A run as a few phases, each of one verdict and about the same number of busy cores.
 
-use crate::record::timeline::{join, join_all};
+use crate::record::timeline::{SLIVER_SECONDS, join, join_all};
 use crate::record::{Check, Phase, Sample, Verdict};
 use crate::thresholds::CHANGED_LOAD;
 
@@ -14,12 +14,14 @@ fn are_alike(a: &Sample, b: &Sample) -> bool {
 
 type Stretch = (Verdict, Sample);
 
-/// A stretch keeps the verdict of its first part.
+/// A stretch keeps the verdict of its longer part.
 fn joined(parts: impl IntoIterator<Item = Stretch>, belong: impl Fn(&Stretch, &Stretch) -> bool) -> Vec<Stretch> {
     let mut stretches: Vec<Stretch> = Vec::new();
     for next in parts {
         match stretches.last_mut() {
-            Some(last) if belong(last, &next) => last.1 = join(&last.1, &next.1),
+            Some(last) if belong(last, &next) => {
+                *last = (if next.1.seconds > last.1.seconds { next.0 } else { last.0 }, join(&last.1, &next.1))
+            }
             _ => stretches.push(next),
         }
     }
@@ -32,7 +34,8 @@ pub fn phases(check: &Check, verdict: impl Fn(usize) -> Verdict) -> Vec<Phase> {
     let steady = joined(samples, |(earlier, a), (later, b)| earlier == later && are_alike(a, b));
     let shortest = check.thresholds.phase_seconds;
     let belong = |(earlier, a): &Stretch, (later, b): &Stretch| {
-        let is_transition = *later != Verdict::Saturated && b.seconds < shortest / 2.0;
+        let brief = if [*earlier, *later].contains(&Verdict::Saturated) { SLIVER_SECONDS } else { shortest / 2.0 };
+        let is_transition = a.seconds.min(b.seconds) < brief;
         is_transition || earlier == later && (a.seconds.min(b.seconds) < shortest || are_alike(a, b))
     };
     let phase = |(verdict, whole): Stretch| {

@@ -1,0 +1,97 @@
+//! What memsat does to files that are there already, and with the text that users give it.
+
+use crate::common::*;
+
+const CHECK: &str = "memsat check --reference $FIXTURE";
+const WRITERS: [(&str, &str); 9] = [
+    ("memsat report $FIXTURE -o", "a.txt"),
+    ("memsat report $FIXTURE -o", "a.md"),
+    ("memsat report $FIXTURE -o", "a.csv"),
+    ("memsat report $FIXTURE -o", "a.html"),
+    ("memsat report job -o", "job.txt"),
+    ("memsat report job -o", "job.md"),
+    ("memsat plot $FIXTURE -o", "a.svg"),
+    ("memsat plot $FIXTURE -o", "a.png"),
+    ("memsat doctor --snapshot", "a.tar.gz"),
+];
+
+#[test]
+fn a_users_file_is_replaced_only_with_force_and_our_own_freely() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("PMI_RANK=0 MPI_LOCALNRANKS=1 memsat check --out job -- true").ok();
+    for (command, file) in WRITERS {
+        sandbox.write(file, "mine");
+        sandbox.sh(&format!("{command} {file}")).fails(1, "--force");
+        assert_eq!(sandbox.read(file), "mine");
+        let twice = format!(
+            "{command} {file} --force && chmod 664 {file} && umask 022 && {command} {file} && stat -c %a {file}"
+        );
+        assert!(sandbox.sh(&twice).ok().out.ends_with("664\n"), "{file}");
+        sandbox.sh(&format!("chmod 444 {file}; {command} {file}")).fails(1, "read-only");
+    }
+}
+
+#[test]
+fn a_users_page_in_the_folder_survives() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out/report.html", "<!doctype html>mine");
+    for command in [format!("{CHECK} --out out -- true"), "memsat report $FIXTURE -o out".into()] {
+        sandbox.sh(&command).fails(0, "left as it is");
+        assert_eq!(sandbox.read("out/report.html"), "<!doctype html>mine");
+    }
+}
+
+#[test]
+fn only_a_whole_record_replaces_a_record() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{CHECK} --out out -- true")).ok();
+    let good = sandbox.read("out/record.json");
+    for command in ["./nothing", "false", "sh -c 'kill -SEGV $$'"] {
+        assert_ne!(sandbox.sh(&format!("{CHECK} --force --out out -- {command}")).code, 0);
+        assert!(sandbox.read("out/record.json") == good && sandbox.path("out/record-incomplete.json").exists());
+    }
+}
+
+#[test]
+fn a_log_that_the_shell_appends_to_is_not_truncated() {
+    let sandbox = Sandbox::new();
+    for (name, redirection) in [("/dev/stdout", ">>"), ("/dev/stderr", "2>>"), ("/dev/fd/3", "3>>"), ("log", ">>")] {
+        sandbox
+            .sh(&format!("echo earlier > log; memsat report $FIXTURE --format csv -o {name} {redirection} log"))
+            .ok();
+        assert!(sandbox.read("log").starts_with("earlier\n") && sandbox.read("log").contains("triad"), "{name}");
+    }
+}
+
+#[test]
+fn no_hosts_leaves_no_path_in_any_sentence() {
+    let sandbox = Sandbox::new();
+    let unwritable = "TMPDIR=/proc/secret XDG_CACHE_HOME=/proc/secret";
+    sandbox.sh(&format!(
+        "cp $FIXTURE secret.json; {unwritable} memsat check --reference secret.json --out out -- secret/app"
+    ));
+    assert!(sandbox.record("out")["warnings"].to_string().contains("secret"));
+    for format in ["json", "html", "text", "markdown", "csv"] {
+        assert!(
+            !sandbox.sh(&format!("memsat report out --no-hosts --format {format}")).ok().out.contains("secret"),
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn control_characters_in_names_reach_neither_the_terminal_nor_a_table() {
+    let sandbox = Sandbox::new();
+    let name = "a\u{1b}[2Jb\nforged\r";
+    sandbox.write("name", name);
+    let watched = sandbox.sh(&format!("{CHECK} --out out -- true \"$(cat name)\"")).ok().err;
+    let mut record = sandbox.record("out");
+    record["check"]["regions"] = serde_json::json!([{ "name": name, "calls": 1, "seconds": 1.0 }]);
+    record["machine"]["host"] = name.into();
+    sandbox.write("out/record.json", record);
+    let reports =
+        ["text", "csv", "markdown"].map(|format| sandbox.sh(&format!("memsat report out --format {format}")).ok().out);
+    for text in reports.into_iter().chain([watched, sandbox.sh("memsat report \"$(cat name)\"").err]) {
+        assert!(text.contains("forged") && !text.contains(['\u{1b}', '\r']) && !text.contains("\nforged"), "{text:?}");
+    }
+}
