@@ -35,10 +35,9 @@ fn a_users_file_is_replaced_only_with_force_and_our_own_freely() {
 fn a_users_page_in_the_folder_survives() {
     let sandbox = Sandbox::new();
     sandbox.write("out/report.html", "<!doctype html>mine");
-    for command in [format!("{CHECK} --out out -- true"), "memsat report $FIXTURE -o out".into()] {
-        sandbox.sh(&command).fails(0, "left as it is");
-        assert_eq!(sandbox.read("out/report.html"), "<!doctype html>mine");
-    }
+    sandbox.sh(&format!("{CHECK} --out out -- true")).fails(0, "left as it is");
+    sandbox.sh("memsat report $FIXTURE --format html -o out").fails(1, "--force");
+    assert_eq!(sandbox.read("out/report.html"), "<!doctype html>mine");
 }
 
 #[test]

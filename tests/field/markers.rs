@@ -49,7 +49,7 @@ fn misuse_forks_crowds_and_crashes_never_hurt_the_application() {
     let outside = sandbox.sh(&format!("memsat markers m > /dev/null && gcc {MARKED} {OURS} && ./app 10")).ok();
     assert_eq!((outside.out.as_str(), outside.err.as_str()), ("survived\n", ""));
     for (argument, status, regions) in [("5000", 0, 5004), ("100000", 0, 16_384), ("crash", 139, 5)] {
-        let ran = sandbox.sh(&format!("{CHECK} ./app {argument}"));
+        let ran = sandbox.sh(&format!("rm -rf out; {CHECK} ./app {argument}"));
         let record = sandbox.record("out");
         assert_eq!(
             (ran.code, ran.out.as_str(), list(&record["check"]["regions"]).len()),
