@@ -131,7 +131,9 @@ fn judge_reruns(paths: &Paths, check: &Check, whole: &Scaling) -> Option<Opinion
     }
     let startup = completed(&mut whole.clone());
     let scaling = if let Startup::Apart(work) = &startup { work } else { whole };
-    if let Some(impossible) = impossible_speedup(whole).or(Slowdowns::of(whole).and_then(|it| it.impossible())) {
+    if let Some(impossible) =
+        [whole, scaling].into_iter().find_map(|it| impossible_speedup(it).or_else(|| Slowdowns::of(it)?.impossible()))
+    {
         return Some(Opinion::undecided(Evidence::ExperimentVoid(impossible), Advice::SteadyTheRuns));
     }
     let (last, base) = (scaling.points.last()?, scaling.base_cores());

@@ -54,7 +54,7 @@ impl Display for Objection {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match *self {
             Self::FitsInCache => write!(out, "its data fits in the cache, which they compete for"),
-            Self::OnlyInStartup => write!(out, "only until it has taken its memory"),
+            Self::OnlyInStartup => write!(out, "after its start-up too little to tell"),
             Self::NoPlateau => write!(out, "its speedup has no clear plateau"),
             Self::ReferenceNotSaturated => write!(out, "no fit reference saturated on these cores"),
             Self::IdleCores => write!(out, "idle cores flatten its speedup: a serial part, a lock or I/O"),
@@ -111,9 +111,9 @@ impl Display for Gap {
 impl Display for Impossible {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match *self {
-            Self::Speedup { cores, speedup } => write!(out, "a speedup of {} on {cores} cores", number(speedup)),
+            Self::Speedup { cores, speedup } => write!(out, "{}× as fast on {cores} cores", number(speedup)),
             Self::FasterUnderLoad(factor) => {
-                write!(out, "running {}× as fast beside memory load as without", number(factor))
+                write!(out, "{}× as fast beside memory load or its copies as beside arithmetic", number(factor))
             }
         }
     }
@@ -212,7 +212,9 @@ impl Display for Evidence {
                 out,
                 "Other processes or a CPU quota held the experiment back, which flattens a speedup just as saturation does."
             ),
-            Self::ExperimentVoid(ratio) => write!(out, "The experiment is void: the same work cannot give {ratio}."),
+            Self::ExperimentVoid(ratio) => {
+                write!(out, "The experiment is void: it ran {ratio}, which the same work cannot.")
+            }
             Self::ExperimentWithoutRoom { base: 1 } => write!(out, "One core cannot show how the code scales."),
             Self::ExperimentWithoutRoom { base } => {
                 write!(out, "The command takes at least {base} cores, which leaves too few for a copy beside it.")
