@@ -124,7 +124,8 @@ fn a_busy_socket_is_saturated_alone_and_ranks_count_it_once() {
         {check} --out /out/full -- sh guest/busy full 0 2 4 6
         {check} --out /out/one -- sh guest/busy one 2
         memsat check --reference /out/run --out /out/untrusted -- sh guest/busy untrusted 0 2 4 6
-        sh guest/busy other 2 4 6 & {check} --out /out/foreign -- sh guest/busy foreign 0; wait
+        for cpu in 2 4 6; do taskset -c $cpu sh -c 'while :; do :; done' & others=\"$others $!\"; done
+        {check} --out /out/foreign -- sh guest/busy foreign 0; kill $others; wait
         export PMI_SIZE=4 MPI_LOCALNRANKS=4; cat /proc/simimc > /out/job.before
         for rank in 0 1 2 3; do PMI_RANK=$rank taskset -c $((rank * 4)) {check} --out /out/job -- sh guest/busy rank$rank $((rank * 4)) & done
         wait"
