@@ -19,7 +19,6 @@ impl Timed<'_> {
     }
 }
 
-#[derive(Clone, Copy)]
 struct Mix {
     read_share: f64,
     gbs: f64,
@@ -43,8 +42,8 @@ pub fn counted_read_share(timing: &Timing, sockets: &[u32]) -> f64 {
     }
 }
 
-/// On the line between the two mixes around `read_share`, each with the highest rate of its kernels.
-fn interpolate(mut mixes: Vec<Mix>, read_share: f64) -> Option<f64> {
+/// Each mix with the highest rate of its kernels, by their share of reads.
+fn knots(mut mixes: Vec<Mix>) -> Vec<Mix> {
     mixes.sort_by(|a, b| b.gbs.total_cmp(&a.gbs));
     let mut knots: Vec<Mix> = Vec::new();
     for mix in mixes.into_iter().filter(|mix| mix.gbs > 0.0) {
@@ -53,6 +52,11 @@ fn interpolate(mut mixes: Vec<Mix>, read_share: f64) -> Option<f64> {
         }
     }
     knots.sort_by(|a, b| a.read_share.total_cmp(&b.read_share));
+    knots
+}
+
+/// On the line between the two knots around `read_share`.
+fn interpolate(knots: &[Mix], read_share: f64) -> Option<f64> {
     let (below, above) = knots.split_at(knots.partition_point(|knot| knot.read_share <= read_share));
     match (below.last(), above.first()) {
         (Some(a), Some(b)) => {
@@ -78,9 +82,9 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
         let gbs = rate.model_gbs.min(certain.unwrap_or(rate.model_gbs));
         Some(Mix { read_share: rate.timing.element_bytes.read_share(), gbs })
     };
-    let mixes: Vec<Mix> = rates(reference).filter_map(mix).collect();
+    let knots = knots(rates(reference).filter_map(mix).collect());
     let shares = read_share.map_or(vec![0.5, 2.0 / 3.0, 0.75, 1.0], |share| vec![share]);
-    let ceilings = shares.into_iter().filter_map(|share| interpolate(mixes.clone(), share));
+    let ceilings = shares.into_iter().filter_map(|share| interpolate(&knots, share));
     Some(Ceiling { low: least(ceilings.clone())?, high: most(ceilings)? })
 }
 
@@ -88,7 +92,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
 pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64> {
     let alike = rates(reference).filter(|rate| rate.allocates() == (bytes.write_allocate > 0));
     let mix = |rate: Timed| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
-    interpolate(alike.map(mix).collect(), bytes.read_share())
+    interpolate(&knots(alike.map(mix).collect()), bytes.read_share())
 }
 
 /// A socket's counted traffic over its reference, if that is fit: the counted one if there is one, else the modelled.

@@ -96,7 +96,7 @@ impl RerunPlan {
 
     /// No rerun is faster than the watched run, and one core takes at most about all of its CPU time.
     pub fn forecast(&self, watched: &Check, room: Room) -> Forecast {
-        let cpu_seconds: f64 = watched.samples.iter().map(|it| it.seconds * it.own_cores.iter().sum::<f64>()).sum();
+        let cpu_seconds: f64 = watched.samples.iter().map(|it| it.seconds * it.busy_cores()).sum();
         let on = |cores: &usize| (cpu_seconds / *cores as f64).max(watched.seconds);
         let (longest, copies) = (on(&self.counts[0]), self.cpus.len() / self.counts[0]);
         let round = self.counts.iter().map(on).sum::<f64>() + RUNS_BESIDE as f64 * longest;

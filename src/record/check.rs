@@ -270,6 +270,11 @@ impl Check {
 }
 
 impl Sample {
+    /// The application's, over all groups.
+    pub fn busy_cores(&self) -> f64 {
+        self.own_cores.iter().sum()
+    }
+
     /// Counted, over all sockets.
     pub fn total_gbs(&self) -> Option<f64> {
         if self.sockets.is_empty() { None } else { self.sockets.iter().map(|socket| socket.traffic.total_gbs).sum() }

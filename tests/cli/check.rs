@@ -1,7 +1,7 @@
 use crate::common::*;
 
 /// The fixture spares the tests a reference of their own on machines that have counters.
-const CHECK: &str = "memsat check --reference $FIXTURE";
+pub const CHECK: &str = "memsat check --reference $FIXTURE";
 
 #[test]
 fn the_application_keeps_its_arguments_streams_limits_and_status() {

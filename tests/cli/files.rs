@@ -1,8 +1,8 @@
 //! What memsat does to files that are there already, and with the text that users give it.
 
+use crate::check::CHECK;
 use crate::common::*;
 
-const CHECK: &str = "memsat check --reference $FIXTURE";
 const WRITERS: [(&str, &str); 9] = [
     ("memsat report $FIXTURE -o", "a.txt"),
     ("memsat report $FIXTURE -o", "a.md"),

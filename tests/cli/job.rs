@@ -1,8 +1,8 @@
 //! Under `check` the job is as it would be alone, and only a run that was seen whole is cleared.
 
+use crate::check::CHECK;
 use crate::common::*;
 
-const CHECK: &str = "memsat check --reference $FIXTURE";
 /// Clears any run of a tenth of a second or more that it sees whole.
 const CLEARING: &str = "memsat check --reference reference --bytes 1MB --force --out out";
 const READY: &str = "until [ -e ready ]; do sleep 0.01; done; rm ready";

@@ -33,7 +33,7 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
 
 /// Whether the application used memory without cores, which this reference has not measured.
 pub fn lacks_matrix(record: &Record, reference: &Record) -> bool {
-    let uses_it = |check: &Check| !Paths::new(record, check).footprint(&check.samples).coreless_nodes().is_empty();
+    let uses_it = |check: &Check| !Paths::new(record, check).run_footprint().coreless_nodes().is_empty();
     reference.numa_matrix.is_empty() && record.check.as_ref().is_some_and(uses_it)
 }
 

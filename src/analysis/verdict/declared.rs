@@ -6,8 +6,8 @@ use super::relief;
 use crate::record::{Advice, Caveat, Check, Evidence, Lack, Traffic, Verdict};
 use crate::thresholds::ABOVE_CEILING;
 
-/// Judges a declared rate. It clears the code only below `clearing` times the share that is near the limit, and does not convict it if
-/// there is a `reservation`.
+/// Judges a declared rate. It clears the code only below `clearing` times the share that is near the limit, and does
+/// not convict it if there is a `reservation`.
 pub fn against_ceiling(
     paths: &Paths,
     check: &Check,
@@ -16,7 +16,7 @@ pub fn against_ceiling(
     clearing: f64,
     reservation: Option<Caveat>,
 ) -> Opinion {
-    let footprint = paths.footprint(&check.samples);
+    let footprint = paths.run_footprint();
     let Some(path) = paths.overall(&footprint, mix) else {
         return Opinion::unjudged(traffic, paths.lack(false).unwrap_or(Lack::OutsideReference));
     };

@@ -26,21 +26,22 @@ fn find_knee(scaling: &mut Scaling) {
     scaling.knee = knee::find(&curve, false);
 }
 
-/// Fills in the speedups and their knee. Returns how the start-up bears on them.
-fn completed(scaling: &mut Scaling) -> Startup {
-    find_knee(scaling);
+/// With the speedups and the knee of what follows it, where that is timed apart.
+fn startup_of(scaling: &Scaling) -> Startup {
     let mut startup = startup::of(scaling);
-    scaling.points.iter_mut().for_each(|point| point.work_speedup = None);
     if let Startup::Apart(work) = &mut startup {
         find_knee(work);
-        scaling.points.iter_mut().zip(&work.points).for_each(|(point, work)| point.work_speedup = work.speedup);
     }
     startup
 }
 
 /// Fills in the speedups and their knee.
 pub fn complete(scaling: &mut Scaling) {
-    completed(scaling);
+    find_knee(scaling);
+    scaling.points.iter_mut().for_each(|point| point.work_speedup = None);
+    if let Startup::Apart(work) = startup_of(scaling) {
+        scaling.points.iter_mut().zip(&work.points).for_each(|(point, work)| point.work_speedup = work.speedup);
+    }
 }
 
 /// The share of the watched run's time that even the slowest rerun took, if that is too little for the same work.
@@ -129,7 +130,7 @@ fn judge_reruns(paths: &Paths, check: &Check, whole: &Scaling) -> Option<Opinion
     if whole.disturbed {
         return Some(Opinion::undecided(Evidence::ExperimentDisturbed, Advice::RepeatOnAnIdleNode));
     }
-    let startup = completed(&mut whole.clone());
+    let startup = startup_of(whole);
     let scaling = if let Startup::Apart(work) = &startup { work } else { whole };
     if let Some(impossible) =
         [whole, scaling].into_iter().find_map(|it| impossible_speedup(it).or_else(|| Slowdowns::of(it)?.impossible()))

@@ -23,15 +23,15 @@ pub struct PageHistory(Vec<PagePlacement>);
 impl PageHistory {
     pub fn of(check: &Check) -> Self {
         // A single look without a time describes the run only if it saw most of what the run came to hold.
-        let is_grown = total(&check.pages_by_node) >= check.resident_bytes.unwrap_or(0) / 2;
+        let saw_most = total(&check.pages_by_node) >= check.resident_bytes.unwrap_or(0) / 2;
         let single =
             PagePlacement { start_seconds: 0.0, end_seconds: f64::MAX, bytes_by_node: check.pages_by_node.clone() };
-        Self(check.placements.clone().unwrap_or(if is_grown { vec![single] } else { Vec::new() }))
+        Self(check.placements.clone().unwrap_or(if saw_most { vec![single] } else { Vec::new() }))
     }
 
     /// Each look counts for the work that was done in its time.
     pub fn during(&self, samples: &[Sample]) -> PageShares {
-        let busy = |sample: &Sample| sample.own_cores.iter().sum::<f64>().max(IDLE_CORES);
+        let busy = |sample: &Sample| sample.busy_cores().max(IDLE_CORES);
         let (mut pages, mut described) = (PageShares::new(), 0.0);
         for placement in &self.0 {
             let overlap = |sample: &Sample| {

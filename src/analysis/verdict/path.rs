@@ -1,7 +1,7 @@
 //! The path to memory that an application occupies, and its ceiling.
 
 use super::coreless;
-use super::footprint::{Footprint, PageHistory};
+use super::footprint::{Footprint, PageHistory, PageShares};
 use crate::analysis::ceiling;
 use crate::analysis::references::deciding_knee;
 use crate::record::timeline::join_all;
@@ -74,6 +74,9 @@ pub struct Paths<'a> {
     pub record: &'a Record,
     pub groups: Vec<CoreGroup>,
     pub pages: PageHistory,
+    /// Over the whole run, which each of thousands of regions asks for.
+    run_cores: Vec<f64>,
+    run_pages: PageShares,
     /// Whether the counters' word can be taken.
     pub trusted: bool,
     is_foreign: bool,
@@ -81,11 +84,14 @@ pub struct Paths<'a> {
 
 impl<'a> Paths<'a> {
     pub fn new(record: &'a Record, check: &Check) -> Self {
+        let pages = PageHistory::of(check);
         let checked: Vec<u32> = record.counters.self_check.iter().map(|it| it.socket).collect();
         Self {
             record,
             groups: record.machine.topology.core_groups(),
-            pages: PageHistory::of(check),
+            run_cores: join_all(&check.samples).unwrap_or_default().own_cores,
+            run_pages: pages.during(&check.samples),
+            pages,
             trusted: check.trust_counters || record.counters.passed_on(&checked),
             is_foreign: check.reference.as_ref().is_some_and(|origin| origin.foreign),
         }
@@ -126,6 +132,10 @@ impl<'a> Paths<'a> {
     pub fn footprint(&self, samples: &[Sample]) -> Footprint<'_> {
         let own_cores = join_all(samples).unwrap_or_default().own_cores;
         Footprint { groups: &self.groups, own_cores, pages: self.pages.during(samples) }
+    }
+
+    pub fn run_footprint(&self) -> Footprint<'_> {
+        Footprint { groups: &self.groups, own_cores: self.run_cores.clone(), pages: self.run_pages.clone() }
     }
 
     /// Whether the reference had every core of the node, so that allowing more is no way on.

@@ -26,7 +26,8 @@ fn by_counts(paths: &Paths, check: &Check, sample: &Sample) -> Verdict {
     let criteria = Criteria { phase_seconds: f64::INFINITY, ..check.thresholds };
     // The samples that it filled lie somewhere from its first one on.
     let since = check.samples.partition_point(|it| it.start_seconds + it.seconds <= sample.start_seconds);
-    let footprint = Footprint { own_cores: sample.own_cores.clone(), ..paths.footprint(&check.samples[since..]) };
+    let pages = paths.pages.during(&check.samples[since..]);
+    let footprint = Footprint { groups: &paths.groups, own_cores: sample.own_cores.clone(), pages };
     let sockets: Vec<_> =
         (0..sample.sockets.len()).map(|index| assess(paths, &footprint, sample, index, &criteria)).collect();
     if !paths.trusted {

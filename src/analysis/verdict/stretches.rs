@@ -4,12 +4,8 @@ use crate::record::timeline::{SLIVER_SECONDS, join, join_all};
 use crate::record::{Check, Phase, Sample, Verdict};
 use crate::thresholds::CHANGED_LOAD;
 
-fn busy_cores(sample: &Sample) -> f64 {
-    sample.own_cores.iter().sum()
-}
-
 fn are_alike(a: &Sample, b: &Sample) -> bool {
-    (busy_cores(a) - busy_cores(b)).abs() <= (CHANGED_LOAD * busy_cores(a)).max(0.5)
+    (a.busy_cores() - b.busy_cores()).abs() <= (CHANGED_LOAD * a.busy_cores()).max(0.5)
 }
 
 type Stretch = (Verdict, Sample);
@@ -48,7 +44,7 @@ pub fn phases(check: &Check, verdict: impl Fn(usize) -> Verdict) -> Vec<Phase> {
             start_seconds: whole.start_seconds,
             seconds: whole.seconds,
             verdict,
-            busy_cores: busy_cores(&whole),
+            busy_cores: whole.busy_cores(),
             total_gbs: join_all(counted).and_then(|it| it.total_gbs()),
         }
     };

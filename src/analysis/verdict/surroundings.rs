@@ -29,7 +29,7 @@ pub fn notes(paths: &Paths, check: &mut Check) -> Vec<Note> {
         notes.push(Note { evidence, advice: Some(Advice::BindWider) });
     }
     if let Some(whole) = join_all(&check.samples) {
-        let footprint = paths.footprint(&check.samples);
+        let footprint = paths.run_footprint();
         notes.extend(cache_traffic(paths, check, &whole, &footprint).map(Note::from));
         notes.extend(misplaced_pages(paths, &footprint));
         let cores: f64 = whole.sockets.iter().map(|socket| socket.foreign_cores).sum();

@@ -198,7 +198,7 @@ impl Family {
                 self.end_pause();
             }
             let signal = status.terminating_signal();
-            if let Some(status) = status.exit_status().or(signal.map(|signal| 128 + signal)) {
+            if let Some(status) = signals::shell_status(status) {
                 self.running.retain(|&running| running != pid);
                 self.ended.push(Ended { status, signal, at: Instant::now() });
             }

@@ -81,7 +81,7 @@ fn follow(watcher: u32) {
     if let Some(signal) = status.stopping_signal().or(status.terminating_signal()) {
         signals::act_by_default(signal);
     }
-    if let Some(code) = status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)) {
+    if let Some(code) = signals::shell_status(status) {
         std::process::exit(code);
     }
 }

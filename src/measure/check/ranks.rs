@@ -119,6 +119,18 @@ fn send(mut stream: &UnixStream, message: &impl serde::Serialize) {
     let _ = stream.write_all(format!("{}\n", serde_json::json!(message)).as_bytes());
 }
 
+/// This process's rank as far as it has got, if its application was started at `started`.
+pub fn own_rank(launcher: &Launcher, machine: &Machine, family: &Family, started: Instant) -> Rank {
+    let ended = family.ended.last();
+    Rank {
+        rank: launcher.rank,
+        cpus: machine.topology.allowed.clone(),
+        seconds: ended.map(|ended| (ended.at - started).saturating_sub(family.paused).as_secs_f64()),
+        exit_status: ended.map(|ended| ended.status),
+        ..Rank::default()
+    }
+}
+
 impl Follower {
     /// Runs this rank's application while the leader watches.
     pub fn run(
@@ -129,9 +141,8 @@ impl Follower {
         family: &mut Family,
         wait_children: bool,
     ) -> Result<Option<Ended>> {
-        let rank = Rank { rank: launcher.rank, cpus: machine.topology.allowed.clone(), ..Rank::default() };
-        let mut report = Report { rank, ..Report::default() };
-        send(&self.stream, &report);
+        let rank = own_rank(launcher, machine, family, Instant::now());
+        send(&self.stream, &Report { rank, ..Report::default() });
         // The leader answers once it is ready to count.
         let markers: Option<Hookup> = serde_json::from_str(&self.answer(6 * PATIENCE))
             .ok()
@@ -143,9 +154,7 @@ impl Follower {
             family.wait(GRACE);
         }
         let ended = family.ended.last().copied();
-        report.rank.exit_status = ended.map(|ended| ended.status);
-        report.rank.seconds = ended.map(|ended| (ended.at - started).saturating_sub(family.paused).as_secs_f64());
-        report.disruptions = family.disruptions(0);
+        let report = Report { rank: own_rank(launcher, machine, family, started), disruptions: family.disruptions(0) };
         send(&self.stream, &report);
         // Our CPU time goes with us, and a launcher kills the leader as soon as we end badly.
         self.answer(GRACE);

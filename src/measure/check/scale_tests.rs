@@ -13,7 +13,7 @@ use anyhow::Result;
 use memsat_stream::Pressure;
 
 /// A code by what its seconds on one core are spent on.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Program {
     streaming: f64,
     computing: f64,

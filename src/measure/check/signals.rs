@@ -1,5 +1,6 @@
 //! The C library's signal calls, for any signal number.
 
+use rustix::process::WaitStatus;
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
@@ -105,6 +106,11 @@ pub fn send_to_group(group: u32, signal: i32) {
 pub fn queue(pid: u32, signal: i32, value: usize) {
     // SAFETY: the value is never used as a pointer.
     unsafe { libc::sigqueue(pid as i32, signal, libc::sigval { sival_ptr: value as *mut _ }) };
+}
+
+/// As a shell shows it: 128 plus the number of a signal that ended the process. `None` if it has not ended.
+pub fn shell_status(status: WaitStatus) -> Option<i32> {
+    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal))
 }
 
 /// Lets a signal end or stop this process, as it did the application. No core is dumped over the application's.

@@ -1,7 +1,7 @@
 //! One watched run, from the application's start to the end of the node's last rank.
 
 use super::family::{Family, GRACE, Launch};
-use super::ranks::Leader;
+use super::ranks::{Leader, own_rank};
 use crate::counters::{self, Meter, Request, Subject};
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
@@ -228,14 +228,7 @@ impl Run<'_, '_> {
     }
 
     fn job_part(&self, Job { launcher, leader }: &Job) -> JobPart {
-        let ended = self.family.ended.last();
-        let own = Rank {
-            rank: launcher.rank,
-            cpus: self.record.machine.topology.allowed.clone(),
-            seconds: ended.map(|ended| (ended.at - self.started).saturating_sub(self.family.paused).as_secs_f64()),
-            exit_status: ended.map(|ended| ended.status),
-            ..Rank::default()
-        };
+        let own = own_rank(launcher, &self.record.machine, self.family, self.started);
         let mut ranks: Vec<Rank> = leader.reports().map(|report| report.rank.clone()).chain([own]).collect();
         ranks.sort_by_key(|rank| rank.rank);
         JobPart {

@@ -8,6 +8,7 @@ use super::census::{Census, Tracker};
 use super::{Probe, Residence, Turn};
 use crate::machine::load::CpuTimes;
 use crate::machine::memory;
+use crate::record::timeline::SLIVER_SECONDS;
 use crate::record::{Check, CoreGroup, CpuSet, Crowding, Sample, Topology};
 use crate::thresholds::{CHANGED_LOAD, RESIZED, SOME_PAGES};
 use std::collections::BTreeMap;
@@ -88,7 +89,7 @@ impl ThreadProbe {
             for (sample, busy) in samples.iter_mut().zip(&self.busy_seconds) {
                 let weight =
                     if all_busy > 0.0 { busy[group] / all_busy } else { sample.seconds / all_seconds.max(1e-9) };
-                let seconds = sample.seconds.max(0.05);
+                let seconds = sample.seconds.max(SLIVER_SECONDS);
                 let cores = |cpu_seconds: f64| (100.0 * weight * cpu_seconds / seconds).round() / 100.0;
                 sample.own_cores.push(cores(owners.own));
                 if let Some(socket) =

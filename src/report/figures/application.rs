@@ -8,11 +8,7 @@ use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
 
 /// A sample is a mean over its time, so it is drawn as a step.
 fn steps(label: String, check: &Check, value: impl Fn(&Sample) -> Option<f64>) -> Series {
-    let mut now = 0.0;
-    let step = |sample: &Sample| {
-        now += sample.seconds;
-        [now - sample.seconds, now].map(|at| (at, value(sample), None))
-    };
+    let step = |sample: &Sample| [0.0, sample.seconds].map(|after| (sample.start_seconds + after, value(sample), None));
     series(label, Style::Line, check.samples.iter().flat_map(step))
 }
 
@@ -39,7 +35,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
                 Guide::Horizontal(share * ceiling, format!("{} of it", percent(share))),
             ];
         }
-        busy.push(steps(labelled(owner, "busy cores"), check, |sample| Some(sample.own_cores.iter().sum())));
+        busy.push(steps(labelled(owner, "busy cores"), check, |sample| Some(sample.busy_cores())));
         sources.extend(record.counters.source);
     }
     let panel = |y: &str, mut series: Vec<Series>, guides| {
