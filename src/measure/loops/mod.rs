@@ -1,0 +1,18 @@
+//! From timer samples to bytes: finds the loop that a sample lies in, works out where its operands point, and follows
+//! them from sample to sample.
+
+mod arm;
+mod body;
+mod instruction;
+mod motion;
+mod pace;
+mod recent;
+mod replay;
+#[cfg(test)]
+mod tests;
+mod x86;
+
+pub use body::Loops;
+pub use instruction::Isa;
+pub use pace::{Glimpse, Pace, pace};
+pub use replay::State;

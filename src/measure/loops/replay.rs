@@ -1,0 +1,186 @@
+//! Carries a loop's address arithmetic on from a sample's registers, for two more iterations.
+
+use super::body::Body;
+use super::instruction::{Direction, Effect, Flow, Isa, REGISTERS, Register, Sum};
+
+pub const LINE: u64 = 64;
+/// A timer's interrupt lands this few instructions after the one that the core was waiting for.
+const SKID: usize = 2;
+/// What lies this near above the stack pointer is a local variable.
+const FRAME_BYTES: u64 = 4096;
+
+/// A thread at the moment of a sample.
+#[derive(Clone, Copy)]
+pub struct State<'a> {
+    pub registers: &'a [u64],
+    /// From the stack pointer up.
+    pub stack: &'a [u8],
+}
+
+/// The accesses of a loop that move together.
+#[derive(Clone, Debug)]
+pub struct Operand {
+    /// The address of the first of their instructions.
+    pub site: u64,
+    pub address: u64,
+    /// For each iteration; 0 if it stands still, or moves in a way that the arithmetic does not show.
+    pub stride: i64,
+    /// The cache lines that one iteration touches.
+    pub lines: Vec<u64>,
+    pub is_loaded: bool,
+    pub is_written: bool,
+    /// Its address comes from data.
+    pub is_indirect: bool,
+    /// The sample fell just after it.
+    pub is_awaited: bool,
+    /// Where it will be when the loop ends.
+    pub end: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    /// The address of the loop.
+    pub head: u64,
+    pub operands: Vec<Operand>,
+    /// It calls something, or some of its addresses are not known.
+    pub is_partial: bool,
+    /// The sample fell just after a vector gather.
+    pub awaits_gather: bool,
+    pub spins: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Value {
+    number: u64,
+    is_from_data: bool,
+}
+
+struct Machine<'a> {
+    body: &'a Body,
+    state: &'a State<'a>,
+    stack_pointer: u64,
+    /// Where the sample fell.
+    sampled: usize,
+    registers: [Option<Value>; REGISTERS],
+    compared: Option<Value>,
+}
+
+struct Access {
+    index: usize,
+    at: Option<Value>,
+    direction: Direction,
+}
+
+impl Machine<'_> {
+    fn evaluate(&self, sum: Sum) -> Option<Value> {
+        let start = Value { number: sum.constant as u64, is_from_data: false };
+        sum.terms.into_iter().flatten().try_fold(start, |all, (register, factor)| {
+            let term = self.registers[usize::from(register)]?;
+            let number = all.number.wrapping_add(term.number.wrapping_mul(factor as u64));
+            Some(Value { number, is_from_data: all.is_from_data || term.is_from_data })
+        })
+    }
+
+    fn on_stack(&self, from: Sum, bytes: u8) -> Option<Value> {
+        let offset = usize::try_from(self.evaluate(from)?.number.checked_sub(self.stack_pointer)?).ok()?;
+        let rest = self.state.stack.get(offset..)?;
+        let number = match bytes {
+            8 => u64::from_le_bytes(*rest.first_chunk()?),
+            4 => i32::from_le_bytes(*rest.first_chunk()?) as u64,
+            _ => return None,
+        };
+        Some(Value { number, is_from_data: false })
+    }
+
+    /// Where a result cannot be worked out, the sample may hold the one that the same instruction gave last time.
+    fn assign(&mut self, to: Register, index: usize, value: Option<Value>) {
+        let is_held = || self.body.last_writer(to, self.sampled) == Some(index);
+        let held = || self.state.registers.get(usize::from(to)).filter(|_| is_held());
+        self.registers[usize::from(to)] = value.or_else(|| held().map(|&number| Value { number, is_from_data: true }));
+    }
+
+    fn run_from(&mut self, first: usize) -> Vec<Access> {
+        let mut accesses = Vec::new();
+        self.compared = None;
+        for (index, instruction) in self.body.instructions.iter().enumerate().skip(first) {
+            for effect in &instruction.effects {
+                match *effect {
+                    Effect::Set(to, sum) => self.assign(to, index, self.evaluate(sum)),
+                    Effect::Load(to, from, bytes) => self.assign(to, index, self.on_stack(from, bytes)),
+                    Effect::Change(to) => self.assign(to, index, None),
+                    Effect::Compare(sum) => self.compared = self.evaluate(sum),
+                    Effect::Access(at, direction) if at.terms[0].is_some() && !self.body.is_nested[index] => {
+                        accesses.push(Access { index, at: self.evaluate(at), direction });
+                    }
+                    Effect::Access(..) | Effect::Gather | Effect::Pause => {}
+                }
+            }
+        }
+        accesses
+    }
+
+    fn is_just_before_sample(&self, index: usize) -> bool {
+        (self.sampled + self.body.instructions.len() - index) % self.body.instructions.len() <= SKID
+    }
+}
+
+/// The iterations after the first of two, from what their exit tests compared.
+fn iterations_left(first: Option<Value>, second: Option<Value>) -> Option<i64> {
+    let (first, second) = (first?.number as i64, second?.number as i64);
+    first.checked_div(first.wrapping_sub(second)).filter(|left| (0..1 << 40).contains(left))
+}
+
+fn enter(operands: &mut Vec<Operand>, new: Operand) {
+    let reach = 2 * new.stride.unsigned_abs().clamp(LINE, 1 << 40);
+    let is_near = |known: &&mut Operand| known.stride == new.stride && known.address.abs_diff(new.address) <= reach;
+    let Some(known) = operands.iter_mut().find(is_near) else { return operands.push(new) };
+    // Neighbours a whole stride apart touch the same lines, one iteration later.
+    let stride = (new.stride.unsigned_abs().max(LINE)) as i64;
+    let line = (new.address.wrapping_sub(known.address) as i64).rem_euclid(stride) as u64 / LINE;
+    if !known.lines.contains(&line) {
+        known.lines.push(line);
+    }
+    known.is_loaded |= new.is_loaded;
+    known.is_written |= new.is_written;
+    known.is_awaited |= new.is_awaited;
+}
+
+pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
+    let known = |register: usize| state.registers.get(register).map(|&number| Value { number, is_from_data: false });
+    let stack_pointer = known(isa.stack_pointer().into()).map_or(0, |value| value.number);
+    let mut machine = Machine { body, state, stack_pointer, sampled, registers: std::array::from_fn(known), compared: None };
+    machine.run_from(sampled);
+    let (first, first_test) = (machine.run_from(0), machine.compared);
+    let (second, left) = (machine.run_from(0), iterations_left(first_test, machine.compared));
+
+    let mut view = View { head: body.instructions[0].address, ..View::default() };
+    for (index, instruction) in body.instructions.iter().enumerate() {
+        let gathers = instruction.effects.contains(&Effect::Gather);
+        view.is_partial |= gathers || instruction.flow == Flow::Call;
+        view.awaits_gather |= gathers && machine.is_just_before_sample(index);
+        view.spins |= instruction.effects.contains(&Effect::Pause) && machine.is_just_before_sample(index);
+    }
+    for (access, next) in first.into_iter().zip(second) {
+        let Some(at) = access.at else {
+            view.is_partial = true;
+            continue;
+        };
+        if at.number.wrapping_sub(stack_pointer.wrapping_sub(2 * LINE)) < FRAME_BYTES {
+            continue;
+        }
+        let stride = next.at.map_or(0, |next| next.number.wrapping_sub(at.number) as i64);
+        let operand = Operand {
+            site: body.instructions[access.index].address,
+            address: at.number,
+            stride,
+            lines: vec![0],
+            is_loaded: access.direction != Direction::Bypass,
+            is_written: access.direction != Direction::Read,
+            is_indirect: stride == 0 && next.at.is_none_or(|next| next.is_from_data),
+            is_awaited: machine.is_just_before_sample(access.index),
+            end: left.filter(|_| stride != 0).map(|left| at.number.wrapping_add_signed(left.wrapping_mul(stride))),
+        };
+        enter(&mut view.operands, operand);
+    }
+    view
+}
