@@ -1,0 +1,104 @@
+//! A burst of timer samples of one thread, with its registers. It needs no PMU, and no more than paranoid level 2.
+
+use memmap2::{MmapOptions, MmapRaw};
+use perf_event_open_sys::{bindings as kernel, ioctls, perf_event_open};
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+/// Of the thread's CPU time. A core loads a few megabytes in it, which is about its share of the cache.
+pub const PERIOD_SECONDS: f64 = 250e-6;
+/// Each costs the thread 2 to 10 µs.
+pub const BURST_SAMPLES: usize = 128;
+const STACK_BYTES: usize = 640;
+/// Room for a burst, so that the ring never wraps.
+const RING_BYTES: usize = 128 << 10;
+/// x86: rax to rsp, and r8 to r15. Arm: x0 to x30, and sp.
+const REGISTER_MASK: u64 = if cfg!(target_arch = "x86_64") { 0x00ff_00ff } else { 0xffff_ffff };
+
+pub struct Tick {
+    pub address: u64,
+    /// The thread's CPU time since the burst began. Samples that fall in the kernel are left out.
+    pub seconds: f64,
+    /// Empty for a 32-bit program.
+    pub registers: Vec<u64>,
+    pub stack: Vec<u8>,
+}
+
+pub struct Burst {
+    event: OwnedFd,
+    ring: MmapRaw,
+}
+
+fn words(bytes: &[u8]) -> Vec<u64> {
+    bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect()
+}
+
+/// The body of a sample: address, count, the registers' ABI, the registers, then the stack between two sizes.
+fn tick(body: &[u8]) -> Option<Tick> {
+    let (head, rest) = body.split_at_checked(24)?;
+    let &[address, nanos, abi] = &words(head)[..] else { return None };
+    let mut tick = Tick { address, seconds: nanos as f64 / 1e9, registers: Vec::new(), stack: Vec::new() };
+    if abi == u64::from(kernel::PERF_SAMPLE_REGS_ABI_64) {
+        let (registers, rest) = rest.split_at_checked(8 * REGISTER_MASK.count_ones() as usize)?;
+        let filled = u64::from_ne_bytes(*rest.last_chunk()?) as usize;
+        (tick.registers, tick.stack) = (words(registers), rest.get(8..8 + filled.min(STACK_BYTES))?.into());
+    }
+    Some(tick)
+}
+
+impl Burst {
+    /// It stops by itself.
+    pub fn start(thread: u32) -> io::Result<Self> {
+        if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+            return Err(rustix::io::Errno::NOSYS.into());
+        }
+        let mut attributes = kernel::perf_event_attr {
+            size: size_of::<kernel::perf_event_attr>() as u32,
+            type_: kernel::PERF_TYPE_SOFTWARE,
+            config: kernel::PERF_COUNT_SW_CPU_CLOCK.into(),
+            sample_type: (kernel::PERF_SAMPLE_IP | kernel::PERF_SAMPLE_READ | kernel::PERF_SAMPLE_REGS_USER | kernel::PERF_SAMPLE_STACK_USER).into(),
+            sample_regs_user: REGISTER_MASK,
+            sample_stack_user: STACK_BYTES as u32,
+            ..Default::default()
+        };
+        attributes.sample_period = (1e9 * PERIOD_SECONDS) as u64;
+        attributes.set_disabled(1);
+        attributes.set_exclude_kernel(1);
+        attributes.set_exclude_hv(1);
+        // SAFETY: the attributes are valid for the call, and a descriptor that it returns is ours alone.
+        let event = unsafe {
+            match perf_event_open(&mut attributes, thread as i32, -1, -1, kernel::PERF_FLAG_FD_CLOEXEC.into()) {
+                ..0 => return Err(io::Error::last_os_error()),
+                descriptor => OwnedFd::from_raw_fd(descriptor),
+            }
+        };
+        let ring = MmapOptions::new().len(rustix::param::page_size() + RING_BYTES).map_raw(&event)?;
+        // SAFETY: the call takes a plain number.
+        if unsafe { ioctls::REFRESH(event.as_raw_fd(), BURST_SAMPLES as _) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { event, ring })
+    }
+
+    /// The samples, and the thread's CPU time in which they were taken.
+    pub fn finish(self) -> (Vec<Tick>, f64) {
+        // SAFETY: the first page is the kernel's header. Once the event is disabled, the data after it stays as it is.
+        let mut data = unsafe {
+            ioctls::DISABLE(self.event.as_raw_fd(), 0);
+            let head = (&raw const (*self.ring.as_ptr().cast::<kernel::perf_event_mmap_page>()).data_head).read_volatile();
+            std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+            std::slice::from_raw_parts(self.ring.as_ptr().add(rustix::param::page_size()), RING_BYTES.min(head as usize))
+        };
+        let mut ticks = Vec::new();
+        while let Some(&[a, b, c, d, _, _, e, f]) = data.first_chunk() {
+            let Some((record, rest)) = data.split_at_checked(usize::from(u16::from_ne_bytes([e, f])).max(8)) else { break };
+            if u32::from_ne_bytes([a, b, c, d]) == kernel::PERF_RECORD_SAMPLE {
+                ticks.extend(tick(&record[8..]));
+            }
+            data = rest;
+        }
+        let mut nanos = [0; 8];
+        let _ = rustix::io::read(&self.event, &mut nanos);
+        (ticks, u64::from_ne_bytes(nanos) as f64 / 1e9)
+    }
+}

@@ -1,0 +1,146 @@
+//! What looks at an application's hot loops show, where no counter is needed.
+
+use super::declare::{choices, data};
+use std::collections::BTreeMap;
+
+/// For each sample. The rest are joined, by their pattern alone.
+const MOST_NAMED: usize = 12;
+
+choices! {
+    /// How code goes through its data. Where a loop shows several, the later one counts.
+    #[derive(Default, PartialOrd, Ord)]
+    pub enum Pattern {
+        /// All of its accesses were followed; it may have none, or stay in the cache.
+        Contiguous,
+        /// Code with calls, or with no loop, whose accesses were seen only in part.
+        #[default]
+        Partial,
+        Strided,
+        /// It hops about in more data than the cache holds, at a pace that is not known.
+        Unpaced,
+        /// It waits for single lines from all over such data.
+        Scattered,
+        /// Only the pages that it touched are known.
+        Touched,
+        Kernel,
+        /// In MPI or OpenMP, or spinning.
+        Waiting,
+    }
+
+    #[derive(Default, PartialOrd, Ord)]
+    pub enum Bound {
+        /// A path that the cores share is full.
+        Bandwidth,
+        /// Each core loads about as fast as a core can.
+        CoreBandwidth,
+        Latency,
+        /// Caches included.
+        Compute,
+        Waiting,
+        /// Asleep, serial, or in the kernel.
+        Idle,
+        #[default]
+        Unknown,
+    }
+
+    pub enum Gauge {
+        /// Timer samples with registers.
+        Addresses,
+        /// The pages that the kernel marks as referenced.
+        Pages,
+    }
+}
+
+data! {
+    pub struct Sampling {
+        /// Null if nothing could work.
+        pub method: Option<Gauge>,
+        /// The error number with which the kernel refused timer samples.
+        pub refusal: Option<i32>,
+        /// What the method found of memsat's own kernel, over the truth.
+        pub self_check: Option<f64>,
+        pub symbols: Vec<Symbol>,
+        /// The witness's rate once the application had ended.
+        pub witness_alone_gbs: Option<f64>,
+    }
+
+    pub struct Symbol {
+        pub name: String,
+        /// The file's name, without its folder.
+        pub library: String,
+        /// Of its hottest loop.
+        pub file: Option<String>,
+        pub line: Option<u32>,
+    }
+
+    /// The time of one function in one pattern. Rates are estimated, in GB/s for each core while it is there.
+    pub struct Usage {
+        /// Its place in `sampling.symbols`; null for all others.
+        pub symbol: Option<usize>,
+        pub pattern: Pattern,
+        /// Of the sample's CPU time.
+        pub share: f64,
+        pub loaded_gbs: f64,
+        /// The same if the thread has twice, or half, its share of the cache.
+        pub low: f64,
+        pub high: f64,
+        pub written_gbs: f64,
+    }
+
+    /// Means over the work, without the set-up, in GB/s.
+    pub struct Estimate {
+        /// Lines loaded from memory, write-allocate included.
+        pub loaded_gbs: f64,
+        pub low: f64,
+        pub high: f64,
+        pub written_gbs: f64,
+        /// What the counters saw of reads in the same time.
+        pub counted_gbs: Option<f64>,
+        pub busy_cores: f64,
+        /// Of what that many cores can draw.
+        pub of_cores: Option<f64>,
+        /// How many cores running this code would fill a NUMA domain. Null if all of its cores would not.
+        pub fills_at_cores: Option<usize>,
+        pub fills_range: Option<[usize; 2]>,
+        /// Until it held its memory.
+        pub setup_seconds: f64,
+    }
+
+    pub struct Function {
+        #[serde(flatten)]
+        pub symbol: Symbol,
+        /// Of the CPU time after the set-up.
+        pub share: f64,
+        /// Its part of the application's rate: of the counted reads if there are any, else of the estimate.
+        pub loaded_gbs: Option<f64>,
+        pub bound: Bound,
+    }
+}
+
+impl Usage {
+    /// Adds up parts, each with its weight.
+    pub fn blend<'a>(parts: impl IntoIterator<Item = (f64, &'a Usage)>) -> Vec<Usage> {
+        let mut all = Self::add_up(parts.into_iter().map(|(weight, it)| Usage { share: weight * it.share, ..*it }));
+        if all.iter().filter(|usage| usage.symbol.is_some()).count() > MOST_NAMED {
+            all.iter_mut().filter(|usage| usage.symbol.is_some()).skip(MOST_NAMED).for_each(|usage| usage.symbol = None);
+            all = Self::add_up(all);
+        }
+        all
+    }
+
+    /// One for each function and pattern, the largest first.
+    fn add_up(parts: impl IntoIterator<Item = Usage>) -> Vec<Usage> {
+        let mut sums: BTreeMap<(Option<usize>, Pattern), Usage> = BTreeMap::new();
+        for part in parts.into_iter().filter(|part| part.share > 0.0) {
+            let sum = sums.entry((part.symbol, part.pattern)).or_insert(Usage { share: 0.0, ..part });
+            sum.share += part.share;
+            let rates = [&mut sum.loaded_gbs, &mut sum.low, &mut sum.high, &mut sum.written_gbs];
+            for (mean, rate) in rates.into_iter().zip([part.loaded_gbs, part.low, part.high, part.written_gbs]) {
+                *mean += (rate - *mean) * part.share / sum.share;
+            }
+        }
+        let mut all = Vec::from_iter(sums.into_values());
+        all.sort_by(|a, b| b.share.total_cmp(&a.share));
+        all
+    }
+}
