@@ -11,6 +11,7 @@ pub mod resctrl;
 mod select;
 #[cfg(test)]
 mod tests;
+pub mod timer;
 
 #[cfg(test)]
 pub use meter::Count;

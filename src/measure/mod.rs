@@ -5,7 +5,9 @@ pub mod check;
 mod cores;
 mod curves;
 pub mod live;
+mod loops;
 pub mod markers;
+mod programs;
 #[cfg(any(test, feature = "model"))]
 pub mod model;
 mod profile;

@@ -6,6 +6,7 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
+use super::sampling::{Bound, Estimate, Function, Sampling, Usage};
 use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
 use std::collections::BTreeMap;
 
@@ -33,6 +34,13 @@ choices! {
 data! {
     pub struct Check {
         pub verdict: Verdict,
+        /// What holds its work back for most of the time.
+        pub bound: Bound,
+        pub estimate: Option<Estimate>,
+        /// By their CPU time.
+        pub functions: Vec<Function>,
+        /// Null with `--no-sampling`.
+        pub sampling: Option<Sampling>,
         /// What the verdict rests on, the main point first.
         pub evidence: Vec<Worded<Evidence>>,
         /// What to do next.
@@ -106,8 +114,12 @@ data! {
     pub struct Phase {
         pub start_seconds: f64,
         pub seconds: f64,
-        /// From the counters alone.
+        /// From the counters or, without them, the estimate.
         pub verdict: Verdict,
+        pub bound: Bound,
+        pub is_setup: bool,
+        /// Estimated.
+        pub loaded_gbs: Option<f64>,
         /// Means; the traffic is counted, over all sockets.
         pub busy_cores: f64,
         pub total_gbs: Option<f64>,
@@ -147,6 +159,11 @@ data! {
         pub own_cores: Vec<f64>,
         /// In the order of `ports`: the busier direction's GB/s.
         pub ports_gbs: Vec<f64>,
+        pub resident_bytes: u64,
+        /// The shares add up to less than 1 if some of its time was not sampled.
+        pub usage: Vec<Usage>,
+        /// A short burst of reads by memsat on one of the application's cores.
+        pub witness_gbs: Option<f64>,
     }
 
     pub struct SocketSample {

@@ -13,6 +13,7 @@ pub mod logs;
 mod machine;
 mod placement;
 mod profile;
+mod sampling;
 mod setting;
 pub mod store;
 mod summary;
@@ -27,6 +28,7 @@ pub use findings::*;
 pub use machine::*;
 pub use placement::{FillOrder, deal};
 pub use profile::*;
+pub use sampling::*;
 pub use setting::{Hardware, Setting};
 pub use summary::*;
 

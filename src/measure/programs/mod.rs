@@ -27,8 +27,8 @@ const RUNTIMES: [&str; 20] = [
     "libmpi", "libopen-pal", "libopen-rte", "mca_", "libmca_", "libpmi", "libuc", "libfabric", "libpsm", "libibverbs", "libmlx",
     "libcxi", "libhcoll", "libevent", "libgomp", "libomp", "libiomp", "libnvomp", "libcraymp", "libtbb",
 ];
-/// The same in a program that was linked statically.
-const RUNTIME_FUNCTIONS: [&str; 9] = ["gomp_", "__kmp_", "kmp_", "MPI_", "PMPI_", "MPID", "MPIR_", "opal_", "ompi_"];
+/// The same in a program that was linked statically, and other ways to wait.
+const RUNTIME_FUNCTIONS: [&str; 14] = ["sched_yield", "__sched_yield", "pthread_spin", "blas_thread_server", "exec_blas_async_wait", "gomp_", "__kmp_", "kmp_", "MPI_", "PMPI_", "MPID", "MPIR_", "opal_", "ompi_"];
 /// What those call while they wait.
 const SYSTEM: [&str; 5] = ["libc.so", "libc-", "libpthread", "librt", "[vdso]"];
 

@@ -16,6 +16,16 @@ struct ThreadId {
     thread: u32,
 }
 
+/// A thread that has worked since the last look.
+#[derive(Clone)]
+pub struct Worker {
+    pub pid: u32,
+    pub thread: u32,
+    pub name: String,
+    pub cpu: u32,
+    pub seconds: f64,
+}
+
 /// What the application did since the last look. CPU time goes to the CPU that a thread last ran on.
 #[derive(Default)]
 pub struct Census {
@@ -26,6 +36,7 @@ pub struct Census {
     pub unplaced_seconds: f64,
     pub resident_bytes: Vec<(u32, u64)>,
     pub delegated_to: Option<String>,
+    pub workers: Vec<Worker>,
     pub has_stopped_process: bool,
     /// The threads that have worked, and want a CPU now.
     runnable_by_cpu: BTreeMap<u32, Vec<ThreadId>>,
@@ -98,6 +109,10 @@ impl Tracker {
             }
             let by_cpu = if is_wrapper { &mut census.wrappers_seconds_by_cpu } else { &mut census.seconds_by_cpu };
             *by_cpu.entry(stat.cpu).or_default() += ticks_to_seconds(ticks);
+            if !is_wrapper {
+                let seconds = ticks_to_seconds(ticks);
+                census.workers.push(Worker { pid: process.pid, thread, name: stat.name, cpu: stat.cpu, seconds });
+            }
             if stat.state == 'R' && !is_wrapper {
                 census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid: process.pid, thread });
             }

@@ -2,14 +2,19 @@
 
 mod budget;
 mod census;
+mod gauges;
+mod hotspots;
 mod pages;
 mod ports;
 mod regions;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod touched;
 mod traffic;
+mod witness;
 
+pub use gauges::choose_gauge;
 pub use regions::RegionProbe;
 pub use traffic::TrafficProbe;
 
@@ -69,6 +74,8 @@ pub struct Turn<'a> {
     /// Set by a probe that will fill these samples in later.
     pub is_unfinished: bool,
     pub residence: Residence,
+    /// As last seen.
+    pub workers: &'a mut Vec<census::Worker>,
 }
 
 impl Turn<'_> {
@@ -82,6 +89,8 @@ pub trait Probe {
     fn observe(&mut self, turn: &mut Turn);
     /// Shows it each sample of the run, in order, once that is final.
     fn settle(&mut self, _: &Sample) {}
+    /// The run is over, and the application has ended.
+    fn finish(&mut self) {}
     /// Adds what it has seen besides samples.
     fn report(&self, _: &mut Check) {}
 }
@@ -114,6 +123,7 @@ pub struct Sampler {
     /// By the clock.
     last_turn: f64,
     run_seconds: f64,
+    workers: Vec<census::Worker>,
     unfinished: Vec<Sample>,
     samples: Vec<Sample>,
 }
@@ -134,6 +144,7 @@ impl Sampler {
             probes,
             sockets: topology.packages.iter().map(|package| package.id).collect(),
             run_seconds: 0.0,
+            workers: Vec::new(),
             unfinished: Vec::new(),
             samples: Vec::new(),
         };
@@ -183,6 +194,7 @@ impl Sampler {
             is_forced: occasion != Occasion::Regular,
             is_unfinished: false,
             residence: Residence::default(),
+            workers: &mut self.workers,
         };
         self.probes.iter_mut().for_each(|probe| probe.observe(&mut turn));
         if turn.is_unfinished {
@@ -195,6 +207,10 @@ impl Sampler {
             self.probes.iter_mut().for_each(|probe| probe.settle(&sample));
             timeline::push(&mut self.samples, sample);
         }
+    }
+
+    pub fn finish(&mut self) {
+        self.probes.iter_mut().for_each(|probe| probe.finish());
     }
 
     /// The final samples since the last call.

@@ -124,6 +124,10 @@ impl ThreadProbe {
         self.delegated_to = self.delegated_to.take().or(census.delegated_to);
         self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
         self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
+        turn.samples.iter_mut().for_each(|sample| sample.resident_bytes = self.resident_bytes);
+        if !census.workers.is_empty() {
+            *turn.workers = census.workers;
+        }
         turn.residence = Residence::Seen(census.resident_bytes);
     }
 }
