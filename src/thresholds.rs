@@ -135,6 +135,38 @@ pub const BUSY: f64 = 0.75;
 /// A log-log slope from which a speedup alone clears a code.
 pub const CLEARING_SLOPE: f64 = 0.85;
 
+// An estimate without counters
+
+/// What a method may find of a kernel's known traffic, and still be trusted.
+pub const GAUGE_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
+/// Of what a core can load: code that loads this much spends more time on memory than on any one other thing. Scalar
+/// stencils and sparse products reach a half, and code that computes stays under a quarter.
+pub const MEMORY_BOUND: f64 = 0.4;
+/// Of what a core can load: below it, strides are served by the cache.
+pub const SOME_LOAD: f64 = 0.03;
+/// Of the CPU time. From here waiting is the thing to mend, whatever the others do.
+pub const MOSTLY_WAITING: f64 = 0.4;
+/// Times the reference's one core: no code loads more. The witness is an untuned loop, so without a reference it is more.
+pub const ABOVE_CORE: f64 = 1.15;
+pub const ABOVE_WITNESS: f64 = 2.0;
+/// Times that limit: a pace above it is not that of loads from memory.
+pub const IMPOSSIBLE_PACE: f64 = 1.5;
+/// GB/s for each core, which code may load unseen: two lines in flight at all times, or the kernel clearing pages.
+pub const UNSEEN_GBS: f64 = 1.3;
+pub const KERNEL_GBS: f64 = 3.0;
+/// A sample speaks for those that were not sampled within this many seconds, or within [`RUN_SHARE`] of the run.
+pub const SPEAKS_FOR_SECONDS: f64 = 2.0;
+/// Of the run, for which the resident size must hold still for the set-up to be over.
+pub const SETTLED: f64 = 0.25;
+/// A shorter run, or a shorter rest after the set-up, gets too few samples.
+pub const SAMPLED_SECONDS: f64 = 0.45;
+/// Of the counted reads, which samples must account for to share them out.
+pub const SEEN_OF_COUNTED: f64 = 0.33;
+/// Fewer busy cores than this are mostly asleep.
+pub const AWAKE_CORES: f64 = 0.5;
+/// The witness's slowdown that casts doubt on a low estimate: more than a lower clock and a sibling thread explain.
+pub const CROWDED: f64 = 1.5;
+
 // Cores, ranks and nodes against their peers
 
 /// A core's best round must fall this far short of its peers' usual one. Bandwidth differs with a core's place on

@@ -167,6 +167,10 @@ impl<'a> Canvas<'a> {
         self.draw(&DashedPathElement::new([pixel(from), pixel(to)], 5, 4, self.palette.muted.stroke_width(1)));
     }
 
+    pub fn polygon(&self, corners: &[Point], colour: RGBColor) {
+        self.draw(&Polygon::new(Vec::from_iter(corners.iter().copied().map(pixel)), colour.filled()));
+    }
+
     pub fn fill(&self, rect: Rect, colour: RGBColor, opacity: f64) {
         self.draw(&Rectangle::new(
             [pixel((rect.left, rect.top)), pixel((rect.right, rect.bottom))],

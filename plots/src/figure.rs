@@ -98,6 +98,8 @@ pub enum Style {
     Dots,
     /// A grey dashed line that does not stretch the y axis.
     Ideal,
+    /// Filled from 0, over the series before it. To stack areas, give their running sums, the highest first.
+    Area,
 }
 
 /// One value of a series.

@@ -67,7 +67,9 @@ impl<'a> Legend<'a> {
         let (colour, ends) = (canvas.palette.series(index), [(x, y), (x + SWATCH - 8.0, y)]);
         let Some(&Entry { style, .. }) = self.0.get(index).filter(|_| index < LEGEND_LIMIT) else { return };
         match style {
-            None => canvas.fill(Rect { left: x + 6.0, top: y - 6.0, right: ends[1].0, bottom: y + 6.0 }, colour, 1.0),
+            None | Some(Style::Area) => {
+                canvas.fill(Rect { left: x + 6.0, top: y - 6.0, right: ends[1].0, bottom: y + 6.0 }, colour, 1.0)
+            }
             Some(Style::Ideal) => canvas.dashes(ends[0], ends[1]),
             Some(Style::Curve | Style::Line) => canvas.line(&ends, colour, 2),
             Some(Style::Dots) => {}

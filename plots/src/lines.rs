@@ -101,13 +101,20 @@ fn draw_series(canvas: &Canvas, plot: &Plot, series: &Series, index: usize) -> V
     }
     for run in placed.split(Option::is_none).filter(|run| run.len() > 1 && series.style != Style::Dots) {
         let run: Vec<Point> = run.iter().flatten().copied().collect();
-        canvas.line(&run, colour, 2);
+        if series.style == Style::Area {
+            let feet = [run[run.len() - 1], run[0]].map(|(x, _)| (x, plot.rect.bottom));
+            canvas.polygon(&[&run[..], &feet].concat(), colour);
+        } else {
+            canvas.line(&run, colour, 2);
+        }
         inked.extend(run.windows(2).flat_map(|pair| trace(pair[0], pair[1])));
     }
     let pitch = plot.rect.width() / series.data.len().max(1) as f64;
     // On a crowded curve only some points get a marker, staggered from series to series.
     let every = if series.style == Style::Curve { (12.0 / pitch).ceil().max(1.0) as usize } else { 1 };
-    for (position, datum) in series.data.iter().enumerate().filter(|_| series.style != Style::Line) {
+    for (position, datum) in
+        series.data.iter().enumerate().filter(|_| !matches!(series.style, Style::Line | Style::Area))
+    {
         let Some((x, y)) = value(datum).filter(|_| (position + index).is_multiple_of(every)) else { continue };
         let spread = whisker(datum.spread);
         if spread > 0.0 {
@@ -127,9 +134,13 @@ pub fn draw(canvas: &Canvas, area: Rect, axes: (&Axis, &str), series: &[Series],
     };
     let guides: Vec<(&Guide, (Point, Point))> =
         guides.iter().filter_map(|guide| Some((guide, ends(guide).filter(|ends| rect.holds(ends.0))?))).collect();
-    guides.iter().for_each(|(_, (from, to))| canvas.dashes(*from, *to));
+    let dash_guides = || guides.iter().for_each(|(_, (from, to))| canvas.dashes(*from, *to));
+    // Guides lie under lines, but over areas.
+    let has_areas = series.iter().any(|series| series.style == Style::Area);
+    (!has_areas).then(dash_guides);
     let mut inked: Vec<Point> =
         series.iter().flat_map(|series| draw_series(canvas, &plot, series, legend.index(&series.label))).collect();
+    has_areas.then(dash_guides);
     inked.extend(guides.iter().flat_map(|(_, (from, to))| trace(*from, *to)));
     let mut taken: Vec<Rect> = Vec::new();
     for (guide, (from, _)) in guides {

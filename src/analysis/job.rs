@@ -1,7 +1,9 @@
 //! The nodes of one job, merged.
 
 use super::ceiling;
-use crate::record::{CpuSet, Domain, Evidence, Rank, Record, SocketResult, Verdict, Worded};
+use crate::record::{
+    Bound, Check, CpuSet, Domain, Estimate, Evidence, Function, Rank, Record, SocketResult, Symbol, Verdict, Worded,
+};
 use crate::stats::{least, mean, median, most};
 use crate::thresholds::LAG;
 use serde::Serialize;
@@ -34,6 +36,8 @@ pub struct NodeSummary {
     pub complete: bool,
     pub verdict: Option<Verdict>,
     pub evidence: Option<Worded<Evidence>>,
+    pub bound: Option<Bound>,
+    pub estimate: Option<Estimate>,
     pub ranks: Vec<u32>,
     pub seconds: Option<f64>,
     /// Counted, as a mean over the run.
@@ -66,6 +70,12 @@ pub struct RegionTotal {
 pub struct Merged {
     /// `saturated` if any node is, since the others then wait for it.
     pub verdict: Option<Verdict>,
+    /// That of most of its CPU time; null if no node has an estimate.
+    pub bound: Option<Bound>,
+    /// Estimated.
+    pub loaded_gbs: Option<OverNodes>,
+    /// With their shares of the job's CPU time, and their rates summed over the nodes.
+    pub functions: Vec<Function>,
     pub bandwidth_gbs: Option<OverNodes>,
     pub bytes: Option<OverNodes>,
     /// The job's bandwidth over the summed references of the nodes that have both.
@@ -112,6 +122,8 @@ fn node(record: &Record) -> NodeSummary {
         complete: record.complete,
         verdict: check.map(|check| check.verdict),
         evidence: check.and_then(|check| check.evidence.first().cloned()),
+        bound: check.map(|check| check.bound),
+        estimate: check.and_then(|check| check.estimate.clone()),
         ranks: ranks(record).map(|rank| rank.rank).collect(),
         seconds: check.map(|check| check.seconds),
         total_gbs,
@@ -136,6 +148,32 @@ fn regions(records: &[Record]) -> Vec<RegionTotal> {
     let mut totals: Vec<RegionTotal> = totals.into_values().collect();
     totals.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     totals
+}
+
+/// The checks that have an estimate, each with the CPU time of its work.
+fn estimated(records: &[Record]) -> impl Iterator<Item = (&Check, f64)> {
+    let work = |check: &Check| check.estimate.as_ref().map(|it| it.busy_cores * (check.seconds - it.setup_seconds));
+    records.iter().flat_map(|record| &record.check).filter_map(move |check| Some((check, work(check)?)))
+}
+
+fn functions(records: &[Record]) -> Vec<Function> {
+    let all_work = estimated(records).map(|(_, work)| work).sum::<f64>().max(1e-9);
+    let mut parts: BTreeMap<[&String; 2], Vec<(&Function, f64)>> = BTreeMap::new();
+    for (check, work) in estimated(records) {
+        for function in &check.functions {
+            let Symbol { name, library, .. } = &function.symbol;
+            parts.entry([name, library]).or_default().push((function, function.share * work / all_work));
+        }
+    }
+    let merged = |parts: Vec<(&Function, f64)>| Function {
+        symbol: parts[0].0.symbol.clone(),
+        share: parts.iter().map(|(_, share)| share).sum(),
+        loaded_gbs: parts.iter().filter_map(|(function, _)| function.loaded_gbs).reduce(|a, b| a + b),
+        bound: Bound::commonest(parts.iter().map(|&(function, share)| (function.bound, share))),
+    };
+    let mut functions = Vec::from_iter(parts.into_values().map(merged));
+    functions.sort_by(|a, b| b.share.total_cmp(&a.share));
+    functions
 }
 
 /// The item furthest above the median of the others, and by what factor.
@@ -191,6 +229,11 @@ pub fn merge(records: &[Record], silent: &[String]) -> Merged {
     Merged {
         verdict: verdict
             .map(|verdict| if verdict == Verdict::NotSaturated && gaps { Verdict::Inconclusive } else { verdict }),
+        bound: estimated(records)
+            .next()
+            .map(|_| Bound::commonest(estimated(records).map(|(check, work)| (check.bound, work)))),
+        loaded_gbs: over_nodes(nodes.iter().filter_map(|node| Some(node.estimate.as_ref()?.loaded_gbs))),
+        functions: functions(records),
         bandwidth_gbs: over_nodes(nodes.iter().filter_map(|node| node.total_gbs)),
         bytes: over_nodes(nodes.iter().filter_map(|node| node.bytes)),
         reference_share: mean(totals).zip(mean(references)).map(|(total, reference)| total / reference),

@@ -24,7 +24,14 @@ pub struct Tick {
     pub stack: Vec<u8>,
 }
 
+pub struct Taken {
+    pub ticks: Vec<Tick>,
+    /// The thread's CPU time in which they were taken, in periods.
+    pub periods: f64,
+}
+
 pub struct Burst {
+    period_seconds: f64,
     event: OwnedFd,
     ring: MmapRaw,
 }
@@ -48,7 +55,7 @@ fn tick(body: &[u8]) -> Option<Tick> {
 
 impl Burst {
     /// It stops by itself.
-    pub fn start(thread: u32) -> io::Result<Self> {
+    pub fn start(thread: u32, period_seconds: f64) -> io::Result<Self> {
         if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
             return Err(rustix::io::Errno::NOSYS.into());
         }
@@ -56,12 +63,16 @@ impl Burst {
             size: size_of::<kernel::perf_event_attr>() as u32,
             type_: kernel::PERF_TYPE_SOFTWARE,
             config: kernel::PERF_COUNT_SW_CPU_CLOCK.into(),
-            sample_type: (kernel::PERF_SAMPLE_IP | kernel::PERF_SAMPLE_READ | kernel::PERF_SAMPLE_REGS_USER | kernel::PERF_SAMPLE_STACK_USER).into(),
+            sample_type: (kernel::PERF_SAMPLE_IP
+                | kernel::PERF_SAMPLE_READ
+                | kernel::PERF_SAMPLE_REGS_USER
+                | kernel::PERF_SAMPLE_STACK_USER)
+                .into(),
             sample_regs_user: REGISTER_MASK,
             sample_stack_user: STACK_BYTES as u32,
             ..Default::default()
         };
-        attributes.sample_period = (1e9 * PERIOD_SECONDS) as u64;
+        attributes.sample_period = (1e9 * period_seconds) as u64;
         attributes.set_disabled(1);
         attributes.set_exclude_kernel(1);
         attributes.set_exclude_hv(1);
@@ -77,21 +88,26 @@ impl Burst {
         if unsafe { ioctls::REFRESH(event.as_raw_fd(), BURST_SAMPLES as _) } < 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { event, ring })
+        Ok(Self { period_seconds, event, ring })
     }
 
-    /// The samples, and the thread's CPU time in which they were taken.
-    pub fn finish(self) -> (Vec<Tick>, f64) {
+    pub fn finish(self) -> Taken {
         // SAFETY: the first page is the kernel's header. Once the event is disabled, the data after it stays as it is.
         let mut data = unsafe {
             ioctls::DISABLE(self.event.as_raw_fd(), 0);
-            let head = (&raw const (*self.ring.as_ptr().cast::<kernel::perf_event_mmap_page>()).data_head).read_volatile();
+            let head =
+                (&raw const (*self.ring.as_ptr().cast::<kernel::perf_event_mmap_page>()).data_head).read_volatile();
             std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-            std::slice::from_raw_parts(self.ring.as_ptr().add(rustix::param::page_size()), RING_BYTES.min(head as usize))
+            std::slice::from_raw_parts(
+                self.ring.as_ptr().add(rustix::param::page_size()),
+                RING_BYTES.min(head as usize),
+            )
         };
         let mut ticks = Vec::new();
         while let Some(&[a, b, c, d, _, _, e, f]) = data.first_chunk() {
-            let Some((record, rest)) = data.split_at_checked(usize::from(u16::from_ne_bytes([e, f])).max(8)) else { break };
+            let Some((record, rest)) = data.split_at_checked(usize::from(u16::from_ne_bytes([e, f])).max(8)) else {
+                break;
+            };
             if u32::from_ne_bytes([a, b, c, d]) == kernel::PERF_RECORD_SAMPLE {
                 ticks.extend(tick(&record[8..]));
             }
@@ -99,6 +115,6 @@ impl Burst {
         }
         let mut nanos = [0; 8];
         let _ = rustix::io::read(&self.event, &mut nanos);
-        (ticks, u64::from_ne_bytes(nanos) as f64 / 1e9)
+        Taken { ticks, periods: u64::from_ne_bytes(nanos) as f64 / 1e9 / self.period_seconds }
     }
 }

@@ -7,10 +7,10 @@ mod curves;
 pub mod live;
 mod loops;
 pub mod markers;
-mod programs;
 #[cfg(any(test, feature = "model"))]
 pub mod model;
 mod profile;
+mod programs;
 mod rounds;
 mod run;
 pub mod sampler;

@@ -6,7 +6,7 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
-use super::sampling::{Bound, Estimate, Function, Sampling, Usage};
+use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Usage};
 use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
 use std::collections::BTreeMap;
 
@@ -164,6 +164,9 @@ data! {
         pub usage: Vec<Usage>,
         /// A short burst of reads by memsat on one of the application's cores.
         pub witness_gbs: Option<f64>,
+        /// Derived from the usage.
+        #[serde(skip)]
+        pub estimate: Option<SampleEstimate>,
     }
 
     pub struct SocketSample {
@@ -305,7 +308,23 @@ impl Scaling {
     }
 }
 
+impl Verdict {
+    pub fn from_findings(is_saturated: bool, may_be: bool) -> Self {
+        match (is_saturated, may_be) {
+            (true, _) => Self::Saturated,
+            (false, true) => Self::Inconclusive,
+            (false, false) => Self::NotSaturated,
+        }
+    }
+}
+
 impl Criteria {
+    /// From the shares of the run that are saturated, and that may be.
+    pub fn verdict(&self, saturated: f64, possibly: f64) -> Verdict {
+        let enough = |share: f64| share > 0.0 && share >= self.run_share;
+        Verdict::from_findings(enough(saturated), enough(possibly))
+    }
+
     /// Of the ceiling, from which traffic is never cleared.
     pub fn near_share(&self) -> f64 {
         NEAR_LIMIT.min(self.ceiling_share)

@@ -1,6 +1,9 @@
 //! What looks at an application's hot loops show, where no counter is needed.
 
 use super::declare::{choices, data};
+use super::domain::Domain;
+use super::findings::Estimated;
+use crate::thresholds::GAUGE_RIGHT;
 use std::collections::BTreeMap;
 
 /// For each sample. The rest are joined, by their pattern alone.
@@ -59,11 +62,14 @@ data! {
         pub refusal: Option<i32>,
         /// What the method found of memsat's own kernel, over the truth.
         pub self_check: Option<f64>,
+        /// Whether the page method passed it on huge pages too.
+        pub sees_huge_pages: bool,
         pub symbols: Vec<Symbol>,
         /// The witness's rate once the application had ended.
         pub witness_alone_gbs: Option<f64>,
     }
 
+    #[derive(Eq, PartialOrd, Ord)]
     pub struct Symbol {
         pub name: String,
         /// The file's name, without its folder.
@@ -74,6 +80,7 @@ data! {
     }
 
     /// The time of one function in one pattern. Rates are estimated, in GB/s for each core while it is there.
+    #[derive(Copy)]
     pub struct Usage {
         /// Its place in `sampling.symbols`; null for all others.
         pub symbol: Option<usize>,
@@ -96,12 +103,18 @@ data! {
         pub written_gbs: f64,
         /// What the counters saw of reads in the same time.
         pub counted_gbs: Option<f64>,
+        /// Whether the functions' rates are shares of that.
+        pub shares_out_counts: bool,
         pub busy_cores: f64,
         /// Of what that many cores can draw.
         pub of_cores: Option<f64>,
-        /// How many cores running this code would fill a NUMA domain. Null if all of its cores would not.
+        /// The busiest NUMA domain, if the reference saturated there.
+        pub domain: Option<Domain>,
+        /// How many cores running this code would fill it. Null if all of its cores would not.
         pub fills_at_cores: Option<usize>,
         pub fills_range: Option<[usize; 2]>,
+        /// Of the path that it occupies, for reads and writes together.
+        pub ceiling_gbs: Option<f64>,
         /// Until it held its memory.
         pub setup_seconds: f64,
     }
@@ -111,9 +124,49 @@ data! {
         pub symbol: Symbol,
         /// Of the CPU time after the set-up.
         pub share: f64,
-        /// Its part of the application's rate: of the counted reads if there are any, else of the estimate.
+        /// Its part of the application's rate: of the estimate or, with `estimate.shares_out_counts`, of the counted reads.
         pub loaded_gbs: Option<f64>,
         pub bound: Bound,
+    }
+}
+
+/// In GB/s.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SampleEstimate {
+    pub loaded_gbs: f64,
+    /// Reads and writes, by the function's place in `sampling.symbols`.
+    pub by_symbol: Vec<(Option<usize>, f64)>,
+    /// The upper end of their sum.
+    pub high: f64,
+}
+
+impl Bound {
+    /// The one with the most weight. The two of bandwidth stand together against the others.
+    pub fn commonest(weighted: impl IntoIterator<Item = (Self, f64)>) -> Self {
+        let mut sums = BTreeMap::new();
+        weighted.into_iter().for_each(|(bound, weight)| *sums.entry(bound).or_default() += weight);
+        let own = |bound: Self| -> f64 { sums.get(&bound).copied().unwrap_or(0.0) };
+        let joint =
+            |bound: Self| if bound.is_memory() { own(Self::Bandwidth) + own(Self::CoreBandwidth) } else { own(bound) };
+        sums.keys()
+            .copied()
+            .max_by(|&a, &b| joint(a).total_cmp(&joint(b)).then(own(a).total_cmp(&own(b))))
+            .unwrap_or_default()
+    }
+
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::Bandwidth | Self::CoreBandwidth)
+    }
+}
+
+impl Sampling {
+    /// Why there can be no estimate.
+    pub fn obstacle(&self) -> Option<Estimated> {
+        if self.method.is_none() {
+            return Some(Estimated::NoMethod { refusal: self.refusal.unwrap_or(0) });
+        }
+        let is_right = self.self_check.is_some_and(|ratio| GAUGE_RIGHT.contains(&ratio));
+        (!is_right).then_some(Estimated::FailedSelfCheck(self.self_check))
     }
 }
 
@@ -122,7 +175,10 @@ impl Usage {
     pub fn blend<'a>(parts: impl IntoIterator<Item = (f64, &'a Usage)>) -> Vec<Usage> {
         let mut all = Self::add_up(parts.into_iter().map(|(weight, it)| Usage { share: weight * it.share, ..*it }));
         if all.iter().filter(|usage| usage.symbol.is_some()).count() > MOST_NAMED {
-            all.iter_mut().filter(|usage| usage.symbol.is_some()).skip(MOST_NAMED).for_each(|usage| usage.symbol = None);
+            all.iter_mut()
+                .filter(|usage| usage.symbol.is_some())
+                .skip(MOST_NAMED)
+                .for_each(|usage| usage.symbol = None);
             all = Self::add_up(all);
         }
         all

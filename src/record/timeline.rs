@@ -34,11 +34,13 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         l3_gbs: mix_known(x.l3_gbs, y.l3_gbs),
     });
     let work = |part: &Sample| part.seconds * part.busy_cores();
-    let weighted = [a, b].into_iter().flat_map(|part| part.usage.iter().map(move |it| (work(part) / (work(a) + work(b)), it)));
+    let weighted =
+        [a, b].into_iter().flat_map(|part| part.usage.iter().map(move |it| (work(part) / (work(a) + work(b)), it)));
     Sample {
         resident_bytes: a.resident_bytes.max(b.resident_bytes),
         usage: Usage::blend(weighted),
         witness_gbs: mix_known(a.witness_gbs, b.witness_gbs).or(a.witness_gbs).or(b.witness_gbs),
+        estimate: None,
         start_seconds: a.start_seconds,
         seconds,
         sockets: a.sockets.iter().zip(&b.sockets).map(socket).collect(),
@@ -65,9 +67,11 @@ fn loss(a: &Sample, b: &Sample) -> f64 {
     let lists =
         a.own_cores.iter().zip(&b.own_cores).chain(a.ports_gbs.iter().zip(&b.ports_gbs)).map(|(x, y)| (x - y).abs());
     let misses = |sample: &Sample| sample.core.as_ref()?.memory_reads_gbs;
-    let loaded = |sample: &Sample| sample.busy_cores() * sample.usage.iter().map(|it| it.share * it.loaded_gbs).sum::<f64>();
+    let loaded =
+        |sample: &Sample| sample.busy_cores() * sample.usage.iter().map(|it| it.share * it.loaded_gbs).sum::<f64>();
     // The constant makes a steady run thin out evenly.
-    (0.01 + sockets.chain(lists).sum::<f64>() + gap(misses(a), misses(b)) + (loaded(a) - loaded(b)).abs()) * a.seconds.min(b.seconds)
+    (0.01 + sockets.chain(lists).sum::<f64>() + gap(misses(a), misses(b)) + (loaded(a) - loaded(b)).abs())
+        * a.seconds.min(b.seconds)
 }
 
 /// Appends a sample. When there are too many, the neighbours that are most alike are joined, so that phases survive.

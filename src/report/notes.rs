@@ -1,7 +1,7 @@
 //! What the commands say on stderr, beside their results.
 
 use crate::plan::reruns::Forecast;
-use crate::record::Source;
+use crate::record::{Estimated, Gauge, Sampling, Source};
 use crate::text::{count, size};
 use std::path::Path;
 use std::time::Duration;
@@ -21,6 +21,12 @@ pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forec
         "memsat: rerunning the command up to {most_runs} times. Estimated: about {time}, and up to {} of memory for {copies} side by side.{shortage}",
         size(*bytes)
     )
+}
+
+/// What to say before the job starts, if timer samples will not serve.
+pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
+    let by_pages = (sampling.method == Some(Gauge::Pages)).then_some(Estimated::ByPages);
+    Some(format!("memsat: {}", sampling.obstacle().or(by_pages)?))
 }
 
 pub fn count_refused(cores: usize) -> String {

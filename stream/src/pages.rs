@@ -51,6 +51,22 @@ impl Memory {
         Placement { nodes: self.nodes(), huge_share: self.huge_share() }
     }
 
+    /// Places any pages that are not yet placed, and on x86-64 and aarch64 leaves none of the memory in a cache.
+    pub fn evict(&mut self) {
+        let bytes = self.bytes_mut();
+        if bytes.first() == Some(&0) {
+            bytes.fill(1);
+        }
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        crate::simd::evict::evict(bytes);
+    }
+
+    /// Reads all of it once, with the load kernel.
+    pub fn read(&self) {
+        let doubles = bytemuck::cast_slice(&self.bytes()[..self.bytes / 64 * 64]);
+        std::hint::black_box(crate::simd::sum(&crate::Tuning::plain(crate::Isa::available()[0]), doubles));
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.map[self.start..][..self.bytes]
     }

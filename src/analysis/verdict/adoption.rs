@@ -1,7 +1,7 @@
 //! Giving a check the reference that it is judged against.
 
-use super::experiment;
 use super::path::Paths;
+use super::{estimate, experiment};
 use crate::record::{Check, Difference, Record, ReferenceOrigin, ReferenceSource, Warning, WarningKind, Worded};
 
 /// The warnings of a reference's run that bear on a verdict from it.
@@ -45,5 +45,5 @@ pub fn declares_bytes(check: &Check) -> bool {
 pub fn needs_reference(record: &Record) -> bool {
     let Some(check) = record.check.as_ref().filter(|check| check.start_error.is_none()) else { return false };
     let is_sensitive = check.scale.as_ref().is_some_and(experiment::needs_reference);
-    record.counters.source.is_some() || declares_bytes(check) || is_sensitive
+    record.counters.source.is_some() || declares_bytes(check) || is_sensitive || estimate::needs_reference(check)
 }

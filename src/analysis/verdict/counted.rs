@@ -7,7 +7,7 @@ use super::path::{Mix, Paths};
 use super::{relief, stretches};
 use crate::analysis::phases::{self, share_of_run};
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Check, Criteria, Evidence, Lack, Sample, SocketResult, Traffic, Verdict};
+use crate::record::{Advice, Check, Evidence, Lack, Sample, SocketResult, Traffic, Verdict};
 use crate::stats::most;
 use crate::thresholds::ABOVE_CEILING;
 
@@ -16,15 +16,6 @@ struct SocketPhases {
     assessments: Vec<Assessment>,
     saturated: Vec<bool>,
     possibly: Vec<bool>,
-}
-
-fn verdict_from(saturated: f64, possibly: f64, criteria: &Criteria) -> Verdict {
-    let enough = |share: f64| share > 0.0 && share >= criteria.run_share;
-    match (enough(saturated), enough(possibly)) {
-        (true, _) => Verdict::Saturated,
-        (false, true) => Verdict::Inconclusive,
-        (false, false) => Verdict::NotSaturated,
-    }
 }
 
 fn judge_socket(
@@ -58,8 +49,7 @@ fn judge_socket(
     }
     if paths.trusted {
         let share = share_of_run(samples, |index| saturated[index]);
-        result.verdict =
-            verdict_from(share, share_of_run(samples, |index| saturated[index] || possibly[index]), criteria);
+        result.verdict = criteria.verdict(share, share_of_run(samples, |index| saturated[index] || possibly[index]));
         result.saturated_share = Some(share);
     }
     SocketPhases { assessments, saturated, possibly }
@@ -89,12 +79,9 @@ pub fn judge(paths: &Paths, check: &mut Check) -> Option<Opinion> {
     let is_saturated = |index: usize| sockets.iter().any(|socket| socket.saturated[index]);
     let may_be = |index: usize| is_saturated(index) || sockets.iter().any(|socket| socket.possibly[index]);
     let (share, possibly) = (share_of_run(&check.samples, is_saturated), share_of_run(&check.samples, may_be));
-    check.phases = stretches::phases(check, |index| match (is_saturated(index), may_be(index)) {
-        (true, _) => Verdict::Saturated,
-        (false, true) => Verdict::Inconclusive,
-        (false, false) => Verdict::NotSaturated,
-    });
-    let mut opinion = match verdict_from(share, possibly, &check.thresholds) {
+    let by_sample =
+        Vec::from_iter((0..check.samples.len()).map(|it| Verdict::from_findings(is_saturated(it), may_be(it))));
+    let mut opinion = match check.thresholds.verdict(share, possibly) {
         Verdict::Inconclusive => longest_doubt(paths, check, &sockets),
         verdict => Opinion { verdict, ..Opinion::default() },
     };
@@ -107,11 +94,11 @@ pub fn judge(paths: &Paths, check: &mut Check) -> Option<Opinion> {
             .filter(|&index| is_saturated(index))
             .map(|index| check.samples[index].clone())
             .collect();
-        opinion.advice.extend(relief::when_it_ran(check));
+        opinion.advice.extend(relief::when_it_ran(check, &stretches::by_verdict(check, &by_sample)));
         opinion.advice.extend(sockets.iter().find_map(|socket| spare_cores(paths, check, socket)));
         opinion.advice.extend(relief::idle_sockets(paths, &saturated));
     }
-    Some(Opinion { saturated_share: Some(share), ..opinion })
+    Some(Opinion { saturated_share: Some(share), by_sample, ..opinion })
 }
 
 fn on_path(socket: &SocketResult) -> Option<Evidence> {
@@ -178,7 +165,7 @@ pub fn judge_core_misses(paths: &Paths, check: &Check) -> Option<Opinion> {
     let criteria = &check.thresholds;
     let inside = phases::find(&check.samples, &shares, criteria.phase_seconds, criteria.ceiling_share).inside;
     let saturated = share_of_run(&check.samples, |index| inside[index]);
-    let verdict = verdict_from(saturated, 1.0, criteria);
+    let verdict = criteria.verdict(saturated, 1.0);
     let saturated_share = (verdict == Verdict::Saturated).then_some(saturated);
     Some(Opinion { saturated_share, ..Opinion::new(verdict, Evidence::CoreMisses { gbs, saturated_share }) })
 }

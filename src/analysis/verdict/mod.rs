@@ -5,6 +5,7 @@ mod assessment;
 mod coreless;
 mod counted;
 mod declared;
+mod estimate;
 pub mod experiment;
 mod footprint;
 mod gaps;
@@ -21,7 +22,8 @@ mod tests;
 pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
 
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
+use crate::record::{Advice, Bound, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
+use estimate::Estimates;
 use opinion::Opinion;
 use path::Paths;
 
@@ -32,17 +34,20 @@ pub(super) fn judge(record: &mut Record) {
     if let Some(scaling) = &mut check.scale {
         experiment::complete(scaling);
     }
-    check.phases = stretches::phases(&check, |_| Verdict::Inconclusive);
     let (paths, gap) = (Paths::new(record, &check), gaps::find(record, &check));
-    let mut opinions = opinions(&paths, &mut check, gap.is_none());
+    let estimates = Estimates::of(&paths, &check);
+    let mut opinions = opinions(&paths, &mut check, &estimates, gap.is_none());
     let deciding = opinions.iter().position(|opinion| opinion.verdict != Verdict::Inconclusive);
     opinions[..=deciding.unwrap_or(0)].rotate_right(1);
     (check.verdict, check.saturated_share) = (opinions[0].verdict, opinions[0].saturated_share);
+    let labels = estimates.conclude(&paths, &mut check, &opinions[0].by_sample);
+    check.phases = stretches::phases(&check, &labels);
     if let Some(gap) = gap {
         gaps::withhold(&mut check);
         opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));
     }
-    let mut advice = Vec::new();
+    let is_bound_known = check.estimate.is_some() && check.bound != Bound::Unknown;
+    let mut advice = Vec::from_iter(is_bound_known.then_some(Advice::Relieve(check.bound)));
     if let Some(job) = check.job.as_ref().filter(|_| record.stream.is_empty()) {
         advice.push(Advice::JudgeTheJobLater { folder: job.folder.clone() });
     }
@@ -63,16 +68,22 @@ pub(super) fn judge(record: &mut Record) {
 }
 
 /// At least one, the strongest kind of evidence first.
-fn opinions(paths: &Paths, check: &mut Check, is_whole: bool) -> Vec<Opinion> {
+fn opinions(paths: &Paths, check: &mut Check, estimates: &Estimates, is_whole: bool) -> Vec<Opinion> {
     if let Some(error) = check.start_error.clone() {
         return vec![Opinion::new(Verdict::Inconclusive, Evidence::NothingRan { error })];
     }
     let mut opinions = Vec::new();
     opinions.extend(counted::judge(paths, check));
-    opinions.extend(counted::judge_core_misses(paths, check));
     opinions.extend(regions::judge(paths, check));
     opinions.extend(declared::judge(paths, check, is_whole));
     opinions.extend(experiment::judge(paths, check));
+    // An estimate does not overrule the doubts of better evidence.
+    if opinions.is_empty() {
+        opinions.extend(estimates.opinion(paths, check));
+    }
+    if let Some(misses) = counted::judge_core_misses(paths, check) {
+        opinions.insert(if misses.verdict == Verdict::Saturated { 0 } else { opinions.len() }, misses);
+    }
     if opinions.is_empty() {
         opinions.push(Opinion::new(Verdict::Inconclusive, Evidence::NothingMeasured));
     }
@@ -93,7 +104,8 @@ fn socket_means(check: &Check) -> Vec<SocketResult> {
 fn what_would_decide(record: &Record, check: &Check) -> Vec<Advice> {
     let mut advice = Vec::new();
     if record.counters.source.is_none_or(|source| source == Source::CoreMisses) {
-        if !adoption::declares_bytes(check) {
+        // Declared bytes would only repeat what the samples show.
+        if !adoption::declares_bytes(check) && !check.bound.is_memory() {
             advice.push(Advice::DeclareBytes);
         }
         if check.scale.is_none() && check.job.is_none() && check.pid.is_none() {

@@ -9,6 +9,8 @@ pub struct Opinion {
     pub evidence: Vec<Evidence>,
     pub advice: Vec<Advice>,
     pub saturated_share: Option<f64>,
+    /// Empty if it is of the run as a whole.
+    pub by_sample: Vec<Verdict>,
 }
 
 impl Opinion {

@@ -2,12 +2,12 @@
 
 use super::path::{MemoryPath, Paths};
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Check, Sample, Verdict};
+use crate::record::{Advice, Check, Phase, Sample, Verdict};
 use crate::thresholds::{IDLE_CORES, NEARLY_ALL, SOME_CORES};
 
 /// The longest saturated phase, unless it is the whole run.
-pub fn when_it_ran(check: &Check) -> Option<Advice> {
-    let saturated = || check.phases.iter().filter(|phase| phase.verdict == Verdict::Saturated);
+pub fn when_it_ran(check: &Check, phases: &[Phase]) -> Option<Advice> {
+    let saturated = || phases.iter().filter(|phase| phase.verdict == Verdict::Saturated);
     let longest = saturated().max_by(|a, b| a.seconds.total_cmp(&b.seconds))?;
     let (start_seconds, end_seconds) = (longest.start_seconds, longest.start_seconds + longest.seconds);
     (longest.seconds < NEARLY_ALL * check.seconds).then(|| Advice::LookAtPhase {

@@ -1,16 +1,23 @@
-//! A run as a few phases, each of one verdict and about the same number of busy cores.
+//! A run as a few phases, each of one verdict, one bound and about the same number of busy cores.
 
 use crate::record::timeline::{SLIVER_SECONDS, join, join_all};
-use crate::record::{Check, Phase, Sample, Verdict};
+use crate::record::{Bound, Check, Phase, Sample, Verdict};
 use crate::thresholds::CHANGED_LOAD;
 
 fn are_alike(a: &Sample, b: &Sample) -> bool {
     (a.busy_cores() - b.busy_cores()).abs() <= (CHANGED_LOAD * a.busy_cores()).max(0.5)
 }
 
-type Stretch = (Verdict, Sample);
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Label {
+    pub verdict: Verdict,
+    pub bound: Bound,
+    pub is_setup: bool,
+}
 
-/// A stretch keeps the verdict of its longer part.
+type Stretch = (Label, Sample);
+
+/// A stretch keeps the label of its longer part.
 fn joined(parts: impl IntoIterator<Item = Stretch>, belong: impl Fn(&Stretch, &Stretch) -> bool) -> Vec<Stretch> {
     let mut stretches: Vec<Stretch> = Vec::new();
     for next in parts {
@@ -24,26 +31,41 @@ fn joined(parts: impl IntoIterator<Item = Stretch>, belong: impl Fn(&Stretch, &S
     stretches
 }
 
-/// `verdict` gives that of each sample.
-pub fn phases(check: &Check, verdict: impl Fn(usize) -> Verdict) -> Vec<Phase> {
-    let samples = check.samples.iter().enumerate().map(|(index, it)| (verdict(index), it.clone()));
+pub fn by_verdict(check: &Check, verdicts: &[Verdict]) -> Vec<Phase> {
+    phases(check, &Vec::from_iter(verdicts.iter().map(|&verdict| Label { verdict, ..Label::default() })))
+}
+
+/// `labels` has one for each sample.
+pub fn phases(check: &Check, labels: &[Label]) -> Vec<Phase> {
+    let samples =
+        labels.iter().zip(&check.samples).map(|(&label, it)| (label, Sample { usage: Vec::new(), ..it.clone() }));
     let steady = joined(samples, |(earlier, a), (later, b)| earlier == later && are_alike(a, b));
     let shortest = check.thresholds.phase_seconds;
     let belong = |(earlier, a): &Stretch, (later, b): &Stretch| {
-        let brief = if [*earlier, *later].contains(&Verdict::Saturated) { SLIVER_SECONDS } else { shortest / 2.0 };
+        let brief = if [earlier.verdict, later.verdict].contains(&Verdict::Saturated) {
+            SLIVER_SECONDS
+        } else {
+            shortest / 2.0
+        };
         let is_transition = a.seconds.min(b.seconds) < brief;
-        is_transition || earlier == later && (a.seconds.min(b.seconds) < shortest || are_alike(a, b))
+        let is_brief = a.seconds.min(b.seconds) < shortest;
+        let is_same = earlier == later && (is_brief || are_alike(a, b));
+        let are_parted = earlier.is_setup != later.is_setup && a.seconds >= brief;
+        !are_parted && (is_transition || is_same || is_brief && earlier.verdict == later.verdict)
     };
-    let phase = |(verdict, whole): Stretch| {
+    let phase = |(Label { verdict, bound, is_setup }, whole): Stretch| {
         let times = whole.start_seconds..whole.start_seconds + whole.seconds;
-        let counted = check
-            .samples
-            .iter()
-            .filter(|it| times.contains(&(it.start_seconds + it.seconds / 2.0)) && it.total_gbs().is_some());
+        let inside = || check.samples.iter().filter(|it| times.contains(&(it.start_seconds + it.seconds / 2.0)));
+        let counted = inside().filter(|it| it.total_gbs().is_some());
+        let estimated = inside().filter_map(|it| Some((it.seconds * it.estimate.as_ref()?.loaded_gbs, it.seconds)));
+        let estimated = estimated.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).filter(|&(_, seconds)| seconds > 0.0);
         Phase {
             start_seconds: whole.start_seconds,
             seconds: whole.seconds,
             verdict,
+            bound,
+            is_setup,
+            loaded_gbs: estimated.map(|(gigabytes, seconds)| gigabytes / seconds),
             busy_cores: whole.busy_cores(),
             total_gbs: join_all(counted).and_then(|it| it.total_gbs()),
         }

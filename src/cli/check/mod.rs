@@ -9,6 +9,7 @@ use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
 use crate::measure::check::ranks::{self, Role};
 use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Start, command};
+use crate::measure::sampler;
 use crate::plan::reruns::RerunPlan;
 use crate::record::{Check, CpuSet, Criteria, Machine, Record, Verdict};
 use crate::report::writers::terminal;
@@ -86,6 +87,9 @@ pub struct Args {
     /// Do not preload the library that reports LIKWID-style regions
     #[arg(long)]
     no_markers: bool,
+    /// Do not sample the application, which estimates its traffic and finds its hot functions
+    #[arg(long)]
+    no_sampling: bool,
     /// Wait for processes that outlive the command, which are otherwise ended after two seconds
     #[arg(long)]
     wait_children: bool,
@@ -101,8 +105,9 @@ pub struct Args {
 }
 
 impl Args {
-    fn blank_check(&self) -> Check {
+    fn blank_check(&self, machine: &Machine) -> Check {
         Check {
+            sampling: (!self.no_sampling).then(|| sampler::choose_gauge(&machine.topology)),
             thresholds: Criteria {
                 ceiling_share: self.threshold,
                 phase_seconds: self.phase.as_secs_f64(),
@@ -180,7 +185,11 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Out
     };
     let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone())));
     let keeper: Keeper = out.is_some().then_some(&keep);
-    let (blank, events) = (Record { check: Some(args.blank_check()), ..Record::new(machine) }, &args.events.events);
+    let check = args.blank_check(&machine);
+    if let Some(note) = check.sampling.as_ref().and_then(notes::sampling_obstacle).filter(|_| !args.json) {
+        console::note(&note);
+    }
+    let (blank, events) = (Record { check: Some(check), ..Record::new(machine) }, &args.events.events);
     let mut record = match (args.pid, &plan) {
         (Some(pid), _) => check::watch_process(blank, family, pid, args.duration, events, keeper)?,
         (None, Some(plan)) => watch_widest(args, plan, &blank, family, keeper)?,

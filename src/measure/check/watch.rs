@@ -44,7 +44,8 @@ fn open_counters(record: &mut Record, user_events: &[String], subjects: &[Subjec
 fn start_sampler(record: &Record, meter: Meter, more: Option<Box<dyn Probe>>, roots: Roots) -> Sampler {
     let (root, topology) = (Root::live(), &record.machine.topology);
     let mut probes = sampler::application_probes(&root, topology, meter);
-    probes.extend(more);
+    let sampling = record.check.as_ref().and_then(|check| check.sampling.as_ref());
+    probes.extend(sampling.into_iter().flat_map(|sampling| sampler::gauge_probes(topology, sampling)).chain(more));
     Sampler::start(root, Box::new(Instant::now()), topology, probes, roots)
 }
 
@@ -91,6 +92,7 @@ pub fn watch_process(
         }
     }
     sampler.sample_fully(roots);
+    sampler.finish();
     family.interrupted = false;
     Ok(Record { complete: true, ..so_far(&sampler) })
 }
@@ -127,6 +129,7 @@ pub fn watch_command(
     run.record.check.get_or_insert_default().start_error = start_error;
     run.follow();
     run.see_off();
+    run.sampler.finish();
     let record = run.so_far();
     Ok(Record { complete: record.check.as_ref().is_some_and(|check| check.ended_well()), ..record })
 }

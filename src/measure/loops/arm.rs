@@ -22,6 +22,10 @@ impl Word {
         self.0 & mask == pattern
     }
 
+    fn is_control(self) -> bool {
+        self.is(0x1c00_0000, 0x1400_0000)
+    }
+
     /// Where 31 is the stack pointer.
     fn base(self, lowest: u32) -> Option<Register> {
         Some(self.bits(lowest, 5) as Register)
@@ -122,7 +126,8 @@ fn pair(word: Word) -> Vec<Effect> {
     let size = 2 + if word.bit(26) { word.bits(30, 2) } else { word.bits(31, 1) };
     let (mode, is_load) = (word.bits(23, 2), word.bit(22));
     let (at, write_back) = indexed(word, word.signed(15, 7) << size, mode);
-    let mut effects = vec![Effect::Access(at, if mode == 0 && !is_load { Direction::Bypass } else { direction(is_load) })];
+    let mut effects =
+        vec![Effect::Access(at, if mode == 0 && !is_load { Direction::Bypass } else { direction(is_load) })];
     let mut loads = [(word.register(0), at), (word.register(10), Sum { constant: at.constant + (1 << size), ..at })];
     // The base must last for both.
     loads.sort_by_key(|&(to, _)| to == word.base(5));
@@ -149,7 +154,8 @@ fn structures(word: Word) -> Vec<Effect> {
         };
         vectors * (8 << word.bits(30, 1))
     };
-    let step = word.register(16).map_or(Sum::of(word.base(5), bytes.into()), |by| Sum::of(word.base(5), 0).plus(Some(by), 1));
+    let step =
+        word.register(16).map_or(Sum::of(word.base(5), bytes.into()), |by| Sum::of(word.base(5), 0).plus(Some(by), 1));
     let write_back = set(word.base(5).filter(|_| word.bit(23)), step);
     [vec![Effect::Access(Sum::of(word.base(5), 0), direction(word.bit(22)))], write_back].concat()
 }
@@ -174,7 +180,9 @@ fn sve(word: Word, vector_bytes: i64) -> Vec<Effect> {
         _ if word.is(0xffe0_f800, 0x0420_5000) => {
             set(word.base(0), Sum::of(word.base(16), word.signed(5, 6) * vector_bytes))
         }
-        _ if word.is(0xff20_e000, 0x2520_0000) => vec![Effect::Compare(Sum::of(word.register(5), 0).plus(word.register(16), -1))],
+        _ if word.is(0xff20_e000, 0x2520_0000) => {
+            vec![Effect::Compare(Sum::of(word.register(5), 0).plus(word.register(16), -1))]
+        }
         _ => Vec::new(),
     }
 }
@@ -211,7 +219,9 @@ fn effects(word: Word, vector_bytes: i64) -> Vec<Effect> {
         structures(word)
     } else if word.is(0x1e00_0000, 0x0400_0000) {
         sve(word, vector_bytes)
-    } else if word.is(0x5f20_fc00, 0x1e20_0000) && ![2, 3, 7].contains(&word.bits(16, 3)) || word.is(0xbfe0_ec00, 0x0e00_2c00) {
+    } else if word.is(0x5f20_fc00, 0x1e20_0000) && ![2, 3, 7].contains(&word.bits(16, 3))
+        || word.is(0xbfe0_ec00, 0x0e00_2c00)
+    {
         // From a floating-point or vector register to a general one.
         change(word.register(0))
     } else if word.is(0x3f40_0000, 0x0840_0000) || word.is(0x3f00_0000, 0x1800_0000) {
@@ -222,11 +232,20 @@ fn effects(word: Word, vector_bytes: i64) -> Vec<Effect> {
     }
 }
 
+fn words(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Word)> {
+    (address..).step_by(4).zip(code.as_chunks().0.iter().map(|&bytes| Word(u32::from_le_bytes(bytes))))
+}
+
 pub fn decode(code: &[u8], address: u64, vector_bytes: i64) -> impl Iterator<Item = Instruction> {
-    code.as_chunks().0.iter().zip((address..).step_by(4)).map(move |(&bytes, address)| {
-        let word = Word(u32::from_le_bytes(bytes));
-        let is_control = word.is(0x1c00_0000, 0x1400_0000);
-        let (effects, flow) = if is_control { control(word, address) } else { (effects(word, vector_bytes), Flow::Onward) };
+    words(code, address).map(move |(address, word)| {
+        let (effects, flow) =
+            if word.is_control() { control(word, address) } else { (effects(word, vector_bytes), Flow::Onward) };
         Instruction { address, effects, flow }
     })
+}
+
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    words(code, address)
+        .filter(|(_, word)| word.is_control())
+        .map(|(address, word)| (address, control(word, address).1))
 }

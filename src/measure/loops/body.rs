@@ -80,12 +80,12 @@ impl Loops {
     /// The innermost loop that reaches any data. One that only computes may be fed by the loop around it.
     fn find(&mut self, address: u64, code: &dyn Fn(u64, u64) -> Vec<u8>) -> Option<(Rc<Body>, usize)> {
         let (bytes, mut innermost) = (code(address, LONGEST_BYTES), None);
-        for instruction in self.isa.decode(&bytes, address).take_while(|it| it.flow != Flow::Leave) {
-            let Flow::Branch(head) = instruction.flow else { continue };
-            if head > address || instruction.address - head > LONGEST_BYTES {
+        for (last, flow) in self.isa.flows(&bytes, address).take_while(|&(_, flow)| flow != Flow::Leave) {
+            let Flow::Branch(head) = flow else { continue };
+            if head > address || last - head > LONGEST_BYTES {
                 continue;
             }
-            let Some(body) = self.body(head, instruction.address, code) else { break };
+            let Some(body) = self.body(head, last, code) else { break };
             let Ok(index) = body.instructions.binary_search_by_key(&address, |it| it.address) else { break };
             if body.reaches_data(self.isa) {
                 return Some((body, index));

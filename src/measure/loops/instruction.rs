@@ -81,6 +81,14 @@ impl Isa {
         }
     }
 
+    /// Each instruction's address and flow, which is much quicker to decode.
+    pub fn flows(self, code: &[u8], address: u64) -> Box<dyn Iterator<Item = (u64, Flow)> + '_> {
+        match self {
+            Self::X86 => Box::new(super::x86::flows(code, address)),
+            Self::Arm(_) => Box::new(super::arm::flows(code, address)),
+        }
+    }
+
     pub fn stack_pointer(self) -> Register {
         if self == Self::X86 { 7 } else { 31 }
     }

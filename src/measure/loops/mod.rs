@@ -15,4 +15,4 @@ mod x86;
 pub use body::Loops;
 pub use instruction::Isa;
 pub use pace::{Glimpse, Pace, pace};
-pub use replay::State;
+pub use replay::{State, View};

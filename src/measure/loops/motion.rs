@@ -50,7 +50,8 @@ pub enum Motion<'a> {
 
 /// The pace that most steps keep to, forwards or backwards.
 fn steady_pace(steps: &[Step]) -> Option<f64> {
-    let keeping_to = |usual: f64| steps.iter().filter(|it| (1.0 / STEADY..=STEADY).contains(&(it.pace() / usual))).count();
+    let keeping_to =
+        |usual: f64| steps.iter().filter(|it| (1.0 / STEADY..=STEADY).contains(&(it.pace() / usual))).count();
     let usual = |sign: f64| median(steps.iter().map(Step::pace).filter(|pace| pace * sign > 0.0));
     let best = [usual(-1.0), usual(1.0)].into_iter().flatten().max_by_key(|&usual| keeping_to(usual))?;
     (keeping_to(best) >= FEWEST_STEPS.max(steps.len().div_ceil(2))).then_some(best)
@@ -119,7 +120,9 @@ impl Density {
 
     /// A loop over a part of each row ends at addresses that are whole rows apart.
     fn of_rows(steps: &[Step]) -> Option<Self> {
-        let left = |step: &Step| Some(step.to.operand.end?.abs_diff(step.to.operand.address) + step.to.operand.stride.unsigned_abs());
+        let left = |step: &Step| {
+            Some(step.to.operand.end?.abs_diff(step.to.operand.address) + step.to.operand.stride.unsigned_abs())
+        };
         let length = steps.iter().filter_map(left).max()? as f64 * (1.0 + 1.0 / steps.len() as f64);
         let apart = steps.iter().filter_map(|step| Some(step.to.operand.end?.abs_diff(step.from.operand.end?)));
         let apart = Vec::from_iter(apart.filter(|&bytes| bytes > 0));

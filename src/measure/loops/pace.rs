@@ -67,20 +67,28 @@ impl Burst<'_> {
     fn enter_step(&mut self, step: Step, density: Density) {
         let (operand, head) = (step.to.operand, self.head(step.to.sample));
         let at = |sample: usize| {
-            let part = (self.glimpses[sample].seconds - step.from.seconds) / (step.to.seconds - step.from.seconds).max(1e-9);
+            let part =
+                (self.glimpses[sample].seconds - step.from.seconds) / (step.to.seconds - step.from.seconds).max(1e-9);
             step.from.operand.address.wrapping_add_signed((part * step.bytes()) as i64)
         };
         for sample in step.from.sample + 1..=step.to.sample {
             let (from, to, slot) = (at(sample - 1), at(sample), &mut self.slots[sample]);
             let (lane, range) = (density.lane(operand), from.min(to)..from.max(to));
-            slot.sweeps.push(Sweep { lane, range, share: density.share, is_loaded: operand.is_loaded, is_written: operand.is_written });
+            slot.sweeps.push(Sweep {
+                lane,
+                range,
+                share: density.share,
+                is_loaded: operand.is_loaded,
+                is_written: operand.is_written,
+            });
             slot.followed.push(head);
         }
     }
 
     fn enter_scattered(&mut self, sightings: &[Sighting], miss_share: f64, iteration_rate: Option<f64>) {
         let operand = sightings[0].operand;
-        let is_awaited = sightings.iter().filter(|it| it.operand.is_awaited).count() as f64 >= AWAITED * sightings.len() as f64;
+        let is_awaited =
+            sightings.iter().filter(|it| it.operand.is_awaited).count() as f64 >= AWAITED * sightings.len() as f64;
         let is_contiguous = (1..=4 * LINE * operand.lines.len() as u64).contains(&operand.stride.unsigned_abs());
         let accesses = iteration_rate.filter(|_| operand.is_indirect || operand.stride != 0);
         let accesses = accesses.unwrap_or(if is_awaited { 1.0 / LATENCY_SECONDS } else { 0.0 });
@@ -115,7 +123,10 @@ impl Burst<'_> {
                         density.share = (rate * LINE as f64 / pace).min(1.0);
                     }
                     let pattern = if density.is_strided { Pattern::Strided } else { Pattern::Contiguous };
-                    sightings.iter().filter(|it| !density.is_strided || it.operand.is_awaited).for_each(|it| self.slots[it.sample].shows(pattern));
+                    sightings
+                        .iter()
+                        .filter(|it| !density.is_strided || it.operand.is_awaited)
+                        .for_each(|it| self.slots[it.sample].shows(pattern));
                     steps.into_iter().for_each(|step| self.enter_step(step, density));
                 }
             }
@@ -164,11 +175,17 @@ pub fn pace(glimpses: &[Glimpse], cache_bytes: f64) -> Vec<(usize, Pace)> {
     };
     let pace = |sample: usize| {
         let (slot, view) = (&burst.slots[sample], glimpses[sample].view.as_ref());
-        let rate = |which| view.filter(|_| !is_followed(sample)).and_then(|view| usual(view.head, which)).unwrap_or(rates[sample][which]);
+        let rate = |which| {
+            view.filter(|_| !is_followed(sample))
+                .and_then(|view| usual(view.head, which))
+                .unwrap_or(rates[sample][which])
+        };
         let of_view = match view {
             Some(view) if view.spins => Pattern::Waiting,
             Some(view) if view.awaits_gather => Pattern::Unpaced,
-            Some(view) if !view.is_partial && (slot.pattern.is_some() || view.operands.is_empty()) => Pattern::Contiguous,
+            Some(view) if !view.is_partial && (slot.pattern.is_some() || view.operands.is_empty()) => {
+                Pattern::Contiguous
+            }
             _ => Pattern::Partial,
         };
         let pattern = slot.pattern.map_or(of_view, |pattern| pattern.max(of_view));

@@ -22,7 +22,10 @@ impl Recent {
 
     fn overlapping(&self, lane: Lane, range: &Range<u64>) -> Vec<(Range<u64>, usize)> {
         let earlier = self.ranges.range((lane, 0)..(lane, range.end)).rev();
-        earlier.map(|(&(_, start), &(end, moment))| (start..end, moment)).take_while(|(it, _)| it.end > range.start).collect()
+        earlier
+            .map(|(&(_, start), &(end, moment))| (start..end, moment))
+            .take_while(|(it, _)| it.end > range.start)
+            .collect()
     }
 
     fn held_bytes(&self, lane: Lane, range: &Range<u64>) -> u64 {

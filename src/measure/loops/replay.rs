@@ -148,7 +148,8 @@ fn enter(operands: &mut Vec<Operand>, new: Operand) {
 pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
     let known = |register: usize| state.registers.get(register).map(|&number| Value { number, is_from_data: false });
     let stack_pointer = known(isa.stack_pointer().into()).map_or(0, |value| value.number);
-    let mut machine = Machine { body, state, stack_pointer, sampled, registers: std::array::from_fn(known), compared: None };
+    let mut machine =
+        Machine { body, state, stack_pointer, sampled, registers: std::array::from_fn(known), compared: None };
     machine.run_from(sampled);
     let (first, first_test) = (machine.run_from(0), machine.compared);
     let (second, left) = (machine.run_from(0), iterations_left(first_test, machine.compared));

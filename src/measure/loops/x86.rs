@@ -1,7 +1,9 @@
 //! x86-64 instructions.
 
 use super::instruction::{Direction, Effect, Flow, Instruction, Register, Sum};
-use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind};
+use iced_x86::{
+    Decoder, DecoderOptions, FlowControl, InstructionInfo, InstructionInfoFactory, Mnemonic, OpAccess, OpKind,
+};
 use iced_x86::{Instruction as Decoded, Register as Named};
 
 /// The kernel lists rax, rbx, rcx, rdx, rsi, rdi, rbp and rsp; the encoding has another order.
@@ -17,7 +19,12 @@ fn address(base: Named, index: Named, scale: u32, displacement: u64) -> Sum {
 }
 
 fn operand_address(decoded: &Decoded) -> Sum {
-    address(decoded.memory_base(), decoded.memory_index(), decoded.memory_index_scale(), decoded.memory_displacement64())
+    address(
+        decoded.memory_base(),
+        decoded.memory_index(),
+        decoded.memory_index_scale(),
+        decoded.memory_displacement64(),
+    )
 }
 
 /// `first` plus `factor` times the operand, unless that is in memory.
@@ -80,12 +87,27 @@ fn accesses(decoded: &Decoded, info: &InstructionInfo) -> Vec<Effect> {
 }
 
 fn changes(decoded: &Decoded, info: &InstructionInfo) -> Vec<Effect> {
-    if decoded.mnemonic() == Mnemonic::Cdqe || decoded.is_string_instruction() || decoded.flow_control() != FlowControl::Next {
+    if decoded.mnemonic() == Mnemonic::Cdqe
+        || decoded.is_string_instruction()
+        || decoded.flow_control() != FlowControl::Next
+    {
         return Vec::new();
     }
-    let is_written = |access| !matches!(access, OpAccess::Read | OpAccess::CondRead | OpAccess::None | OpAccess::NoMemAccess);
+    let is_written =
+        |access| !matches!(access, OpAccess::Read | OpAccess::CondRead | OpAccess::None | OpAccess::NoMemAccess);
     let written = info.used_registers().iter().filter(|used| is_written(used.access()));
     written.filter_map(|used| register(used.register())).map(Effect::Change).collect()
+}
+
+fn flow(decoded: &Decoded) -> Flow {
+    match decoded.flow_control() {
+        // `rep movsb` is a loop by itself.
+        _ if decoded.is_string_instruction() && decoded.has_rep_prefix() => Flow::Branch(decoded.ip()),
+        FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => Flow::Branch(decoded.near_branch_target()),
+        FlowControl::Call | FlowControl::IndirectCall => Flow::Call,
+        FlowControl::Return | FlowControl::IndirectBranch | FlowControl::Exception => Flow::Leave,
+        _ => Flow::Onward,
+    }
 }
 
 pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
@@ -95,14 +117,10 @@ pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
         let mut effects = accesses(&decoded, info);
         effects.extend(arithmetic(&decoded).unwrap_or_else(|| changes(&decoded, info)));
         effects.extend((decoded.mnemonic() == Mnemonic::Pause).then_some(Effect::Pause));
-        let flow = match decoded.flow_control() {
-            // `rep movsb` is a loop by itself.
-            _ if decoded.is_string_instruction() && decoded.has_rep_prefix() => Flow::Branch(decoded.ip()),
-            FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => Flow::Branch(decoded.near_branch_target()),
-            FlowControl::Call | FlowControl::IndirectCall => Flow::Call,
-            FlowControl::Return | FlowControl::IndirectBranch | FlowControl::Exception => Flow::Leave,
-            _ => Flow::Onward,
-        };
-        Instruction { address: decoded.ip(), effects, flow }
+        Instruction { address: decoded.ip(), effects, flow: flow(&decoded) }
     })
+}
+
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter().map(|decoded| (decoded.ip(), flow(&decoded)))
 }

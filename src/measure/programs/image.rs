@@ -45,10 +45,19 @@ impl Image {
         let file = object::File::parse(&*mapped).ok()?;
         let debug_file = debug_file(&file);
         let debug = debug_file.as_ref().and_then(|it| object::File::parse(&**it).ok());
-        let symbols = debug.as_ref().unwrap_or(&file).symbols().map(|it| (it, false)).chain(file.dynamic_symbols().map(|it| (it, true)));
+        let symbols = debug
+            .as_ref()
+            .unwrap_or(&file)
+            .symbols()
+            .map(|it| (it, false))
+            .chain(file.dynamic_symbols().map(|it| (it, true)));
         let entry = |(symbol, is_dynamic): (object::Symbol, bool)| {
             let addresses = symbol.address()..symbol.address().saturating_add(symbol.size());
-            (symbol.kind() == SymbolKind::Text && !addresses.is_empty()).then(|| Entry { addresses, index: symbol.index(), is_dynamic })
+            (symbol.kind() == SymbolKind::Text && !addresses.is_empty()).then(|| Entry {
+                addresses,
+                index: symbol.index(),
+                is_dynamic,
+            })
         };
         let mut entries = Vec::from_iter(symbols.filter_map(entry));
         entries.sort_by_key(|entry| entry.addresses.start);
@@ -99,8 +108,12 @@ impl Image {
     pub fn lines(&self, addresses: &[u64]) -> Option<Vec<Option<(String, u32)>>> {
         let file = self.with_symbols()?;
         let load = |id: gimli::SectionId| {
-            let data = file.section_by_name(id.name()).and_then(|it| it.compressed_data().ok()).unwrap_or(object::CompressedData::none(&[]));
-            let is_too_large = data.format != object::CompressionFormat::None && data.uncompressed_size > MOST_UNPACKED_BYTES;
+            let data = file
+                .section_by_name(id.name())
+                .and_then(|it| it.compressed_data().ok())
+                .unwrap_or(object::CompressedData::none(&[]));
+            let is_too_large =
+                data.format != object::CompressionFormat::None && data.uncompressed_size > MOST_UNPACKED_BYTES;
             if is_too_large { Err(()) } else { data.decompress().map_err(drop) }
         };
         let sections: gimli::DwarfSections<Cow<[u8]>> = gimli::DwarfSections::load(load).ok()?;

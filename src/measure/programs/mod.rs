@@ -24,11 +24,44 @@ const CALLERS: usize = 4;
 const GENERATED: &str = "[generated code]";
 /// The libraries of MPI, of the transports under it, and of OpenMP.
 const RUNTIMES: [&str; 20] = [
-    "libmpi", "libopen-pal", "libopen-rte", "mca_", "libmca_", "libpmi", "libuc", "libfabric", "libpsm", "libibverbs", "libmlx",
-    "libcxi", "libhcoll", "libevent", "libgomp", "libomp", "libiomp", "libnvomp", "libcraymp", "libtbb",
+    "libmpi",
+    "libopen-pal",
+    "libopen-rte",
+    "mca_",
+    "libmca_",
+    "libpmi",
+    "libuc",
+    "libfabric",
+    "libpsm",
+    "libibverbs",
+    "libmlx",
+    "libcxi",
+    "libhcoll",
+    "libevent",
+    "libgomp",
+    "libomp",
+    "libiomp",
+    "libnvomp",
+    "libcraymp",
+    "libtbb",
 ];
 /// The same in a program that was linked statically, and other ways to wait.
-const RUNTIME_FUNCTIONS: [&str; 14] = ["sched_yield", "__sched_yield", "pthread_spin", "blas_thread_server", "exec_blas_async_wait", "gomp_", "__kmp_", "kmp_", "MPI_", "PMPI_", "MPID", "MPIR_", "opal_", "ompi_"];
+const RUNTIME_FUNCTIONS: [&str; 14] = [
+    "sched_yield",
+    "__sched_yield",
+    "pthread_spin",
+    "blas_thread_server",
+    "exec_blas_async_wait",
+    "gomp_",
+    "__kmp_",
+    "kmp_",
+    "MPI_",
+    "PMPI_",
+    "MPID",
+    "MPIR_",
+    "opal_",
+    "ompi_",
+];
 /// What those call while they wait.
 const SYSTEM: [&str; 5] = ["libc.so", "libc-", "libpthread", "librt", "[vdso]"];
 
@@ -104,7 +137,8 @@ impl Programs {
     fn file_number(&mut self, pid: u32, inode: &str, path: &str) -> Option<usize> {
         let key = format!("{inode} {path}");
         if !self.file_numbers.contains_key(&key) && self.files.len() < MOST_FILES {
-            let image = path.starts_with('/').then(|| Image::open(format!("/proc/{pid}/root{path}").as_ref())).flatten();
+            let image =
+                path.starts_with('/').then(|| Image::open(format!("/proc/{pid}/root{path}").as_ref())).flatten();
             let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(GENERATED).into();
             self.file_numbers.insert(key.clone(), self.files.len());
             self.files.push(CodeFile { name, image, loops: Loops::new(own_isa()) });
@@ -115,7 +149,9 @@ impl Programs {
     /// The mappings that hold any of these addresses.
     fn read_mappings(&mut self, pid: u32, addresses: &[u64]) -> Vec<Mapping> {
         let mapping = |line: &str| {
-            let &[range, permissions, offset, _, inode, path] = &Vec::from_iter(line.splitn(6, ' '))[..] else { return None };
+            let &[range, permissions, offset, _, inode, path] = &Vec::from_iter(line.splitn(6, ' '))[..] else {
+                return None;
+            };
             let (hex, (from, to)) = (|text| u64::from_str_radix(text, 16).ok(), range.split_once('-')?);
             let range = hex(from)?..hex(to)?;
             (permissions.contains('x') && addresses.iter().any(|address| range.contains(address))).then_some(())?;
@@ -127,14 +163,18 @@ impl Programs {
     /// Where a sample's function starts and, if that has no name, its nearest caller that has.
     fn function_at(&self, mappings: &[Mapping], place: Place, state: &State) -> (Place, Option<Place>) {
         let named = |(file, address): Place| Some((file, self.files[file].image.as_ref()?.named_start(address)?));
-        let unwind = |(file, address): Place, frame| frames::unwind(self.files[file].image.as_ref()?, address, frame, state);
+        let unwind =
+            |(file, address): Place, frame| frames::unwind(self.files[file].image.as_ref()?, address, frame, state);
         if let Some(start) = named(place) {
             return (start, None);
         }
         let Some(own) = unwind(place, Frame::innermost(state)) else { return ((place.0, 0), None) };
         // A return address may be the first of the next function.
-        let call_site = |(address, frame): (u64, Frame)| Some((place_in(mappings, &self.files, address.checked_sub(1)?)?, frame));
-        let callers = std::iter::successors(own.caller.and_then(call_site), |&(site, frame)| call_site(unwind(site, frame)?.caller?));
+        let call_site =
+            |(address, frame): (u64, Frame)| Some((place_in(mappings, &self.files, address.checked_sub(1)?)?, frame));
+        let callers = std::iter::successors(own.caller.and_then(call_site), |&(site, frame)| {
+            call_site(unwind(site, frame)?.caller?)
+        });
         ((place.0, own.function_start), callers.take(CALLERS).find_map(|(site, _)| named(site)))
     }
 
@@ -175,7 +215,9 @@ impl Programs {
             };
         }
         let CodeFile { image, loops, .. } = &mut self.files[file];
-        let code = |from, count| image.as_ref().map_or_else(|| code_in_process(pid, from, count), |it| it.bytes(from, count).into());
+        let code = |from, count| {
+            image.as_ref().map_or_else(|| code_in_process(pid, from, count), |it| it.bytes(from, count).into())
+        };
         let mut view = loops.view(address, &state, &code).filter(|_| !tick.registers.is_empty());
         // Two files may have a loop at one address.
         view.iter_mut().for_each(|view| view.head = view.head.wrapping_add(tick.address.wrapping_sub(address)));
@@ -196,7 +238,9 @@ impl Programs {
         let mut unmapped = Vec::from_iter(ticks.iter().map(|tick| tick.address).filter(|address| !is_mapped(address)));
         if let Some(tick) = ticks.iter().find(|tick| !is_mapped(&tick.address)) {
             // Its callers' files may give it a name.
-            unmapped.extend(tick.stack.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).filter(|word| !is_mapped(word)));
+            unmapped.extend(
+                tick.stack.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).filter(|word| !is_mapped(word)),
+            );
             mappings.extend(self.read_mappings(pid, &unmapped));
         }
         let nowhere = || Located { symbol: None, owner: Owner::Application, view: None };
@@ -209,7 +253,8 @@ impl Programs {
     pub fn symbols(&self, numbers: &[usize], with_lines: bool) -> Vec<Symbol> {
         let mut symbols = Vec::from_iter(numbers.iter().map(|&number| self.functions[number].symbol.clone()));
         for (file, CodeFile { image, .. }) in self.files.iter().enumerate().filter(|_| with_lines) {
-            let places = Vec::from_iter((0..numbers.len()).filter(|&place| self.functions[numbers[place]].file == file));
+            let places =
+                Vec::from_iter((0..numbers.len()).filter(|&place| self.functions[numbers[place]].file == file));
             let addresses = Vec::from_iter(places.iter().map(|&place| self.functions[numbers[place]].hottest.0));
             let lines = image.as_ref().filter(|_| !places.is_empty()).and_then(|image| image.lines(&addresses));
             for (place, line) in places.into_iter().zip(lines.unwrap_or_default()) {

@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use super::census::Worker;
 use super::{Probe, Turn};
-use crate::counters::timer::{Burst, PERIOD_SECONDS, Tick};
+use crate::counters::timer::{Burst, PERIOD_SECONDS, Taken};
 use crate::measure::loops::{self, Glimpse};
 use crate::measure::programs::{Located, Owner, Programs};
 use crate::record::{Check, CpuSet, Pattern, Topology, Usage};
@@ -56,16 +56,21 @@ fn choose(workers: &[Worker]) -> Vec<(&Worker, f64)> {
 }
 
 /// One burst, with shares that add up to 1.
-pub fn usage(ticks: &[Tick], cpu_seconds: f64, located: Vec<Located>, cache: CacheShare) -> Vec<Usage> {
+pub fn usage(Taken { ticks, periods }: &Taken, located: Vec<Located>, cache: CacheShare) -> Vec<Usage> {
     let owned_by = |owner| located.iter().filter(|it| it.owner == owner).count();
     let mostly_waits = owned_by(Owner::Runtime) > owned_by(Owner::Application);
     let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
-    let glimpses = Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse { seconds: tick.seconds, view: it.view }));
+    let glimpses =
+        Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse { seconds: tick.seconds, view: it.view }));
     let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
-    let [fair, ample, scarce] = sizes.map(|bytes| if ticks.len() < FEWEST_TICKS { Vec::new() } else { loops::pace(&glimpses, bytes) });
-    let in_kernel = Some(1.0 - ticks.len() as f64 * PERIOD_SECONDS / cpu_seconds).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0);
+    let [fair, ample, scarce] =
+        sizes.map(|bytes| if ticks.len() < FEWEST_TICKS { Vec::new() } else { loops::pace(&glimpses, bytes) });
+    let in_kernel = Some(1.0 - ticks.len() as f64 / periods).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0);
     let share = (1.0 - in_kernel) / fair.len() as f64;
-    let of_sample = |(((sample, pace), (_, ample)), (_, scarce)): ((&(usize, loops::Pace), &(usize, loops::Pace)), &(usize, loops::Pace))| {
+    let of_sample = |(((sample, pace), (_, ample)), (_, scarce)): (
+        (&(usize, loops::Pace), &(usize, loops::Pace)),
+        &(usize, loops::Pace),
+    )| {
         let (symbol, owner) = places[*sample];
         let waits = pace.loaded == 0.0 && (owner == Owner::Runtime || owner == Owner::System && mostly_waits);
         Usage {
@@ -79,7 +84,11 @@ pub fn usage(ticks: &[Tick], cpu_seconds: f64, located: Vec<Located>, cache: Cac
         }
     };
     let mut all = Vec::from_iter(fair.iter().zip(&ample).zip(&scarce).map(of_sample));
-    all.push(Usage { pattern: if mostly_waits { Pattern::Waiting } else { Pattern::Kernel }, share: in_kernel, ..Usage::default() });
+    all.push(Usage {
+        pattern: if mostly_waits { Pattern::Waiting } else { Pattern::Kernel },
+        share: in_kernel,
+        ..Usage::default()
+    });
     all
 }
 
@@ -94,7 +103,8 @@ impl HotspotProbe {
         let mut cache = CacheShare { fair_bytes: 0.0, whole_bytes: 0.0 };
         let instances = [2, 3].into_iter().flat_map(|level| self.topology.caches_at(level));
         for (cpus, bytes) in instances.filter(|(cpus, _): &(&CpuSet, _)| cpus.contains(cpu)) {
-            let sharers: f64 = workers.iter().filter(|worker| cpus.contains(worker.cpu)).map(|it| it.seconds / busiest).sum();
+            let sharers: f64 =
+                workers.iter().filter(|worker| cpus.contains(worker.cpu)).map(|it| it.seconds / busiest).sum();
             cache.whole_bytes += bytes.unwrap_or(0) as f64;
             cache.fair_bytes += bytes.unwrap_or(0) as f64 / sharers.max(1.0);
         }
@@ -107,12 +117,12 @@ impl HotspotProbe {
     fn collect(&mut self) -> Vec<Usage> {
         let mut parts = Vec::new();
         for Running { burst, worker, weight, cache } in std::mem::take(&mut self.running) {
-            let (ticks, cpu_seconds) = burst.finish();
-            let located = self.programs.locate_all(worker.pid, &worker.name, &ticks);
+            let taken = burst.finish();
+            let located = self.programs.locate_all(worker.pid, &worker.name, &taken.ticks);
             // It has slept, or ended before its code was known.
-            let has_gone = !ticks.is_empty() && located.iter().all(|it| it.symbol.is_none());
-            if cpu_seconds >= FEWEST_TICKS as f64 * PERIOD_SECONDS && !has_gone {
-                parts.extend(usage(&ticks, cpu_seconds, located, cache).into_iter().map(|it| (weight, it)));
+            let has_gone = !taken.ticks.is_empty() && located.iter().all(|it| it.symbol.is_none());
+            if taken.periods >= FEWEST_TICKS as f64 && !has_gone {
+                parts.extend(usage(&taken, located, cache).into_iter().map(|it| (weight, it)));
             }
         }
         let all: f64 = parts.iter().map(|(weight, it)| weight * it.share).sum();
@@ -122,7 +132,12 @@ impl HotspotProbe {
     fn begin(&mut self, workers: &[Worker]) {
         for (worker, weight) in choose(workers) {
             let cache = self.cache_share(worker.cpu, workers);
-            self.running.extend(Burst::start(worker.thread).map(|burst| Running { burst, worker: worker.clone(), weight, cache }));
+            self.running.extend(Burst::start(worker.thread, PERIOD_SECONDS).map(|burst| Running {
+                burst,
+                worker: worker.clone(),
+                weight,
+                cache,
+            }));
         }
     }
 }

@@ -14,7 +14,7 @@ mod touched;
 mod traffic;
 mod witness;
 
-pub use gauges::choose_gauge;
+pub use gauges::{choose_gauge, gauge_probes};
 pub use regions::RegionProbe;
 pub use traffic::TrafficProbe;
 

@@ -50,10 +50,16 @@ impl WitnessProbe {
             turn.workers.iter().filter(move |worker| groups.iter().any(|group| group.cpus.contains(worker.cpu)))
         };
         let current = self.stand.as_ref().map(|stand| stand.numa);
-        let work = |&numa: &u32| on(numa).map(|it| it.seconds).sum::<f64>() * if Some(numa) == current { 1.2 } else { 1.0 };
+        let work =
+            |&numa: &u32| on(numa).map(|it| it.seconds).sum::<f64>() * if Some(numa) == current { 1.2 } else { 1.0 };
         let numa = self.groups.iter().map(|group| group.numa).max_by(|a, b| work(a).total_cmp(&work(b)))?;
         let cpu = on(numa).max_by(|a, b| a.seconds.total_cmp(&b.seconds))?.cpu;
-        let memory = self.stand.take().filter(|stand| stand.numa == numa).map(|stand| stand.memory).or_else(|| Memory::map(BYTES).ok())?;
+        let memory = self
+            .stand
+            .take()
+            .filter(|stand| stand.numa == numa)
+            .map(|stand| stand.memory)
+            .or_else(|| Memory::map(BYTES).ok())?;
         Some(self.stand.insert(Stand { numa, cpu, memory }))
     }
 }
@@ -69,7 +75,8 @@ impl Probe for WitnessProbe {
     }
 
     fn finish(&mut self) {
-        self.alone_gbs = self.stand.as_mut().and_then(|stand| median((0..BURSTS_ALONE).filter_map(|_| stand.read_gbs())));
+        self.alone_gbs =
+            self.stand.as_mut().and_then(|stand| median((0..BURSTS_ALONE).filter_map(|_| stand.read_gbs())));
     }
 
     fn report(&self, check: &mut Check) {

@@ -3,6 +3,7 @@
 use super::{FixFor, Flaw, Source, Worded};
 use crate::record::cpuset::CpuSet;
 use crate::record::domain::Domain;
+use crate::record::sampling::Bound;
 use crate::record::setting::Setting;
 
 /// In GB/s. The two differ when the mix, or the spread over several paths, is not known.
@@ -42,6 +43,7 @@ pub struct Difference {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Traffic {
     Counted { gbs: f64, source: Option<Source> },
+    Estimated { gbs: f64 },
     DeclaredForRun { bytes: f64, gbs: f64 },
     DeclaredForRegion { name: String, gbs: f64 },
 }
@@ -123,6 +125,52 @@ pub enum Impossible {
     FasterUnderLoad(f64),
 }
 
+/// What samples of the application say of saturation. Shares are of the path's ceiling.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Estimated {
+    /// With the error number of the refusal.
+    NoMethod {
+        refusal: i32,
+    },
+    ByPages,
+    FailedSelfCheck(Option<f64>),
+    TooBrief,
+    HardlyRuns,
+    /// At the upper end of the estimate, against what one core read alone.
+    UnderOneCore {
+        gbs: f64,
+        core_gbs: f64,
+    },
+    Under {
+        path: PathName,
+        ceiling: Ceiling,
+        share: f64,
+    },
+    Full {
+        path: PathName,
+        ceiling: Ceiling,
+        share: f64,
+        slowdown: f64,
+        saturated_share: f64,
+    },
+    /// The witness was not slowed as on a full memory, or there was none.
+    Unconfirmed {
+        path: PathName,
+        share: f64,
+        slowdown: Option<f64>,
+    },
+    /// The witness was, though the estimate is low.
+    Unexplained {
+        slowdown: f64,
+    },
+    BesideOtherLoad,
+    Wide {
+        path: PathName,
+        low: f64,
+        high: f64,
+    },
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Evidence {
     NothingRan {
@@ -154,6 +202,8 @@ pub enum Evidence {
         gbs: f64,
         saturated_share: Option<f64>,
     },
+
+    Estimated(Estimated),
 
     Declared {
         traffic: Traffic,
@@ -295,6 +345,9 @@ pub enum Advice {
         cores: usize,
     },
 
+    Relieve(Bound),
+    AllowSampling,
+
     BindWider,
     SendLess,
     PlacePages,
@@ -312,7 +365,10 @@ impl Ceiling {
 
 impl Traffic {
     pub fn gbs(&self) -> f64 {
-        let (Self::Counted { gbs, .. } | Self::DeclaredForRun { gbs, .. } | Self::DeclaredForRegion { gbs, .. }) = self;
+        let (Self::Counted { gbs, .. }
+        | Self::Estimated { gbs }
+        | Self::DeclaredForRun { gbs, .. }
+        | Self::DeclaredForRegion { gbs, .. }) = self;
         *gbs
     }
 }

@@ -1,10 +1,13 @@
 //! An application over time.
 
 use super::{Inputs, has_values, labelled, series};
-use crate::record::{Check, Sample};
+use crate::record::{Check, Sample, Verdict};
+use crate::report::sentences::estimate::title;
 use crate::report::wording;
 use crate::text::{gbs, percent};
 use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
+
+const FUNCTIONS_DRAWN: usize = 5;
 
 /// A sample is a mean over its time, so it is drawn as a step.
 fn steps(label: String, check: &Check, value: impl Fn(&Sample) -> Option<f64>) -> Series {
@@ -12,11 +15,39 @@ fn steps(label: String, check: &Check, value: impl Fn(&Sample) -> Option<f64>) -
     series(label, Style::Line, check.samples.iter().flat_map(step))
 }
 
+/// The estimated traffic, stacked by function, under the upper end of its range.
+fn by_function(check: &Check) -> Vec<Series> {
+    let symbols = check.sampling.as_ref().map_or(&[][..], |sampling| &sampling.symbols);
+    let mut top = Vec::from_iter(check.functions.iter().filter(|function| function.loaded_gbs > Some(0.0)));
+    top.sort_by(|a, b| b.loaded_gbs.unwrap_or(0.0).total_cmp(&a.loaded_gbs.unwrap_or(0.0)));
+    top.truncate(FUNCTIONS_DRAWN);
+    let layer = |number: Option<usize>| {
+        let symbol = number.and_then(|number| symbols.get(number));
+        top.iter().position(|function| Some(&function.symbol) == symbol).unwrap_or(top.len())
+    };
+    let area = |highest: usize| {
+        let label =
+            top.get(highest).map_or(if top.is_empty() { "estimated" } else { "all others" }, |it| &it.symbol.name);
+        let sum = |sample: &Sample| {
+            Some(sample.estimate.as_ref()?.by_symbol.iter().filter(|it| layer(it.0) <= highest).map(|it| it.1).sum())
+        };
+        Series { style: Style::Area, ..steps(label.into(), check, sum) }
+    };
+    let upper_end = steps("upper end of the estimate".into(), check, |sample| Some(sample.estimate.as_ref()?.high));
+    (0..=top.len()).rev().map(area).chain([upper_end]).collect()
+}
+
 pub fn timeline(inputs: &Inputs) -> Option<Figure> {
     let (mut traffic, mut busy, mut guides, mut sources) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (owner, record, check) in
         inputs.records.iter().filter_map(|(owner, record)| Some((owner, record, record.check.as_ref()?)))
     {
+        if inputs.records.len() == 1 {
+            traffic.extend(by_function(check));
+        } else {
+            let sum = |sample: &Sample| Some(sample.estimate.as_ref()?.by_symbol.iter().map(|it| it.1).sum());
+            traffic.push(steps(labelled(owner, "estimated"), check, sum));
+        }
         for (index, socket) in check.sockets.iter().enumerate() {
             let label = labelled(owner, &format!("socket {}, {}", socket.traffic.socket, wording::counted(record)));
             traffic.push(steps(label, check, |sample| sample.sockets.get(index)?.traffic.total_gbs));
@@ -28,7 +59,10 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         }
         let nearest =
             check.sockets.iter().max_by(|a, b| a.peak_share.unwrap_or(0.0).total_cmp(&b.peak_share.unwrap_or(0.0)));
-        if let Some(ceiling) = nearest.and_then(|socket| socket.ceiling_gbs).filter(|_| guides.is_empty()) {
+        let of_estimate = check.estimate.as_ref().and_then(|estimate| estimate.ceiling_gbs);
+        if let Some(ceiling) =
+            nearest.and_then(|socket| socket.ceiling_gbs).or(of_estimate).filter(|_| guides.is_empty())
+        {
             let share = check.thresholds.ceiling_share;
             guides = vec![
                 Guide::Horizontal(ceiling, format!("reference: {}", gbs(ceiling))),
@@ -51,12 +85,19 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         .into_iter()
         .chain(panel("Cores that the application keeps busy", busy, Vec::new()))
         .collect();
-    let method = sources.first().map_or("No counters were available, so traffic is not shown.".into(), |source| {
-        format!("Traffic is {source}.")
-    });
+    let is_estimated =
+        inputs.records.iter().flat_map(|(_, record)| &record.check).any(|check| check.estimate.is_some());
+    let method = match (sources.first(), is_estimated) {
+        (Some(source), true) => format!("Traffic is {source}; that of functions is estimated from samples."),
+        (Some(source), false) => format!("Traffic is {source}."),
+        (None, true) => "Traffic, reads and writes, is estimated from samples.".into(),
+        (None, false) => "No counters were available, so traffic is not shown.".into(),
+    };
     let check = inputs.records.iter().find_map(|(_, record)| record.check.as_ref())?;
     let title = if inputs.records.len() == 1 {
-        format!("{}: {}", check.command.join(" "), wording::verdict(check.verdict))
+        let bound = check.estimate.as_ref().map(|_| format!("{}; ", title(check.bound))).unwrap_or_default();
+        let verdict = if check.verdict == Verdict::Inconclusive && !bound.is_empty() { "saturation " } else { "" };
+        format!("{}: {bound}{verdict}{}", check.command.join(" "), wording::verdict(check.verdict))
     } else {
         "Runs over time".into()
     };

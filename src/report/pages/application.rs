@@ -1,10 +1,11 @@
 //! A checked application.
 
-use super::add_figure;
-use crate::record::{Check, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
+use super::{add_figure, estimate};
+use crate::record::{Bound, Check, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
+use crate::report::sentences::estimate::rough;
 use crate::report::wording::{self, cell, share_cell};
 use crate::stats::least;
 use crate::text::{number, percent, volume};
@@ -23,8 +24,16 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
     document.title = format!("Does {subject} saturate memory bandwidth?");
     let mut evidence = check.evidence.iter().map(ToString::to_string);
     let main = evidence.next().unwrap_or_default();
-    document.answer(format!("{}. {main}", wording::capitalised(&wording::verdict(check.verdict))));
-    document.list(None, evidence);
+    let mut answers = vec![format!("{}. {main}", wording::capitalised(&wording::verdict(check.verdict)))];
+    answers.extend(estimate::answer(record, check));
+    // The bound leads, unless better evidence has spoken or the run went wrong.
+    if check.ended_well() || check.pid.is_some() {
+        let is_counted = check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some());
+        answers.rotate_right(usize::from(!is_counted && check.scale.is_none() && check.declared_bytes.is_none()));
+    }
+    answers.into_iter().for_each(|answer| document.answer(answer));
+    document.list(None, evidence.chain(estimate::remarks(record, check)));
+    estimate::add_functions(document, &check.functions, check.estimate.as_ref().is_some_and(|it| it.shares_out_counts));
     let status = check
         .exit_status
         .filter(|&status| status != 0)
@@ -138,15 +147,19 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
 }
 
 fn add_phases(document: &mut Document, check: &Check) {
-    let is_judged = check.phases.iter().any(|phase| phase.verdict != Verdict::Inconclusive);
+    let is_judged =
+        check.phases.iter().any(|phase| phase.verdict != Verdict::Inconclusive || phase.bound != Bound::Unknown);
     if is_judged && (2..=PHASES_SHOWN).contains(&check.phases.len()) {
         let row = |it: &Phase| {
             let [start, seconds, cores] = [it.start_seconds, it.seconds, it.busy_cores].map(number);
-            vec![start, seconds, cores, cell(it.total_gbs), wording::verdict(it.verdict)]
+            let setup = if it.is_setup { " (set-up)" } else { "" };
+            let bound = if check.estimate.is_some() { format!("{}{setup}", it.bound) } else { String::new() };
+            let loaded = it.loaded_gbs.map_or(MISSING.into(), rough);
+            vec![start, seconds, cores, cell(it.total_gbs), loaded, bound, wording::verdict(it.verdict)]
         };
         document.heading("Phases");
         document.table(Table::new(
-            &["From s", "Seconds", "Busy cores", "GB/s counted", "Verdict"],
+            &["From s", "Seconds", "Busy cores", "GB/s counted", "Loaded, estimated", "Bound by", "Verdict"],
             check.phases.iter().map(row),
         ));
     }

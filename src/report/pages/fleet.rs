@@ -5,6 +5,7 @@ use crate::analysis::job::{Merged, NodeSummary, OverNodes, RegionTotal};
 use crate::record::{CpuSet, Domain, Record, Verdict};
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
+use crate::report::sentences::estimate::{rough, title};
 use crate::report::wording::{self, cell, share_cell};
 use crate::report::{Block, Document, notes};
 use crate::text::{count, number, percent, some_of, volume};
@@ -28,6 +29,16 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
         ),
         None => format!("{nodes} reported; `memsat compare` sets them against each other."),
     });
+    if let Some((bound, loaded)) = merged.bound.zip(merged.loaded_gbs.as_ref()) {
+        let estimates = || merged.nodes.iter().flat_map(|node| &node.estimate);
+        let [low, high] = [estimates().map(|it| it.low).sum(), estimates().map(|it| it.high).sum()].map(rough);
+        let nodes = count(estimates().count(), "node");
+        document.answer(format!(
+            "{}. On {nodes} it loads about {} GB/s ({low} to {high}, estimated).",
+            title(bound),
+            rough(loaded.sum)
+        ));
+    }
     let undecided = merged.nodes.iter().find(|node| node.verdict == Some(Verdict::Inconclusive));
     let notes = [
         undecided.and_then(|node| Some(format!("On {}: {}", node.host, node.evidence.as_ref()?))),
@@ -38,6 +49,7 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
         merged.missing_ranks.as_ref().map(|ranks| format!("These ranks did not report: {ranks}.")),
     ];
     document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().map(ToString::to_string)));
+    super::estimate::add_functions(&mut document, &merged.functions, false);
     let row = |name: &str, summary: &Option<OverNodes>, unit: fn(f64) -> String| {
         summary
             .as_ref()
@@ -55,12 +67,24 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
             cell(node.seconds),
             cell(node.total_gbs),
             node.bytes.map_or(MISSING.into(), volume),
+            node.estimate.as_ref().map_or(MISSING.into(), |it| rough(it.loaded_gbs)),
             cell(node.reference_gbs),
+            node.estimate.as_ref().and(node.bound).map_or(String::new(), |bound| bound.to_string()),
             verdict,
         ]
     };
     document.table(Table::new(
-        &["Host", "Ranks", "Seconds", "GB/s counted", "Volume", "Reference GB/s", "Verdict"],
+        &[
+            "Host",
+            "Ranks",
+            "Seconds",
+            "GB/s counted",
+            "Volume",
+            "Loaded, estimated",
+            "Reference GB/s",
+            "Bound by",
+            "Verdict",
+        ],
         merged.nodes.iter().map(row),
     ));
     let row = |it: &RegionTotal| {

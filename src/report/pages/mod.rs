@@ -4,6 +4,7 @@ mod application;
 mod bandwidth;
 mod binding;
 pub mod doctor;
+mod estimate;
 pub mod fleet;
 mod headline;
 pub mod logs;

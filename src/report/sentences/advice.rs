@@ -57,6 +57,10 @@ impl Display for Advice {
             ),
             Self::AllowCores(cores) => &format!("Allow at least {cores} cores of one NUMA domain."),
             Self::Answer(objection) => answer(*objection),
+            Self::Relieve(bound) => super::estimate::relief(*bound),
+            Self::AllowSampling => {
+                "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
+            }
             Self::CheckARunThatEndsWell => "Check a run that ends well.",
             Self::CheckARunWithoutPause => "Check a run that is not paused.",
             Self::WaitForChildren => "Give --wait-children, or check the program that does the work.",

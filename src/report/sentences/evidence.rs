@@ -12,6 +12,9 @@ impl Display for Traffic {
         match self {
             Self::Counted { source: Some(source), .. } => write!(out, "The node moved {rate} on average, {source}"),
             Self::Counted { source: None, .. } => write!(out, "The node moved {rate} on average, counted"),
+            Self::Estimated { gbs } => {
+                write!(out, "Its estimated traffic, with writes, is about {} GB/s", super::estimate::rough(*gbs))
+            }
             Self::DeclaredForRun { bytes, .. } => {
                 write!(out, "The run moves {} at {rate}, computed from the declared bytes", volume(*bytes))
             }
@@ -191,6 +194,8 @@ impl Display for Evidence {
                     None => write!(out, ", which cannot show that memory is not the limit."),
                 }
             }
+
+            Self::Estimated(finding) => finding.fmt(out),
 
             Self::Declared { traffic, path, ceiling, caveat } => {
                 write!(out, "{traffic}: {}", percent(traffic.gbs() / ceiling.high))?;

@@ -3,6 +3,7 @@
 mod advice;
 mod counters;
 mod curves;
+pub mod estimate;
 mod evidence;
 mod fleet;
 mod logs;

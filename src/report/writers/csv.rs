@@ -97,6 +97,23 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
                 ("saturated_share", check.saturated_share, "", "computed"),
             ],
         );
+        if let Some(it) = &check.estimate {
+            let rates =
+                [("loaded_gbs", it.loaded_gbs), ("low", it.low), ("high", it.high), ("written_gbs", it.written_gbs)];
+            put(
+                (["estimate", "node", "", ""], [None; 2]),
+                &rates.map(|(metric, gbs)| (metric, Some(gbs), "GB/s", "estimated")),
+            );
+            let cores = it.fills_at_cores.map(|cores| cores as f64);
+            put((["estimate", "node", "", ""], [None; 2]), &[("fills_at_cores", cores, "cores", "estimated")]);
+        }
+        for function in &check.functions {
+            let values = [
+                ("share", Some(function.share), "", "sampled"),
+                ("loaded_gbs", function.loaded_gbs, "GB/s", "estimated"),
+            ];
+            put((["functions", "node", &function.symbol.name, ""], [None; 2]), &values);
+        }
         for traffic in check.sockets.iter().map(|socket| &socket.traffic) {
             let rates =
                 [("total_gbs", traffic.total_gbs), ("read_gbs", traffic.read_gbs), ("write_gbs", traffic.write_gbs)];

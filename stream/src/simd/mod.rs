@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(crate) mod evict;
 mod loops;
 mod portable;
 #[cfg(test)]

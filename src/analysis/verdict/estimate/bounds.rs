@@ -1,0 +1,67 @@
+//! What holds back a function, a sample and the work as a whole.
+
+use super::moments::{Moment, Moments, Part};
+use super::rates::{Core, Rate};
+use crate::record::{Bound, Pattern};
+use crate::thresholds::{AWAKE_CORES, CHANGED_LOAD, MEMORY_BOUND, MOSTLY_WAITING, NEAR_LIMIT, RUN_SHARE, SOME_LOAD};
+
+/// Of one core of this moment, if its rate alone tells.
+fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
+    let limit = moment.path.as_ref().filter(|path| path.is_limit).map(|path| path.ceiling.low);
+    let usual_gbs = moment.rate.traffic() / moment.cores.max(1.0);
+    let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= MEMORY_BOUND * usual_gbs;
+    if is_full && takes_its_share {
+        Some(Bound::Bandwidth)
+    } else if rate.on_core() >= MEMORY_BOUND * core.gbs {
+        Some(Bound::CoreBandwidth)
+    } else {
+        // Near a full path, a slow core may be computing or queueing.
+        limit.filter(|limit| takes_its_share && moment.rate.traffic() >= NEAR_LIMIT * limit).map(|_| Bound::Unknown)
+    }
+}
+
+pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound {
+    match (part.pattern, by_rate(part.rate, moment, core, is_full)) {
+        (Pattern::Waiting, _) => Bound::Waiting,
+        (Pattern::Kernel, _) => Bound::Idle,
+        (Pattern::Scattered, bound) if bound != Some(Bound::Bandwidth) => Bound::Latency,
+        (_, Some(bound)) => bound,
+        (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => Bound::Latency,
+        (Pattern::Unpaced, _) => Bound::Unknown,
+        _ => Bound::Compute,
+    }
+}
+
+fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bound {
+    let shares = || moment.parts.iter().map(|part| (of_part(part, moment, core, is_full), part.share));
+    let waiting: f64 = shares().filter(|&(bound, _)| bound == Bound::Waiting).map(|(_, share)| share).sum();
+    let commonest = Bound::commonest(shares());
+    if moment.cores < AWAKE_CORES {
+        Bound::Idle
+    } else if is_full {
+        Bound::Bandwidth
+    } else if is_serial {
+        Bound::Idle
+    } else if waiting >= MOSTLY_WAITING {
+        Bound::Waiting
+    } else if commonest == Bound::Latency {
+        commonest
+    } else {
+        by_rate(moment.rate.times(1.0 / moment.cores), moment, core, false).unwrap_or(commonest)
+    }
+}
+
+pub fn of_samples(moments: &Moments, is_full: &[bool]) -> Vec<Bound> {
+    let is_parallel = |moment: &&Moment| moment.cores >= 2.0 - CHANGED_LOAD;
+    let seconds = |moments: &mut dyn Iterator<Item = &Moment>| moments.map(|moment| moment.seconds).sum::<f64>();
+    let has_parallel_part =
+        seconds(&mut moments.all.iter().filter(is_parallel)) >= RUN_SHARE * seconds(&mut moments.all.iter());
+    let bound = |(moment, &is_full): (&Moment, &bool)| {
+        of_moment(moment, moments.core, is_full, has_parallel_part && moment.cores <= 1.0 + CHANGED_LOAD)
+    };
+    moments.all.iter().zip(is_full).map(bound).collect()
+}
+
+pub fn of_work(moments: &Moments, of_samples: &[Bound]) -> Bound {
+    Bound::commonest(moments.work().map(|(index, moment)| (of_samples[index], moment.seconds)))
+}

@@ -1,0 +1,79 @@
+//! What samples of the application's hot loops say: its traffic as a range, and what holds it back.
+
+mod bounds;
+mod moments;
+mod prediction;
+mod rates;
+mod saturation;
+mod summary;
+mod witness;
+
+use super::opinion::Opinion;
+use super::path::Paths;
+use super::stretches::Label;
+use crate::record::{Advice, Bound, Check, Estimated, Evidence, Verdict};
+use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
+use moments::Moments;
+
+/// A run's samples as estimates, or why there are none.
+pub struct Estimates(Result<Moments, Option<Estimated>>);
+
+/// Whether a reference would add to what the samples say.
+pub fn needs_reference(check: &Check) -> bool {
+    let is_sampled = check.sampling.as_ref().is_some_and(|sampling| sampling.obstacle().is_none());
+    let works = check.samples.iter().any(|sample| !sample.usage.is_empty() && sample.busy_cores() >= IDLE_CORES);
+    is_sampled && works && check.seconds >= SAMPLED_SECONDS
+}
+
+impl Estimates {
+    pub fn of(paths: &Paths, check: &Check) -> Self {
+        let Some(sampling) = check.sampling.as_ref().filter(|_| check.start_error.is_none()) else {
+            return Self(Err(None));
+        };
+        Self(match sampling.obstacle() {
+            Some(obstacle) => Err(Some(obstacle)),
+            None => Moments::of(paths, check).ok_or(Some(Estimated::TooBrief)),
+        })
+    }
+
+    pub fn opinion(&self, paths: &Paths, check: &Check) -> Option<Opinion> {
+        let lack = match &self.0 {
+            Ok(moments) => return Some(saturation::judge(paths, check, moments)),
+            Err(lack) => lack.clone()?,
+        };
+        let advice = match lack {
+            Estimated::NoMethod { .. } => Advice::AllowSampling,
+            Estimated::TooBrief => Advice::CheckALongerRun,
+            _ => Advice::RepeatOnAnIdleNode,
+        };
+        Some(Opinion::undecided(Evidence::Estimated(lack), advice))
+    }
+
+    /// Fills in the bound, the estimate and the functions, once the verdict stands. `verdicts` has one for each sample,
+    /// unless the verdict is of the run as a whole.
+    pub fn conclude(&self, paths: &Paths, check: &mut Check, verdicts: &[Verdict]) -> Vec<Label> {
+        let is_full = Vec::from_iter(
+            (0..check.samples.len()).map(|it| *verdicts.get(it).unwrap_or(&check.verdict) == Verdict::Saturated),
+        );
+        let by_verdict = |is_full: bool| if is_full { Bound::Bandwidth } else { Bound::Unknown };
+        let label = |(index, &is_full): (usize, &bool)| Label {
+            verdict: verdicts.get(index).copied().unwrap_or_default(),
+            bound: by_verdict(is_full),
+            is_setup: false,
+        };
+        let mut labels = Vec::from_iter(is_full.iter().enumerate().map(label));
+        (check.bound, check.estimate, check.functions) =
+            (by_verdict(check.verdict == Verdict::Saturated), None, Vec::new());
+        let Ok(moments) = &self.0 else { return labels };
+        let bounds = bounds::of_samples(moments, &is_full);
+        for (index, label) in labels.iter_mut().enumerate() {
+            (label.bound, label.is_setup) = (bounds[index], index < moments.first_of_work);
+        }
+        check.bound = bounds::of_work(moments, &bounds);
+        let estimate = summary::estimate(paths, check, moments);
+        check.functions = summary::functions(check, moments, &is_full, &estimate);
+        check.estimate = Some(estimate);
+        check.samples.iter_mut().zip(&moments.all).for_each(|(sample, moment)| sample.estimate = moment.for_sample());
+        labels
+    }
+}

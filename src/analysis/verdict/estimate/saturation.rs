@@ -1,0 +1,174 @@
+//! The verdict from an estimate. Its upper end clears; to convict, the witness must agree.
+
+use super::super::opinion::Opinion;
+use super::super::path::{MemoryPath, Paths};
+use super::super::{relief, stretches};
+use super::moments::{Moment, Moments};
+use super::witness;
+use crate::analysis::load::is_other_load;
+use crate::analysis::phases::{self, share_of_run};
+use crate::record::{Advice, Check, Estimated, Evidence, Lack, Traffic, Verdict};
+use crate::thresholds::{CROWDED, FOREIGN};
+
+/// One sample against its ceiling.
+struct Standing<'a> {
+    moment: &'a Moment,
+    /// The estimate over the highest that the ceiling can be.
+    share: f64,
+    /// Its upper end over the lowest.
+    possible: f64,
+    slowdown: Option<f64>,
+    is_crowded: bool,
+    /// Crowded beyond doubt, by cores enough to be the cause.
+    is_suspect: bool,
+    has_other_load: bool,
+}
+
+impl Standing<'_> {
+    fn limit(&self) -> Option<&MemoryPath> {
+        self.moment.path.as_ref().filter(|path| path.is_limit)
+    }
+
+    /// The share that the witness vouches for.
+    fn confirmed(&self) -> f64 {
+        if self.is_crowded && !self.has_other_load && self.limit().is_some() { self.share } else { 0.0 }
+    }
+}
+
+fn standings<'a>(paths: &Paths, check: &Check, moments: &'a Moments) -> Vec<Standing<'a>> {
+    let (core, when_full) = (moments.core, witness::slowdown_when_full(paths));
+    let standing = |((moment, sample), slowdown): ((&'a Moment, &crate::record::Sample), Option<f64>)| {
+        // Without a reference, the memory gives at least what one core has read from it.
+        let (low, high) = moment.path.as_ref().map_or((core.gbs, f64::MAX), |it| (it.ceiling.low, it.ceiling.high));
+        let foreign_cores: f64 = sample.sockets.iter().map(|socket| socket.foreign_cores).sum();
+        let has_other_load = is_other_load(foreign_cores, FOREIGN, moment.cores + foreign_cores);
+        let could_fill = moment.path.as_ref().is_some_and(|path| path.is_limit) && moment.cores * core.gbs >= low;
+        Standing {
+            moment,
+            share: moment.rate.traffic() / high,
+            possible: moment.rate.traffic_range()[1] / low,
+            slowdown,
+            is_crowded: slowdown >= Some(when_full),
+            is_suspect: could_fill && !has_other_load && slowdown >= Some(when_full.max(CROWDED)),
+            has_other_load,
+        }
+    };
+    moments.all.iter().zip(&check.samples).zip(witness::slowdowns(check, core)).map(standing).collect()
+}
+
+/// The one in the middle of their time, by this measure.
+fn typical<'a>(
+    standings: impl Iterator<Item = &'a Standing<'a>>,
+    by: fn(&Standing) -> f64,
+) -> Option<&'a Standing<'a>> {
+    let mut sorted = Vec::from_iter(standings);
+    sorted.sort_by(|a, b| by(a).total_cmp(&by(b)));
+    let mut left = sorted.iter().map(|it| it.moment.seconds).sum::<f64>() / 2.0;
+    sorted.into_iter().find(|it| {
+        left -= it.moment.seconds;
+        left <= 0.0
+    })
+}
+
+fn cleared(standing: &Standing, moments: &Moments) -> Estimated {
+    match (&standing.moment.path, moments.core.of_witness) {
+        (Some(path), _) => {
+            Estimated::Under { path: path.name.clone(), ceiling: path.ceiling, share: standing.possible }
+        }
+        (None, Some(core_gbs)) => Estimated::UnderOneCore { gbs: standing.moment.rate.traffic_range()[1], core_gbs },
+        (None, None) => Estimated::HardlyRuns,
+    }
+}
+
+fn doubt(paths: &Paths, standing: &Standing, near_share: f64) -> Opinion {
+    let rate = standing.moment.rate;
+    let Some(path) = &standing.moment.path else {
+        return Opinion::unjudged(
+            Traffic::Estimated { gbs: rate.traffic() },
+            paths.lack(false).unwrap_or(Lack::OutsideReference),
+        );
+    };
+    let (name, slowdown) = (path.name.clone(), standing.slowdown);
+    let (finding, advice) = if standing.possible < near_share {
+        (Estimated::Unexplained { slowdown: slowdown.unwrap_or(0.0) }, Advice::TryFewerCores)
+    } else if standing.share < near_share {
+        let low = rate.traffic_range()[0] / path.ceiling.high;
+        (Estimated::Wide { path: name, low, high: standing.possible.min(1.0) }, Advice::TryFewerCores)
+    } else if !path.is_limit {
+        return Opinion::at_own_limit(paths, &name);
+    } else if standing.has_other_load {
+        (Estimated::BesideOtherLoad, Advice::RepeatOnAnIdleNode)
+    } else if standing.is_crowded {
+        return Opinion::undecided(Evidence::PhasesTooShort, Advice::LengthenRunOrLowerPhase);
+    } else {
+        (Estimated::Unconfirmed { path: name, share: standing.share, slowdown }, Advice::TryFewerCores)
+    };
+    Opinion::undecided(Evidence::Estimated(finding), advice)
+}
+
+fn convicted(
+    paths: &Paths,
+    check: &Check,
+    standing: &Standing,
+    verdicts: &[Verdict],
+    saturated_share: f64,
+) -> Option<Opinion> {
+    let (path, slowdown) = (standing.limit()?, standing.slowdown?);
+    let finding = Estimated::Full {
+        path: path.name.clone(),
+        ceiling: path.ceiling,
+        share: standing.share,
+        slowdown,
+        saturated_share,
+    };
+    let samples = Vec::from_iter(
+        check.samples.iter().zip(verdicts).filter(|(_, it)| **it == Verdict::Saturated).map(|(it, _)| it.clone()),
+    );
+    let advice = [
+        relief::when_it_ran(check, &stretches::by_verdict(check, verdicts)),
+        relief::fewer_cores(path, standing.moment.cores),
+        relief::idle_sockets(paths, &samples),
+    ];
+    Some(Opinion {
+        advice: advice.into_iter().flatten().collect(),
+        ..Opinion::new(Verdict::Saturated, Evidence::Estimated(finding))
+    })
+}
+
+pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
+    let (standings, criteria) = (standings(paths, check, moments), &check.thresholds);
+    let near_share = criteria.near_share();
+    let find = |part: &dyn Fn(&Standing) -> f64, seconds: f64| {
+        phases::find(&check.samples, &Vec::from_iter(standings.iter().map(part)), seconds, near_share).inside
+    };
+    let saturated =
+        find(&|it| if it.possible >= criteria.ceiling_share { it.confirmed() } else { 0.0 }, criteria.phase_seconds);
+    let possibly = find(
+        &|it| if it.is_suspect { 1.0 } else { it.possible.min(1.0) },
+        criteria.phase_seconds.min(0.999 * check.seconds),
+    );
+    let verdicts =
+        Vec::from_iter(saturated.iter().zip(possibly).map(|(&is, may_be)| Verdict::from_findings(is, may_be)));
+    let share_of = |wanted: &[Verdict]| share_of_run(&check.samples, |index| wanted.contains(&verdicts[index]));
+    let saturated_share = share_of(&[Verdict::Saturated]);
+    let verdict = criteria.verdict(saturated_share, share_of(&[Verdict::Saturated, Verdict::Inconclusive]));
+
+    let with =
+        |wanted: Verdict| standings.iter().zip(&verdicts).filter(move |(_, it)| **it == wanted).map(|(it, _)| it);
+    let opinion = match verdict {
+        Verdict::Saturated => typical(with(verdict).filter(|it| it.confirmed() > 0.0), |it| it.share)
+            .and_then(|standing| convicted(paths, check, standing, &verdicts, saturated_share)),
+        Verdict::Inconclusive => {
+            typical(with(verdict), |it| it.share).map(|standing| doubt(paths, standing, near_share))
+        }
+        Verdict::NotSaturated => typical(with(verdict), |it| it.possible)
+            .map(|standing| Opinion::new(verdict, Evidence::Estimated(cleared(standing, moments)))),
+    };
+    let opinion =
+        opinion.unwrap_or_else(|| Opinion::undecided(Evidence::PhasesTooShort, Advice::LengthenRunOrLowerPhase));
+    Opinion {
+        saturated_share: (opinion.verdict != Verdict::Inconclusive).then_some(saturated_share),
+        by_sample: verdicts,
+        ..opinion
+    }
+}

@@ -1,0 +1,51 @@
+//! What samples add to the page of a check.
+
+use crate::record::{Check, Estimated, Function, Gauge, Record};
+use crate::report::Document;
+use crate::report::document::{MISSING, Table};
+use crate::report::sentences::estimate::{headline, prediction, rough};
+use crate::report::wording;
+use crate::text::{number, percent};
+
+/// The record has more.
+const FUNCTIONS_SHOWN: usize = 10;
+const LEAST_SHARE: f64 = 0.01;
+const LONGEST_NAME: usize = 60;
+
+/// What bounds it, and how many cores would fill the memory.
+pub fn answer(record: &Record, check: &Check) -> Option<String> {
+    let estimate = check.estimate.as_ref()?;
+    let prediction = estimate.domain.map(|domain| prediction(estimate, &wording::domain(record, domain)));
+    Some(Vec::from_iter([headline(check.bound, estimate)].into_iter().chain(prediction)).join(" "))
+}
+
+pub fn remarks(record: &Record, check: &Check) -> Vec<String> {
+    let Some(estimate) = &check.estimate else { return Vec::new() };
+    let side_by_side = estimate.counted_gbs.map(|gbs| {
+        format!(
+            "Reads: {} GB/s {}, and {} GB/s estimated from samples.",
+            number(gbs),
+            wording::counted(record),
+            rough(estimate.loaded_gbs)
+        )
+    });
+    let by_pages =
+        check.sampling.as_ref().filter(|it| it.method == Some(Gauge::Pages)).map(|_| Estimated::ByPages.to_string());
+    let setup = (estimate.setup_seconds >= check.thresholds.phase_seconds / 2.0).then(|| {
+        format!("The estimate leaves out {} s of set-up, until it held its memory.", number(estimate.setup_seconds))
+    });
+    [side_by_side, by_pages, setup].into_iter().flatten().collect()
+}
+
+pub fn add_functions(document: &mut Document, functions: &[Function], are_counted: bool) {
+    let row = |it: &Function| {
+        let mut name: String = it.symbol.name.chars().take(LONGEST_NAME).collect();
+        name.extend((name.len() < it.symbol.name.len()).then_some('…'));
+        let line = it.symbol.file.as_ref().zip(it.symbol.line).map(|(file, line)| format!("{file}:{line}"));
+        let place = Vec::from_iter([it.symbol.library.clone()].into_iter().chain(line)).join(", ");
+        vec![name, percent(it.share), it.loaded_gbs.map_or(MISSING.into(), rough), it.bound.to_string(), place]
+    };
+    let shown = functions.iter().take(FUNCTIONS_SHOWN).filter(|function| function.share >= LEAST_SHARE);
+    let rate = if are_counted { "GB/s, of the counted" } else { "GB/s, estimated" };
+    document.table(Table::new(&["Function", "Time", rate, "Bound by", "In"], shown.map(row)));
+}

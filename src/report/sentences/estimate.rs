@@ -1,0 +1,152 @@
+//! What samples of an application say.
+
+use crate::record::{Bound, Estimate, Estimated};
+use crate::text::{count, gbs, number, percent};
+use std::fmt::{Display, Formatter, Result};
+
+impl Display for Bound {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        out.write_str(match self {
+            Self::Bandwidth => "memory bandwidth",
+            Self::CoreBandwidth => "the cores' bandwidth",
+            Self::Latency => "memory latency",
+            Self::Compute => "computing",
+            Self::Waiting => "waiting",
+            Self::Idle => "idle, serial or I/O",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+pub fn title(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Bandwidth | Bound::CoreBandwidth => "Memory-bound",
+        Bound::Latency => "Latency-bound",
+        Bound::Compute => "Compute-bound",
+        Bound::Waiting => "Mostly waiting in MPI or OpenMP",
+        Bound::Idle => "Mostly idle, serial or in the kernel",
+        Bound::Unknown => "What bounds it is not known",
+    }
+}
+
+pub fn relief(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Bandwidth => {
+            "Move fewer bytes in the top functions: fuse loops, block for the cache, or use smaller types."
+        }
+        Bound::CoreBandwidth => {
+            "Faster arithmetic will not help. Add cores until the memory is full, or move fewer bytes: fuse loops, block for the cache, or use smaller types."
+        }
+        Bound::Latency => {
+            "More bandwidth will not help. Keep data that is used together close, prefetch, use huge pages, or add threads, SMT included."
+        }
+        Bound::Compute => {
+            "Faster memory will not help. Add cores, or look at the top functions' vectorisation and use of the cache."
+        }
+        Bound::Waiting => "Balance the work between ranks or threads, or synchronise less often.",
+        Bound::Idle => "Look for I/O, page faults, locks or a serial part, before looking at memory.",
+        Bound::Unknown => "Counters or --scale would decide.",
+    }
+}
+
+/// An estimate has two digits at most.
+pub fn rough(gbs: f64) -> String {
+    if gbs < 9.95 { format!("{gbs:.1}") } else { number(gbs.round()).trim_end_matches(".0").into() }
+}
+
+pub fn headline(bound: Bound, estimate: &Estimate) -> String {
+    let cores = estimate.busy_cores.round() as usize;
+    let subject = match cores {
+        0 => return format!("{}. It keeps {:.1} cores busy.", title(bound), estimate.busy_cores),
+        1 => "Its one busy core loads".into(),
+        _ => format!("Its {cores} busy cores load"),
+    };
+    let [loaded, low, high] = [estimate.loaded_gbs, estimate.low, estimate.high].map(rough);
+    let of_cores = estimate
+        .of_cores
+        .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
+    format!("{}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.", title(bound))
+}
+
+pub fn prediction(estimate: &Estimate, domain: &str) -> String {
+    match (estimate.fills_at_cores, estimate.fills_range) {
+        (Some(cores), Some([fewest, most])) if fewest < most => {
+            format!("About {cores} such cores ({fewest} to {most}) would fill {domain}; more than that will not pay.")
+        }
+        (Some(cores), _) => format!("About {cores} such cores would fill {domain}; more than that will not pay."),
+        (None, Some([fewest, _])) => {
+            format!("Such cores would probably not fill {domain}; at the estimate's upper end, {fewest} would.")
+        }
+        (None, None) => format!("Even with all of its cores, this code would not fill {domain}."),
+    }
+}
+
+impl Display for Estimated {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::NoMethod { refusal } => write!(
+                out,
+                "The traffic cannot be estimated here: the kernel refuses timer samples ({}), and its marks on referenced pages failed their self-check.",
+                std::io::Error::from_raw_os_error(*refusal).kind()
+            ),
+            Self::ByPages => write!(
+                out,
+                "The kernel refuses timer samples, so traffic is estimated from touched pages: without functions, and too high for scattered or strided access."
+            ),
+            Self::FailedSelfCheck(Some(ratio)) => write!(
+                out,
+                "There is no estimate: samples of memsat's own triad showed {} of its known traffic.",
+                percent(*ratio)
+            ),
+            Self::FailedSelfCheck(None) => {
+                write!(out, "There is no estimate: memsat's own triad could not be sampled.")
+            }
+            Self::TooBrief => write!(out, "The run, or each of its processes, was too brief to be sampled."),
+            Self::HardlyRuns => write!(out, "It hardly uses a core."),
+            Self::UnderOneCore { gbs: rate, core_gbs } => write!(
+                out,
+                "Its estimated traffic is typically {} GB/s at most, where one core alone read {}.",
+                rough(*rate),
+                gbs(*core_gbs)
+            ),
+            Self::Under { path, ceiling, share } => write!(
+                out,
+                "Even the upper end of its estimated traffic is typically {} of the ceiling of {path} ({ceiling}).",
+                percent(*share)
+            ),
+            Self::Full { path, ceiling, share, slowdown, saturated_share } => write!(
+                out,
+                "For {} of the run its estimated traffic is about {} of the ceiling of {path} ({ceiling}), and memsat's own reads beside it took {}× as long as alone.",
+                percent(*saturated_share),
+                percent(share.min(1.0)),
+                number(*slowdown)
+            ),
+            Self::Unconfirmed { path, share, slowdown } => {
+                write!(out, "Its estimated traffic is {} of the ceiling of {path}, but ", percent(share.min(1.0)))?;
+                match slowdown {
+                    Some(it) => write!(
+                        out,
+                        "memsat's own reads beside it took only {}× as long as alone, so the estimate may be too high.",
+                        number(*it)
+                    ),
+                    None => write!(out, "an estimate alone may be too high."),
+                }
+            }
+            Self::Unexplained { slowdown } => write!(
+                out,
+                "Its estimated traffic is low, but memsat's own reads beside it took {}× as long as alone, as they would on a full memory.",
+                number(*slowdown)
+            ),
+            Self::BesideOtherLoad => write!(
+                out,
+                "Its estimated traffic is near the ceiling, but other processes may be what fills the memory."
+            ),
+            Self::Wide { path, low, high } => write!(
+                out,
+                "Its estimated traffic lies between {} and {} of the ceiling of {path}.",
+                percent(*low),
+                percent(*high)
+            ),
+        }
+    }
+}
