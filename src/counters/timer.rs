@@ -5,13 +5,18 @@ use perf_event_open_sys::{bindings as kernel, ioctls, perf_event_open};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-/// Of the thread's CPU time. A core loads a few megabytes in it, which is about its share of the cache.
-pub const PERIOD_SECONDS: f64 = 250e-6;
-/// Each costs the thread 2 to 10 µs.
-pub const BURST_SAMPLES: usize = 128;
-const STACK_BYTES: usize = 640;
-/// Room for a burst, so that the ring never wraps.
-const RING_BYTES: usize = 128 << 10;
+/// When a thread is sampled. Each sample costs it 2 to 10 µs.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    /// Of its CPU time.
+    pub period_seconds: f64,
+    pub samples: usize,
+}
+
+/// Enough for a few callers, and for the variables that a loop has no registers for.
+const STACK_BYTES: usize = 1600;
+/// Room for a sample, so that the ring never wraps.
+const SAMPLE_BYTES: usize = 2048;
 /// x86: rax to rsp, and r8 to r15. Arm: x0 to x30, and sp.
 const REGISTER_MASK: u64 = if cfg!(target_arch = "x86_64") { 0x00ff_00ff } else { 0xffff_ffff };
 
@@ -55,7 +60,7 @@ fn tick(body: &[u8]) -> Option<Tick> {
 
 impl Burst {
     /// It stops by itself.
-    pub fn start(thread: u32, period_seconds: f64) -> io::Result<Self> {
+    pub fn start(thread: u32, Schedule { period_seconds, samples }: Schedule) -> io::Result<Self> {
         if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
             return Err(rustix::io::Errno::NOSYS.into());
         }
@@ -83,9 +88,11 @@ impl Burst {
                 descriptor => OwnedFd::from_raw_fd(descriptor),
             }
         };
-        let ring = MmapOptions::new().len(rustix::param::page_size() + RING_BYTES).map_raw(&event)?;
+        let page = rustix::param::page_size();
+        let ring =
+            MmapOptions::new().len(page + (samples * SAMPLE_BYTES).next_power_of_two().max(page)).map_raw(&event)?;
         // SAFETY: the call takes a plain number.
-        if unsafe { ioctls::REFRESH(event.as_raw_fd(), BURST_SAMPLES as _) } < 0 {
+        if unsafe { ioctls::REFRESH(event.as_raw_fd(), samples as _) } < 0 {
             return Err(io::Error::last_os_error());
         }
         Ok(Self { period_seconds, event, ring })
@@ -100,7 +107,7 @@ impl Burst {
             std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
             std::slice::from_raw_parts(
                 self.ring.as_ptr().add(rustix::param::page_size()),
-                RING_BYTES.min(head as usize),
+                (self.ring.len() - rustix::param::page_size()).min(head as usize),
             )
         };
         let mut ticks = Vec::new();

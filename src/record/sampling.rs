@@ -7,7 +7,7 @@ use crate::thresholds::GAUGE_RIGHT;
 use std::collections::BTreeMap;
 
 /// For each sample. The rest are joined, by their pattern alone.
-const MOST_NAMED: usize = 12;
+const MOST_NAMED: usize = 16;
 
 choices! {
     /// How code goes through its data. Where a loop shows several, the later one counts.
@@ -28,6 +28,10 @@ choices! {
         Kernel,
         /// In MPI or OpenMP, or spinning.
         Waiting,
+        /// A library's thread that spins while it has no work.
+        Spare,
+        /// The function ran, but not while its loops were looked at.
+        Unseen,
     }
 
     #[derive(Default, PartialOrd, Ord)]
@@ -185,7 +189,7 @@ impl Usage {
     }
 
     /// One for each function and pattern, the largest first.
-    fn add_up(parts: impl IntoIterator<Item = Usage>) -> Vec<Usage> {
+    pub fn add_up(parts: impl IntoIterator<Item = Usage>) -> Vec<Usage> {
         let mut sums: BTreeMap<(Option<usize>, Pattern), Usage> = BTreeMap::new();
         for part in parts.into_iter().filter(|part| part.share > 0.0) {
             let sum = sums.entry((part.symbol, part.pattern)).or_insert(Usage { share: 0.0, ..part });

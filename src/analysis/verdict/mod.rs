@@ -104,11 +104,11 @@ fn socket_means(check: &Check) -> Vec<SocketResult> {
 fn what_would_decide(record: &Record, check: &Check) -> Vec<Advice> {
     let mut advice = Vec::new();
     if record.counters.source.is_none_or(|source| source == Source::CoreMisses) {
-        // Declared bytes would only repeat what the samples show.
+        // Where samples show it to be memory-bound, their own advice names what would decide.
         if !adoption::declares_bytes(check) && !check.bound.is_memory() {
             advice.push(Advice::DeclareBytes);
         }
-        if check.scale.is_none() && check.job.is_none() && check.pid.is_none() {
+        if check.scale.is_none() && check.job.is_none() && check.pid.is_none() && !check.bound.is_memory() {
             advice.push(Advice::TryScale);
         }
         advice.extend(record.counters.obstacle.iter().map(|obstacle| Advice::GetCounters(obstacle.fix.clone())));

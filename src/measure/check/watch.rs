@@ -50,7 +50,7 @@ fn start_sampler(record: &Record, meter: Meter, more: Option<Box<dyn Probe>>, ro
 }
 
 fn until_due(sampler: &Sampler) -> Duration {
-    INTERVAL.saturating_sub(Duration::from_secs_f64(sampler.open_seconds()))
+    INTERVAL.mul_f64(sampler.jitter()).saturating_sub(Duration::from_secs_f64(sampler.open_seconds()))
 }
 
 /// Each time a quarter later, and at least every minute.

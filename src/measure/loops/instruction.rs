@@ -20,6 +20,10 @@ impl Sum {
         Self::constant(constant).plus(register, 1)
     }
 
+    pub fn uses(self, register: Register) -> bool {
+        self.terms.into_iter().flatten().any(|(term, _)| term == register)
+    }
+
     pub fn plus(mut self, register: Option<Register>, factor: i64) -> Self {
         self.terms[usize::from(self.terms[0].is_some())] = register.map(|register| (register, factor));
         self

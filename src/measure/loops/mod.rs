@@ -3,6 +3,7 @@
 
 mod arm;
 mod body;
+mod finder;
 mod instruction;
 mod motion;
 mod pace;
@@ -12,7 +13,7 @@ mod replay;
 mod tests;
 mod x86;
 
-pub use body::Loops;
+pub use finder::Loops;
 pub use instruction::Isa;
 pub use pace::{Glimpse, Pace, pace};
 pub use replay::{State, View};

@@ -8,6 +8,8 @@ use std::f64::consts::LN_2;
 /// Samples. Over a longer gap, the loop has probably been left and entered again.
 const LONGEST_GAP: usize = 8;
 const FEWEST_STEPS: usize = 3;
+/// Where the loop's arithmetic shows no stream, a few steps can be alike by chance.
+const FEWEST_INDIRECT_STEPS: usize = 12;
 /// A stream keeps within this factor of its usual pace for half of its steps. Random addresses do for a fifth.
 const STEADY: f64 = 1.6;
 /// Times the usual pace: such a step is a jump to other data.
@@ -54,7 +56,8 @@ fn steady_pace(steps: &[Step]) -> Option<f64> {
         |usual: f64| steps.iter().filter(|it| (1.0 / STEADY..=STEADY).contains(&(it.pace() / usual))).count();
     let usual = |sign: f64| median(steps.iter().map(Step::pace).filter(|pace| pace * sign > 0.0));
     let best = [usual(-1.0), usual(1.0)].into_iter().flatten().max_by_key(|&usual| keeping_to(usual))?;
-    (keeping_to(best) >= FEWEST_STEPS.max(steps.len().div_ceil(2))).then_some(best)
+    let fewest = if steps[0].to.operand.is_indirect { FEWEST_INDIRECT_STEPS } else { FEWEST_STEPS };
+    (keeping_to(best) >= fewest.max(steps.len().div_ceil(2))).then_some(best)
 }
 
 /// The size of the data that these addresses are drawn from. The gaps between separate arrays do not count.
@@ -110,7 +113,7 @@ impl Density {
     pub fn of(steps: &[Step]) -> Self {
         let Some(operand) = steps.first().map(|step| step.to.operand) else { return Self::WHOLE };
         let stride = operand.stride.unsigned_abs();
-        let touched = (operand.lines.len() as u64 * LINE) as f64 / stride.max(1) as f64;
+        let touched = (operand.line_count() * LINE) as f64 / stride.max(1) as f64;
         // The prefetcher fetches a line's neighbour with it.
         if touched < NEARLY_DENSE / 2.0 {
             return Self { share: touched, period: stride, is_strided: true };

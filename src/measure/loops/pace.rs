@@ -1,10 +1,10 @@
 //! The bytes that one thread loaded during each sample of a burst.
 
 use super::motion::{self, Density, Motion, Sighting, Step};
-use super::recent::{DENSE, Lane, Recent};
+use super::recent::{BySize, DENSE, Lane, Recent};
 use super::replay::{LINE, View};
 use crate::record::Pattern;
-use crate::stats::{mean, most};
+use crate::stats::most;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -23,10 +23,23 @@ pub struct Glimpse {
 
 /// In bytes a second.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Pace {
-    pub pattern: Pattern,
-    pub loaded: f64,
+pub struct Rates {
+    pub loaded: BySize,
     pub written: f64,
+}
+
+impl Rates {
+    fn add(&mut self, other: Self, factor: f64) {
+        self.loaded.iter_mut().zip(other.loaded).for_each(|(sum, part)| *sum += factor * part);
+        self.written += factor * other.written;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    pub sample: usize,
+    pub pattern: Pattern,
+    pub rates: Rates,
 }
 
 struct Sweep {
@@ -89,10 +102,17 @@ impl Burst<'_> {
         let operand = sightings[0].operand;
         let is_awaited =
             sightings.iter().filter(|it| it.operand.is_awaited).count() as f64 >= AWAITED * sightings.len() as f64;
-        let is_contiguous = (1..=4 * LINE * operand.lines.len() as u64).contains(&operand.stride.unsigned_abs());
+        let is_contiguous = (1..=4 * LINE * operand.line_count()).contains(&operand.stride.unsigned_abs());
         let accesses = iteration_rate.filter(|_| operand.is_indirect || operand.stride != 0);
-        let accesses = accesses.unwrap_or(if is_awaited { 1.0 / LATENCY_SECONDS } else { 0.0 });
-        for sighting in sightings {
+        for sighting in sightings.iter().filter(|it| !it.operand.is_outer) {
+            // An unrolled loop reuses its registers, so each indirect access that is seen stands for some that are not.
+            let stands_for =
+                self.glimpses[sighting.sample].view.as_ref().filter(|_| operand.is_indirect).map_or(1.0, |view| {
+                    1.0 + view.unknown_accesses as f64
+                        / view.operands.iter().filter(|it| it.is_indirect).count().max(1) as f64
+                });
+            let chained = if sighting.operand.is_awaited { 1.0 / LATENCY_SECONDS } else { 0.0 };
+            let accesses = accesses.map_or(chained, |rate| stands_for * rate);
             let slot = &mut self.slots[sighting.sample];
             if is_contiguous {
                 slot.shows(Pattern::Unpaced);
@@ -133,27 +153,41 @@ impl Burst<'_> {
         }
     }
 
-    /// What each slot loaded and wrote, in bytes a second.
-    fn rates(&mut self, cache_bytes: f64) -> Vec<[f64; 2]> {
-        let mut caches = [Recent::new(cache_bytes), Recent::new(cache_bytes)];
-        let mut rates = vec![[0.0; 2]];
+    fn rates(&mut self, capacities: BySize) -> Vec<Rates> {
+        let (mut lines, mut dirty_lines) = (Recent::new(capacities), Recent::new(capacities));
+        let mut all = vec![Rates::default()];
         for (slot, pair) in self.slots.iter_mut().skip(1).zip(self.glimpses.windows(2)) {
             slot.sweeps.sort_by_key(|sweep| sweep.lane != DENSE);
-            let mut bytes = [0.0; 2];
-            for sweep in &slot.sweeps {
-                for which in [0, 1].into_iter().filter(|&which| [sweep.is_loaded, sweep.is_written][which]) {
-                    bytes[which] += sweep.share * caches[which].sweep(sweep.lane, sweep.range.clone()) as f64;
-                }
+            let (mut rates, per_second) = (Rates::default(), 1.0 / (pair[1].seconds - pair[0].seconds).max(1e-6));
+            for Sweep { lane, range, share, is_loaded, is_written } in slot.sweeps.drain(..) {
+                let loaded = if is_loaded { lines.sweep(lane, range.clone(), share) } else { BySize::default() };
+                dirty_lines.age(if is_written { 0.0 } else { loaded[0] });
+                let written = if is_written { dirty_lines.sweep(lane, range, share)[0] } else { 0.0 };
+                rates.add(Rates { loaded, written }, per_second);
             }
-            caches.iter_mut().for_each(|cache| cache.pass(bytes[0].max(bytes[1])));
-            rates.push(bytes.map(|bytes| bytes / (pair[1].seconds - pair[0].seconds).max(1e-6)));
+            all.push(rates);
         }
-        rates
+        all
+    }
+
+    fn is_followed(&self, sample: usize) -> bool {
+        self.slots[sample].followed.contains(&self.head(sample))
+    }
+
+    fn pattern(&self, sample: usize) -> Pattern {
+        let of_slot = self.slots[sample].pattern;
+        let of_view = match &self.glimpses[sample].view {
+            Some(view) if view.spins => Pattern::Waiting,
+            Some(view) if view.awaits_gather => Pattern::Unpaced,
+            Some(view) if !view.is_partial && (of_slot.is_some() || view.operands.is_empty()) => Pattern::Contiguous,
+            _ => Pattern::Partial,
+        };
+        of_slot.map_or(of_view, |pattern| pattern.max(of_view))
     }
 }
 
-/// One for each sample after the warm-up, with its number, if the thread has this much cache.
-pub fn pace(glimpses: &[Glimpse], cache_bytes: f64) -> Vec<(usize, Pace)> {
+/// One for each sample after the warm-up, if the thread has this much cache.
+pub fn pace(glimpses: &[Glimpse], capacities: BySize) -> Vec<Pace> {
     let mut sightings: BTreeMap<(u64, u64), Vec<Sighting>> = BTreeMap::new();
     for (sample, Glimpse { seconds, view }) in glimpses.iter().enumerate() {
         for (head, operand) in view.iter().flat_map(|view| view.operands.iter().map(|it| (view.head, it))) {
@@ -165,31 +199,23 @@ pub fn pace(glimpses: &[Glimpse], cache_bytes: f64) -> Vec<(usize, Pace)> {
     }
     let mut burst = Burst { glimpses, slots: glimpses.iter().map(|_| Slot::default()).collect() };
     for of_loop in Vec::from_iter(&sightings).chunk_by(|(a, _), (b, _)| a.0 == b.0) {
-        burst.enter_loop(&Vec::from_iter(of_loop.iter().map(|(_, sightings)| *sightings)), cache_bytes);
+        burst.enter_loop(&Vec::from_iter(of_loop.iter().map(|(_, sightings)| *sightings)), capacities[0]);
     }
-    let (rates, counted) = (burst.rates(cache_bytes), glimpses.len() / WARM_UP..glimpses.len());
-    let is_followed = |sample: usize| burst.slots[sample].followed.contains(&burst.head(sample));
-    // Where a pass begins, its step is unknown, and is taken to be like the loop's others.
-    let usual = |head: u64, which: usize| {
-        mean(counted.clone().filter(|&it| burst.head(it) == head && is_followed(it)).map(|it| rates[it][which]))
-    };
+    let (rates, counted) = (burst.rates(capacities), glimpses.len() / WARM_UP..glimpses.len());
+    let mut followed: BTreeMap<u64, (Rates, f64)> = BTreeMap::new();
+    for sample in counted.clone().filter(|&sample| burst.is_followed(sample)) {
+        let (sum, count) = followed.entry(burst.head(sample)).or_default();
+        sum.add(rates[sample], 1.0);
+        *count += 1.0;
+    }
     let pace = |sample: usize| {
-        let (slot, view) = (&burst.slots[sample], glimpses[sample].view.as_ref());
-        let rate = |which| {
-            view.filter(|_| !is_followed(sample))
-                .and_then(|view| usual(view.head, which))
-                .unwrap_or(rates[sample][which])
-        };
-        let of_view = match view {
-            Some(view) if view.spins => Pattern::Waiting,
-            Some(view) if view.awaits_gather => Pattern::Unpaced,
-            Some(view) if !view.is_partial && (slot.pattern.is_some() || view.operands.is_empty()) => {
-                Pattern::Contiguous
-            }
-            _ => Pattern::Partial,
-        };
-        let pattern = slot.pattern.map_or(of_view, |pattern| pattern.max(of_view));
-        (sample, Pace { pattern, loaded: rate(0) + slot.scattered_rate, written: rate(1) })
+        let mut own = Rates { loaded: [burst.slots[sample].scattered_rate; 3], written: 0.0 };
+        // Where a pass begins, its step is unknown, and is taken to be like the loop's others.
+        match followed.get(&burst.head(sample)).filter(|_| !burst.is_followed(sample)) {
+            Some(&(sum, count)) => own.add(sum, 1.0 / count),
+            None => own.add(rates[sample], 1.0),
+        }
+        Pace { sample, pattern: burst.pattern(sample), rates: own }
     };
-    counted.clone().map(pace).collect()
+    counted.map(pace).collect()
 }

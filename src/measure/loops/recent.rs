@@ -1,61 +1,67 @@
 //! A cache of address ranges: what a thread has swept lately costs no traffic when it is swept again.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Sweeps that touch only a part of their range each have a lane, since they need not touch the same part.
 pub type Lane = u64;
 pub const DENSE: Lane = u64::MAX;
 
+/// One value for each size that the cache may have, the likeliest first.
+pub type BySize = [f64; 3];
+
+#[derive(Clone, Copy)]
+struct Swept {
+    lane: Lane,
+    start: u64,
+    end: u64,
+    /// The bytes that had come into the cache by then.
+    when: f64,
+}
+
 pub struct Recent {
-    capacity: f64,
-    /// By lane and start: the end, and the moment at which it was swept.
-    ranges: BTreeMap<(Lane, u64), (u64, usize)>,
-    /// The bytes loaded up to the end of each moment that is over.
-    loaded: Vec<f64>,
+    capacities: BySize,
+    /// By lane and address.
+    ranges: Vec<Swept>,
+    loaded: f64,
 }
 
 impl Recent {
-    pub fn new(capacity: f64) -> Self {
-        Self { capacity, ranges: BTreeMap::new(), loaded: Vec::new() }
+    pub fn new(capacities: BySize) -> Self {
+        Self { capacities, ranges: Vec::new(), loaded: 0.0 }
     }
 
-    fn overlapping(&self, lane: Lane, range: &Range<u64>) -> Vec<(Range<u64>, usize)> {
-        let earlier = self.ranges.range((lane, 0)..(lane, range.end)).rev();
-        earlier
-            .map(|(&(_, start), &(end, moment))| (start..end, moment))
-            .take_while(|(it, _)| it.end > range.start)
-            .collect()
+    /// Their places in `ranges`.
+    fn overlapping(&self, lane: Lane, range: &Range<u64>) -> Range<usize> {
+        let first = self.ranges.partition_point(|it| (it.lane, it.end) <= (lane, range.start));
+        first..first + self.ranges[first..].iter().take_while(|it| it.lane == lane && it.start < range.end).count()
     }
 
-    fn held_bytes(&self, lane: Lane, range: &Range<u64>) -> u64 {
-        let is_held = |moment: usize| self.loaded.get(moment).is_none_or(|then| self.total() - then < self.capacity);
-        let held = self.overlapping(lane, range).into_iter().filter(|&(_, moment)| is_held(moment));
-        held.map(|(it, _)| it.end.min(range.end) - it.start.max(range.start)).sum()
+    fn held_bytes(&self, lane: Lane, range: &Range<u64>) -> BySize {
+        let overlapping = &self.ranges[self.overlapping(lane, range)];
+        self.capacities.map(|capacity| {
+            let held = overlapping.iter().filter(|it| self.loaded - it.when < capacity);
+            held.map(|it| it.end.min(range.end) - it.start.max(range.start)).sum::<u64>() as f64
+        })
     }
 
-    fn total(&self) -> f64 {
-        self.loaded.last().copied().unwrap_or(0.0)
+    /// Other data comes into the cache.
+    pub fn age(&mut self, bytes: f64) {
+        self.loaded += bytes;
     }
 
-    /// Returns how much of the range was not held.
-    pub fn sweep(&mut self, lane: Lane, range: Range<u64>) -> u64 {
+    /// Returns the bytes that come into the cache, if this share of the range is touched.
+    pub fn sweep(&mut self, lane: Lane, range: Range<u64>, share: f64) -> BySize {
         if range.is_empty() {
-            return 0;
+            return BySize::default();
         }
-        let held = self.held_bytes(lane, &range).max(self.held_bytes(DENSE, &range));
-        for (old, moment) in self.overlapping(lane, &range) {
-            self.ranges.remove(&(lane, old.start));
-            for rest in [old.start..range.start, range.end..old.end].into_iter().filter(|rest| !rest.is_empty()) {
-                self.ranges.insert((lane, rest.start), (rest.end, moment));
-            }
-        }
-        self.ranges.insert((lane, range.start), (range.end, self.loaded.len()));
-        range.end - range.start - held
-    }
-
-    /// Ends a moment, in which this many bytes came into the cache.
-    pub fn pass(&mut self, bytes: f64) {
-        self.loaded.push(self.total() + bytes);
+        let (own, dense) = (self.held_bytes(lane, &range), self.held_bytes(DENSE, &range));
+        let missed: BySize = std::array::from_fn(|size| share * ((range.end - range.start) as f64 - own[size].max(dense[size])));
+        self.loaded += missed[0];
+        let places = self.overlapping(lane, &range);
+        let before = self.ranges[places.clone()].first().map(|&it| Swept { end: range.start, ..it });
+        let after = self.ranges[places.clone()].last().map(|&it| Swept { start: range.end, ..it });
+        let new = Swept { lane, start: range.start, end: range.end, when: self.loaded };
+        self.ranges.splice(places, [before, Some(new), after].into_iter().flatten().filter(|it| it.start < it.end));
+        missed
     }
 }

@@ -1,7 +1,7 @@
 //! Carries a loop's address arithmetic on from a sample's registers, for two more iterations.
 
 use super::body::Body;
-use super::instruction::{Direction, Effect, Flow, Isa, REGISTERS, Register, Sum};
+use super::instruction::{Direction, Effect, Isa, REGISTERS, Register, Sum};
 
 pub const LINE: u64 = 64;
 /// A timer's interrupt lands this few instructions after the one that the core was waiting for.
@@ -25,16 +25,24 @@ pub struct Operand {
     pub address: u64,
     /// For each iteration; 0 if it stands still, or moves in a way that the arithmetic does not show.
     pub stride: i64,
-    /// The cache lines that one iteration touches.
-    pub lines: Vec<u64>,
+    /// A bit for each cache line that one iteration touches.
+    lines: u128,
     pub is_loaded: bool,
     pub is_written: bool,
     /// Its address comes from data.
     pub is_indirect: bool,
+    /// It belongs to the loop around the sampled one.
+    pub is_outer: bool,
     /// The sample fell just after it.
     pub is_awaited: bool,
     /// Where it will be when the loop ends.
     pub end: Option<u64>,
+}
+
+impl Operand {
+    pub fn line_count(&self) -> u64 {
+        self.lines.count_ones().into()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +52,8 @@ pub struct View {
     pub operands: Vec<Operand>,
     /// It calls something, or some of its addresses are not known.
     pub is_partial: bool,
+    /// In each iteration.
+    pub unknown_accesses: usize,
     /// The sample fell just after a vector gather.
     pub awaits_gather: bool,
     pub spins: bool,
@@ -102,25 +112,21 @@ impl Machine<'_> {
     fn run_from(&mut self, first: usize) -> Vec<Access> {
         let mut accesses = Vec::new();
         self.compared = None;
-        for (index, instruction) in self.body.instructions.iter().enumerate().skip(first) {
-            for effect in &instruction.effects {
-                match *effect {
-                    Effect::Set(to, sum) => self.assign(to, index, self.evaluate(sum)),
-                    Effect::Load(to, from, bytes) => self.assign(to, index, self.on_stack(from, bytes)),
-                    Effect::Change(to) => self.assign(to, index, None),
-                    Effect::Compare(sum) => self.compared = self.evaluate(sum),
-                    Effect::Access(at, direction) if at.terms[0].is_some() && !self.body.is_nested[index] => {
-                        accesses.push(Access { index, at: self.evaluate(at), direction });
-                    }
-                    Effect::Access(..) | Effect::Gather | Effect::Pause => {}
-                }
+        for &(index, effect) in &self.body.effects[self.body.effects.partition_point(|&(index, _)| index < first)..] {
+            match effect {
+                Effect::Set(to, sum) => self.assign(to, index, self.evaluate(sum)),
+                Effect::Load(to, from, bytes) => self.assign(to, index, self.on_stack(from, bytes)),
+                Effect::Change(to) => self.assign(to, index, None),
+                Effect::Compare(sum) => self.compared = self.evaluate(sum),
+                Effect::Access(at, direction) => accesses.push(Access { index, at: self.evaluate(at), direction }),
+                Effect::Gather | Effect::Pause => {}
             }
         }
         accesses
     }
 
     fn is_just_before_sample(&self, index: usize) -> bool {
-        (self.sampled + self.body.instructions.len() - index) % self.body.instructions.len() <= SKID
+        (self.sampled + self.body.addresses.len() - index) % self.body.addresses.len() <= SKID
     }
 }
 
@@ -137,9 +143,7 @@ fn enter(operands: &mut Vec<Operand>, new: Operand) {
     // Neighbours a whole stride apart touch the same lines, one iteration later.
     let stride = (new.stride.unsigned_abs().max(LINE)) as i64;
     let line = (new.address.wrapping_sub(known.address) as i64).rem_euclid(stride) as u64 / LINE;
-    if !known.lines.contains(&line) {
-        known.lines.push(line);
-    }
+    known.lines |= 1 << (line % 127);
     known.is_loaded |= new.is_loaded;
     known.is_written |= new.is_written;
     known.is_awaited |= new.is_awaited;
@@ -154,16 +158,18 @@ pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
     let (first, first_test) = (machine.run_from(0), machine.compared);
     let (second, left) = (machine.run_from(0), iterations_left(first_test, machine.compared));
 
-    let mut view = View { head: body.instructions[0].address, ..View::default() };
-    for (index, instruction) in body.instructions.iter().enumerate() {
-        let gathers = instruction.effects.contains(&Effect::Gather);
-        view.is_partial |= gathers || instruction.flow == Flow::Call;
-        view.awaits_gather |= gathers && machine.is_just_before_sample(index);
-        view.spins |= instruction.effects.contains(&Effect::Pause) && machine.is_just_before_sample(index);
-    }
+    let is_awaited = |indices: &[usize]| indices.iter().any(|&index| machine.is_just_before_sample(index));
+    let mut view = View {
+        head: body.addresses[0],
+        is_partial: body.has_calls || !body.gathers.is_empty(),
+        awaits_gather: is_awaited(&body.gathers),
+        spins: is_awaited(&body.pauses),
+        ..View::default()
+    };
     for (access, next) in first.into_iter().zip(second) {
         let Some(at) = access.at else {
             view.is_partial = true;
+            view.unknown_accesses += 1;
             continue;
         };
         if at.number.wrapping_sub(stack_pointer.wrapping_sub(2 * LINE)) < FRAME_BYTES {
@@ -171,13 +177,14 @@ pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
         }
         let stride = next.at.map_or(0, |next| next.number.wrapping_sub(at.number) as i64);
         let operand = Operand {
-            site: body.instructions[access.index].address,
+            site: body.addresses[access.index],
             address: at.number,
             stride,
-            lines: vec![0],
+            lines: 1,
             is_loaded: access.direction != Direction::Bypass,
             is_written: access.direction != Direction::Read,
             is_indirect: stride == 0 && next.at.is_none_or(|next| next.is_from_data),
+            is_outer: false,
             is_awaited: machine.is_just_before_sample(access.index),
             end: left.filter(|_| stride != 0).map(|left| at.number.wrapping_add_signed(left.wrapping_mul(stride))),
         };

@@ -20,34 +20,50 @@ impl Frame {
     }
 }
 
-pub struct Unwound {
+/// How to get from one address to the caller.
+#[derive(Clone, Copy)]
+pub struct Rule {
     /// In the image.
     pub function_start: u64,
-    /// The address in the process that it returns to, and the frame there.
-    pub caller: Option<(u64, Frame)>,
+    /// The frame's base is one of [`DWARF`]'s registers, and an offset.
+    base: Option<(usize, i64)>,
+    /// Where those registers are saved, from the base.
+    saved: [Option<i64>; 3],
 }
 
-fn caller(row: &gimli::UnwindTableRow<usize>, frame: Frame, state: &State) -> Option<(u64, Frame)> {
-    let CfaRule::RegisterAndOffset { register, offset } = *row.cfa() else { return None };
-    let base = frame.0[DWARF.iter().position(|&number| number == register.0)?]?.wrapping_add_signed(offset);
-    let restored = |which: usize| match row.register(gimli::Register(DWARF[which])) {
-        Some(RegisterRule::Offset(offset)) => {
+impl Rule {
+    pub fn at(image: &Image, address: u64) -> Option<Self> {
+        let [(index_address, index_bytes), (table_address, table_bytes)] = image.frame_sections?;
+        let bases = gimli::BaseAddresses::default().set_eh_frame_hdr(index_address).set_eh_frame(table_address);
+        let index =
+            gimli::EhFrameHdr::new(image.bytes(index_address, index_bytes), NativeEndian).parse(&bases, 8).ok()?;
+        let mut table = gimli::EhFrame::new(image.bytes(table_address, table_bytes), NativeEndian);
+        table.set_vendor(if cfg!(target_arch = "aarch64") { gimli::Vendor::AArch64 } else { gimli::Vendor::Default });
+        let entry = index.table()?.fde_for_address(&table, &bases, address, gimli::EhFrame::cie_from_offset).ok()?;
+        let mut context = gimli::UnwindContext::new();
+        let row = entry.unwind_info_for_address(&table, &bases, &mut context, address).ok();
+        let base = row.and_then(|row| match *row.cfa() {
+            CfaRule::RegisterAndOffset { register, offset } => {
+                Some((DWARF.iter().position(|&it| it == register.0)?, offset))
+            }
+            CfaRule::Expression(_) => None,
+        });
+        let saved = DWARF.map(|number| match row?.register(gimli::Register(number))? {
+            RegisterRule::Offset(offset) => Some(offset),
+            _ => None,
+        });
+        Some(Self { function_start: entry.initial_address(), base, saved })
+    }
+
+    /// The address in the process that the function returns to, and the frame there.
+    pub fn caller(self, frame: Frame, state: &State) -> Option<(u64, Frame)> {
+        let (register, offset) = self.base?;
+        let base = frame.0[register]?.wrapping_add_signed(offset);
+        let restored = |which: usize| {
+            let Some(offset) = self.saved[which] else { return frame.0[which] };
             let depth = base.wrapping_add_signed(offset).checked_sub(*state.registers.get(SAMPLED[0])?)?;
             Some(u64::from_le_bytes(*state.stack.get(depth as usize..)?.first_chunk()?))
-        }
-        _ => frame.0[which],
-    };
-    Some((restored(2)? & ADDRESS_BITS, Frame([Some(base), restored(1), None])))
-}
-
-pub fn unwind(image: &Image, address: u64, frame: Frame, state: &State) -> Option<Unwound> {
-    let [(index_address, index_bytes), (table_address, table_bytes)] = image.frame_sections?;
-    let bases = gimli::BaseAddresses::default().set_eh_frame_hdr(index_address).set_eh_frame(table_address);
-    let index = gimli::EhFrameHdr::new(image.bytes(index_address, index_bytes), NativeEndian).parse(&bases, 8).ok()?;
-    let mut table = gimli::EhFrame::new(image.bytes(table_address, table_bytes), NativeEndian);
-    table.set_vendor(if cfg!(target_arch = "aarch64") { gimli::Vendor::AArch64 } else { gimli::Vendor::Default });
-    let entry = index.table()?.fde_for_address(&table, &bases, address, gimli::EhFrame::cie_from_offset).ok()?;
-    let mut context = gimli::UnwindContext::new();
-    let row = entry.unwind_info_for_address(&table, &bases, &mut context, address).ok();
-    Some(Unwound { function_start: entry.initial_address(), caller: row.and_then(|row| caller(row, frame, state)) })
+        };
+        Some((restored(2)? & ADDRESS_BITS, Frame([Some(base), restored(1), None])))
+    }
 }

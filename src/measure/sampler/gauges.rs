@@ -1,12 +1,13 @@
 //! Chooses how to estimate traffic here, and tries that method on a kernel whose traffic is known.
 
 use super::Probe;
-use super::hotspots::{self, CacheShare, HotspotProbe};
+use super::hotspots::HotspotProbe;
 use super::touched::{self, TouchedProbe};
+use super::usage::{self, CacheShare};
 use super::witness::WitnessProbe;
-use crate::counters::timer::{BURST_SAMPLES, Burst};
+use crate::counters::timer::{Burst, Schedule};
 use crate::machine::load::thread_seconds;
-use crate::measure::programs::Programs;
+use crate::measure::programs::{Detail, Programs};
 use crate::record::{Gauge, Sampling, Topology};
 use crate::thresholds::GAUGE_RIGHT;
 use memmap2::Advice;
@@ -15,8 +16,8 @@ use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning};
 /// The method is told of a cache far smaller than these arrays, so it must find all their bytes wherever they are.
 const ELEMENTS: usize = 1 << 20;
 const CACHE: CacheShare = CacheShare { fair_bytes: 1e6, whole_bytes: 1e6 };
-/// Short, so that a fast core is seen several times in each pass.
-const PERIOD_SECONDS: f64 = 80e-6;
+/// Its period is short, so that a fast core is seen several times in each pass.
+const SCHEDULE: Schedule = Schedule { period_seconds: 80e-6, samples: 128 };
 const ATTEMPTS: usize = 3;
 
 /// What timer samples find of a triad, over what it loads.
@@ -27,15 +28,18 @@ fn try_addresses(cpu: u32) -> Option<f64> {
     let cpu_seconds = || team.each(|_| thread_seconds())[0];
     let job = Job { kernel: Kernel::Triad, stores: Some(Stores::Regular), tuning: Tuning::plain(Isa::available()[0]) };
     let attempt = |timer: &mut memsat_stream::Timer| {
-        let (burst, started, mut passes) = (Burst::start(thread, PERIOD_SECONDS).ok()?, cpu_seconds(), 0.0);
-        while cpu_seconds() - started < BURST_SAMPLES as f64 * PERIOD_SECONDS {
+        let (burst, started, mut passes) = (Burst::start(thread, SCHEDULE).ok()?, cpu_seconds(), 0.0);
+        while cpu_seconds() - started < SCHEDULE.samples as f64 * SCHEDULE.period_seconds {
             timer.sample(1, 4);
             passes += 4.0;
         }
         let true_gbs = passes * 24.0 * timer.elements() as f64 / (cpu_seconds() - started) / 1e9;
         let taken = burst.finish();
-        let located = Programs::default().locate_all(std::process::id(), "", &taken.ticks);
-        Some(hotspots::usage(&taken, located, CACHE).iter().map(|it| it.share * it.loaded_gbs).sum::<f64>() / true_gbs)
+        let located = Programs::default().locate(std::process::id(), "", &taken.ticks, Detail::Loops);
+        Some(
+            usage::of_loops(&taken.ticks, located, CACHE).iter().map(|it| it.share * it.loaded_gbs).sum::<f64>()
+                / true_gbs,
+        )
     };
     let ratio = team.measure(vec![arrays.whole(1)], job, |timer| {
         let mut last = None;
@@ -49,7 +53,7 @@ fn try_addresses(cpu: u32) -> Option<f64> {
 }
 
 pub fn choose_gauge(topology: &Topology) -> Sampling {
-    let refusal = Burst::start(0, PERIOD_SECONDS).err().map(|error| error.raw_os_error().unwrap_or(0));
+    let refusal = Burst::start(0, SCHEDULE).err().map(|error| error.raw_os_error().unwrap_or(0));
     let mut sampling = Sampling { refusal, ..Sampling::default() };
     if refusal.is_none() {
         (sampling.method, sampling.self_check) =
@@ -68,7 +72,10 @@ pub fn choose_gauge(topology: &Topology) -> Sampling {
 pub fn gauge_probes(topology: &Topology, sampling: &Sampling) -> Vec<Box<dyn Probe>> {
     let gauge: Box<dyn Probe> = match sampling.method {
         Some(Gauge::Addresses) => Box::new(HotspotProbe::new(topology)),
-        Some(Gauge::Pages) => Box::new(TouchedProbe::new(sampling.sees_huge_pages)),
+        Some(Gauge::Pages) => Box::new(TouchedProbe::new(
+            sampling.sees_huge_pages,
+            topology.cache_reach(&topology.allowed.iter().take(1).collect()) as f64,
+        )),
         None => return Vec::new(),
     };
     vec![Box::new(WitnessProbe::new(topology)), gauge]

@@ -1,43 +1,43 @@
-//! What the hot loops do: in each turn, a burst of timer samples of a few threads.
+//! What the hot loops do: in each turn, timer samples of a few threads.
 
 use super::budget::Budget;
 use super::census::Worker;
-use super::{Probe, Turn};
-use crate::counters::timer::{Burst, PERIOD_SECONDS, Taken};
-use crate::measure::loops::{self, Glimpse};
-use crate::measure::programs::{Located, Owner, Programs};
-use crate::record::{Check, CpuSet, Pattern, Topology, Usage};
+use super::usage::{self, CacheShare};
+use super::{Clock, Probe, Turn};
+use crate::counters::timer::{Burst, Schedule};
+use crate::measure::programs::{Detail, Programs};
+use crate::record::{Check, CpuSet, Topology, Usage};
 use std::collections::BTreeSet;
 
 /// So that the cost does not grow with the job.
 const THREADS_AT_ONCE: usize = 4;
-/// CPU time that may be spent ahead of the budget, on reading symbols and decoding loops for the first time.
-const ADVANCE_SECONDS: f64 = 0.1;
-/// Fewer show no pace.
-const FEWEST_TICKS: usize = 20;
-/// Of a thread's CPU time: timers that fire late lose this many samples without any time in the kernel.
-const LATE_TIMERS: f64 = 0.03;
+/// CPU time that may be spent ahead of the budgets, on reading symbols and on decoding loops for the first time.
+const SPARSE_ADVANCE_SECONDS: f64 = 0.2;
+const DENSE_ADVANCE_SECONDS: f64 = 0.04;
+/// A core loads a few megabytes in one period, which is about its share of the cache.
+const DENSE: Schedule = Schedule { period_seconds: 250e-6, samples: 112 };
+/// It lasts through a sample. The period is no divisor of the scheduler's ticks.
+const SPARSE: Schedule = Schedule { period_seconds: 4.3e-3, samples: 64 };
+/// Of the sparse periods, in which a thread must have run to speak for the others.
+const FEWEST_PERIODS: f64 = 2.0;
 const UNKNOWN_CACHE_BYTES: f64 = 32e6;
 
-/// The cache that one thread has.
-#[derive(Clone, Copy)]
-pub struct CacheShare {
-    pub fair_bytes: f64,
-    pub whole_bytes: f64,
-}
-
 struct Running {
-    burst: Burst,
+    /// One thread in each turn has it.
+    dense: Option<Burst>,
+    sparse: Burst,
     worker: Worker,
     weight: f64,
     cache: CacheShare,
 }
 
+#[derive(Default)]
 pub struct HotspotProbe {
     topology: Topology,
     programs: Programs,
     running: Vec<Running>,
-    budget: Budget,
+    dense_budget: Budget,
+    sparse_budget: Budget,
     is_finished: bool,
 }
 
@@ -55,47 +55,9 @@ fn choose(workers: &[Worker]) -> Vec<(&Worker, f64)> {
     picks.filter(|&(_, weight)| weight > 0.0).collect()
 }
 
-/// One burst, with shares that add up to 1.
-pub fn usage(Taken { ticks, periods }: &Taken, located: Vec<Located>, cache: CacheShare) -> Vec<Usage> {
-    let owned_by = |owner| located.iter().filter(|it| it.owner == owner).count();
-    let mostly_waits = owned_by(Owner::Runtime) > owned_by(Owner::Application);
-    let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
-    let glimpses =
-        Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse { seconds: tick.seconds, view: it.view }));
-    let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
-    let [fair, ample, scarce] =
-        sizes.map(|bytes| if ticks.len() < FEWEST_TICKS { Vec::new() } else { loops::pace(&glimpses, bytes) });
-    let in_kernel = Some(1.0 - ticks.len() as f64 / periods).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0);
-    let share = (1.0 - in_kernel) / fair.len() as f64;
-    let of_sample = |(((sample, pace), (_, ample)), (_, scarce)): (
-        (&(usize, loops::Pace), &(usize, loops::Pace)),
-        &(usize, loops::Pace),
-    )| {
-        let (symbol, owner) = places[*sample];
-        let waits = pace.loaded == 0.0 && (owner == Owner::Runtime || owner == Owner::System && mostly_waits);
-        Usage {
-            symbol,
-            pattern: if waits { Pattern::Waiting } else { pace.pattern },
-            share,
-            loaded_gbs: pace.loaded / 1e9,
-            low: ample.loaded.min(pace.loaded) / 1e9,
-            high: scarce.loaded.max(pace.loaded) / 1e9,
-            written_gbs: pace.written / 1e9,
-        }
-    };
-    let mut all = Vec::from_iter(fair.iter().zip(&ample).zip(&scarce).map(of_sample));
-    all.push(Usage {
-        pattern: if mostly_waits { Pattern::Waiting } else { Pattern::Kernel },
-        share: in_kernel,
-        ..Usage::default()
-    });
-    all
-}
-
 impl HotspotProbe {
     pub fn new(topology: &Topology) -> Self {
-        let (topology, budget) = (topology.clone(), Budget::default());
-        Self { topology, programs: Programs::default(), running: Vec::new(), budget, is_finished: false }
+        Self { topology: topology.clone(), ..Self::default() }
     }
 
     fn cache_share(&self, cpu: u32, workers: &[Worker]) -> CacheShare {
@@ -114,44 +76,53 @@ impl HotspotProbe {
         CacheShare { fair_bytes: UNKNOWN_CACHE_BYTES / workers.len() as f64, whole_bytes: UNKNOWN_CACHE_BYTES }
     }
 
-    fn collect(&mut self) -> Vec<Usage> {
+    /// What each running thread did, with its weight.
+    fn collect(&mut self, clock: &dyn Clock) -> Vec<(f64, Usage)> {
+        let Self { running, programs, dense_budget, sparse_budget, .. } = self;
         let mut parts = Vec::new();
-        for Running { burst, worker, weight, cache } in std::mem::take(&mut self.running) {
-            let taken = burst.finish();
-            let located = self.programs.locate_all(worker.pid, &worker.name, &taken.ticks);
-            // It has slept, or ended before its code was known.
-            let has_gone = !taken.ticks.is_empty() && located.iter().all(|it| it.symbol.is_none());
-            if taken.periods >= FEWEST_TICKS as f64 && !has_gone {
-                parts.extend(usage(&taken, located, cache).into_iter().map(|it| (weight, it)));
+        for Running { dense, sparse, worker, weight, cache } in running.drain(..) {
+            let (sparse, functions) = sparse_budget.spend(clock, || {
+                let sparse = sparse.finish();
+                let functions = programs.locate(worker.pid, &worker.name, &sparse.ticks, Detail::Functions);
+                (sparse, functions)
+            });
+            let paces = dense_budget.spend(clock, || {
+                let ticks = dense.map(|burst| burst.finish().ticks).unwrap_or_default();
+                Usage::add_up(usage::of_loops(&ticks, programs.locate(worker.pid, &worker.name, &ticks, Detail::Loops), cache))
+            });
+            // It has ended before its code was known.
+            let has_gone = !functions.is_empty() && functions.iter().all(|it| it.symbol.is_none());
+            if sparse.periods >= FEWEST_PERIODS && !has_gone {
+                parts.extend(usage::over_time(&sparse, &functions, &paces).into_iter().map(|it| (weight, it)));
             }
         }
-        let all: f64 = parts.iter().map(|(weight, it)| weight * it.share).sum();
-        Usage::blend(parts.iter().map(|(weight, it)| (weight / all, it)))
+        parts
     }
 
-    fn begin(&mut self, workers: &[Worker]) {
-        for (worker, weight) in choose(workers) {
-            let cache = self.cache_share(worker.cpu, workers);
-            self.running.extend(Burst::start(worker.thread, PERIOD_SECONDS).map(|burst| Running {
-                burst,
-                worker: worker.clone(),
-                weight,
-                cache,
-            }));
+    fn begin(&mut self, turn: &Turn) {
+        let mut chosen = choose(turn.workers);
+        fastrand::shuffle(&mut chosen);
+        // Threads that hardly work come last.
+        chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
+        let mut wants_dense = self.dense_budget.allows(turn.now, DENSE_ADVANCE_SECONDS);
+        for (worker, weight) in chosen {
+            let start = |budget: &mut Budget, schedule| budget.spend(turn.clock, || Burst::start(worker.thread, schedule).ok());
+            let Some(sparse) = start(&mut self.sparse_budget, SPARSE) else { continue };
+            let dense = std::mem::take(&mut wants_dense).then(|| start(&mut self.dense_budget, DENSE)).flatten();
+            let cache = self.cache_share(worker.cpu, turn.workers);
+            self.running.push(Running { dense, sparse, worker: worker.clone(), weight, cache });
         }
     }
 }
 
 impl Probe for HotspotProbe {
     fn observe(&mut self, turn: &mut Turn) {
-        let mut budget = std::mem::take(&mut self.budget);
-        // Twice the usual share of a core.
-        let goes_on = budget.allows(2.0 * turn.now, ADVANCE_SECONDS);
-        turn.newest().usage = budget.spend(turn.clock, || self.collect());
-        if goes_on {
-            budget.spend(turn.clock, || self.begin(turn.workers));
+        let parts = self.collect(turn.clock);
+        let all: f64 = parts.iter().map(|(weight, it)| weight * it.share).sum();
+        turn.newest().usage = Usage::blend(parts.iter().map(|(weight, it)| (weight / all, it)));
+        if self.sparse_budget.allows(turn.now, SPARSE_ADVANCE_SECONDS) {
+            self.begin(turn);
         }
-        self.budget = budget;
     }
 
     fn finish(&mut self) {

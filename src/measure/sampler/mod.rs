@@ -12,6 +12,7 @@ mod tests;
 mod threads;
 mod touched;
 mod traffic;
+mod usage;
 mod witness;
 
 pub use gauges::{choose_gauge, gauge_probes};
@@ -155,6 +156,11 @@ impl Sampler {
     /// Since the last sample ended.
     pub fn open_seconds(&self) -> f64 {
         self.clock.seconds() - self.last_turn
+    }
+
+    /// About 1, and another for each sample, so that samples do not fall in step with the application's iterations.
+    pub fn jitter(&self) -> f64 {
+        0.85 + 0.3 * fastrand::Rng::with_seed(self.last_turn.to_bits()).f64()
     }
 
     pub fn sample(&mut self, roots: Roots) {

@@ -3,12 +3,16 @@
 use super::budget::Budget;
 use super::{Probe, Turn};
 use crate::machine::Root;
+use crate::machine::processes::Stat;
 use crate::record::{Pattern, Usage};
 use crate::thresholds::NEARLY_ALL;
 use std::time::{Duration, Instant};
 
-/// Between two readings. The first holds what the process touches all the time.
-const WAIT: Duration = Duration::from_millis(8);
+/// Before each of two readings, in seconds. It is short enough that a stream covers only a part of the process's memory.
+const WAITS: [f64; 2] = [0.001, 0.015];
+const FAST_CORE_BYTES_A_SECOND: f64 = 80e9;
+/// A stream finds fresh pages at one pace. Below this share of the first pace, the process is coming back to its pages.
+const STEADY: f64 = 0.6;
 /// CPU time that may be spent ahead of the budget: clearing and reading take about 20 ms for each GB of small pages.
 const ADVANCE_SECONDS: f64 = 0.15;
 const CHECKED_BYTES: usize = 32 << 20;
@@ -16,7 +20,6 @@ const CHECKED_BYTES: usize = 32 << 20;
 struct Reading {
     at: Instant,
     referenced: f64,
-    resident: f64,
     huge: f64,
 }
 
@@ -25,27 +28,17 @@ fn clear_marks(pid: u32) -> Option<()> {
     std::fs::write(format!("/proc/{pid}/clear_refs"), "1").ok()
 }
 
-fn read_marks(pid: u32) -> Option<Reading> {
+/// The kernel takes a while to go through the pages, so the result is that of the middle of this time.
+fn midway<T>(walk: impl FnOnce() -> Option<T>) -> Option<(Instant, T)> {
     let before = Instant::now();
-    let text = Root::live().text(format!("proc/{pid}/smaps_rollup"))?;
-    let bytes = |key| {
-        Some(
-            1024.0
-                * text
-                    .lines()
-                    .find_map(|line| line.strip_prefix(key))?
-                    .split_whitespace()
-                    .next()?
-                    .parse::<f64>()
-                    .ok()?,
-        )
-    };
-    Some(Reading {
-        at: before + before.elapsed() / 2,
-        referenced: bytes("Referenced:")?,
-        resident: bytes("Rss:")?,
-        huge: bytes("AnonHugePages:")?,
-    })
+    walk().map(|result| (before + before.elapsed() / 2, result))
+}
+
+fn read_marks(pid: u32) -> Option<Reading> {
+    let (at, text) = midway(|| Root::live().text(format!("proc/{pid}/smaps_rollup")))?;
+    let kibibytes =
+        |key| text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse::<f64>().ok();
+    Some(Reading { at, referenced: 1024.0 * kibibytes("Referenced:")?, huge: 1024.0 * kibibytes("AnonHugePages:")? })
 }
 
 /// What the marks show of a sweep, over its size. The kernel leaves the TLB alone, and a page in it is not marked again.
@@ -61,24 +54,32 @@ pub fn try_pages(advice: memmap2::Advice) -> Option<f64> {
 
 pub struct TouchedProbe {
     sees_huge_pages: bool,
+    cache_bytes: f64,
     budget: Budget,
 }
 
 impl TouchedProbe {
-    pub fn new(sees_huge_pages: bool) -> Self {
-        Self { sees_huge_pages, budget: Budget::default() }
+    pub fn new(sees_huge_pages: bool, cache_bytes: f64) -> Self {
+        Self { sees_huge_pages, cache_bytes, budget: Budget::default() }
     }
 
     fn look(&self, pid: u32, threads: f64) -> Option<Usage> {
-        clear_marks(pid)?;
-        let first = read_marks(pid).filter(|it| self.sees_huge_pages || it.huge < (1.0 - NEARLY_ALL) * it.resident)?;
-        std::thread::sleep(WAIT);
-        let second = read_marks(pid)?;
-        let gbs =
-            (second.referenced - first.referenced).max(0.0) / (second.at - first.at).as_secs_f64() / 1e9 / threads;
-        // Once nearly all of its pages are marked, there is no pace to see.
-        let is_spent = second.referenced > NEARLY_ALL * second.resident;
-        let (pattern, gbs) = if is_spent { (Pattern::Unpaced, 0.0) } else { (Pattern::Touched, gbs) };
+        let resident = Stat::of_process(&Root::live(), pid)?.resident_bytes as f64;
+        let wait = Duration::from_secs_f64((resident / threads / FAST_CORE_BYTES_A_SECOND).clamp(WAITS[0], WAITS[1]));
+        let read_later = || {
+            std::thread::sleep(wait);
+            read_marks(pid).filter(|it| self.sees_huge_pages || it.huge < (1.0 - NEARLY_ALL) * resident)
+        };
+        let cleared = midway(|| clear_marks(pid))?.0;
+        let (first, second) = (read_later()?, read_later()?);
+        let pace = |bytes: f64, time: Duration| bytes.max(0.0) / time.as_secs_f64() / 1e9 / threads;
+        let (early, gbs) = (
+            pace(first.referenced, first.at - cleared),
+            pace(second.referenced - first.referenced, second.at - first.at),
+        );
+        // What it keeps coming back to is no traffic only if the cache can hold it.
+        let hops_about = gbs < STEADY * early && first.referenced > self.cache_bytes;
+        let (pattern, gbs) = if hops_about { (Pattern::Unpaced, 0.0) } else { (Pattern::Touched, gbs) };
         Some(Usage { symbol: None, pattern, share: 1.0, loaded_gbs: gbs, low: gbs, high: gbs, written_gbs: 0.0 })
     }
 }

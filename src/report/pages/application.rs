@@ -1,7 +1,7 @@
 //! A checked application.
 
 use super::{add_figure, estimate};
-use crate::record::{Bound, Check, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
+use crate::record::{Bound, Check, Evidence, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
@@ -16,6 +16,13 @@ const PHASES_SHOWN: usize = 12;
 /// A port that moved less is not listed.
 const QUIET_PORT_BYTES: u64 = 1_000_000;
 
+/// Unless there is better evidence than samples, or the run went wrong.
+fn leads_with_bound(check: &Check) -> bool {
+    let is_counted = check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some());
+    let has_gap = check.evidence.iter().any(|line| matches!(line.found(), Some(Evidence::NotSeenWhole(_))));
+    !is_counted && !has_gap && check.scale.is_none() && check.declared_bytes.is_none()
+}
+
 pub fn add(document: &mut Document, record: &Record, check: &Check) {
     let subject = check.pid.map_or_else(
         || shlex::try_join(check.command.iter().map(String::as_str)).unwrap_or_default(),
@@ -24,13 +31,14 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
     document.title = format!("Does {subject} saturate memory bandwidth?");
     let mut evidence = check.evidence.iter().map(ToString::to_string);
     let main = evidence.next().unwrap_or_default();
-    let mut answers = vec![format!("{}. {main}", wording::capitalised(&wording::verdict(check.verdict)))];
-    answers.extend(estimate::answer(record, check));
-    // The bound leads, unless better evidence has spoken or the run went wrong.
-    if check.ended_well() || check.pid.is_some() {
-        let is_counted = check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some());
-        answers.rotate_right(usize::from(!is_counted && check.scale.is_none() && check.declared_bytes.is_none()));
-    }
+    let (verdict, bound) = (wording::capitalised(&wording::verdict(check.verdict)), estimate::answer(record, check));
+    let answers = match bound {
+        Some(bound) if leads_with_bound(check) && check.verdict == Verdict::Inconclusive => {
+            vec![bound, format!("Whether the memory is full is inconclusive. {main}")]
+        }
+        Some(bound) if leads_with_bound(check) => vec![bound, format!("{verdict}. {main}")],
+        _ => [format!("{verdict}. {main}")].into_iter().chain(bound).collect(),
+    };
     answers.into_iter().for_each(|answer| document.answer(answer));
     document.list(None, evidence.chain(estimate::remarks(record, check)));
     estimate::add_functions(document, &check.functions, check.estimate.as_ref().is_some_and(|it| it.shares_out_counts));

@@ -62,8 +62,16 @@ pub fn headline(bound: Bound, estimate: &Estimate) -> String {
         _ => format!("Its {cores} busy cores load"),
     };
     let [loaded, low, high] = [estimate.loaded_gbs, estimate.low, estimate.high].map(rough);
+    if estimate.loaded_gbs < 0.05 {
+        return format!(
+            "{}. {subject} next to nothing (at most {} GB/s, estimated).",
+            title(bound),
+            rough(estimate.high.max(0.1))
+        );
+    }
     let of_cores = estimate
         .of_cores
+        .filter(|&share| share >= 0.01)
         .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
     format!("{}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.", title(bound))
 }
@@ -106,13 +114,13 @@ impl Display for Estimated {
             Self::UnderOneCore { gbs: rate, core_gbs } => write!(
                 out,
                 "Its estimated traffic is typically {} GB/s at most, where one core alone read {}.",
-                rough(*rate),
+                rough(rate.max(0.1)),
                 gbs(*core_gbs)
             ),
             Self::Under { path, ceiling, share } => write!(
                 out,
-                "Even the upper end of its estimated traffic is typically {} of the ceiling of {path} ({ceiling}).",
-                percent(*share)
+                "Even the upper end of its estimated traffic is typically no more than {} of the ceiling of {path} ({ceiling}).",
+                percent(share.max(0.01))
             ),
             Self::Full { path, ceiling, share, slowdown, saturated_share } => write!(
                 out,

@@ -8,7 +8,7 @@ use crate::thresholds::{AWAKE_CORES, CHANGED_LOAD, MEMORY_BOUND, MOSTLY_WAITING,
 /// Of one core of this moment, if its rate alone tells.
 fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
     let limit = moment.path.as_ref().filter(|path| path.is_limit).map(|path| path.ceiling.low);
-    let usual_gbs = moment.rate.traffic() / moment.cores.max(1.0);
+    let usual_gbs = moment.rate.traffic() / moment.working_cores().max(1.0);
     let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= MEMORY_BOUND * usual_gbs;
     if is_full && takes_its_share {
         Some(Bound::Bandwidth)
@@ -22,7 +22,7 @@ fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bou
 
 pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound {
     match (part.pattern, by_rate(part.rate, moment, core, is_full)) {
-        (Pattern::Waiting, _) => Bound::Waiting,
+        (Pattern::Waiting | Pattern::Spare, _) => Bound::Waiting,
         (Pattern::Kernel, _) => Bound::Idle,
         (Pattern::Scattered, bound) if bound != Some(Bound::Bandwidth) => Bound::Latency,
         (_, Some(bound)) => bound,
@@ -33,10 +33,14 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
 }
 
 fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bound {
-    let shares = || moment.parts.iter().map(|part| (of_part(part, moment, core, is_full), part.share));
+    let shares = || {
+        moment
+            .working_parts()
+            .map(|part| (of_part(part, moment, core, is_full), part.share * moment.cores / moment.working_cores()))
+    };
     let waiting: f64 = shares().filter(|&(bound, _)| bound == Bound::Waiting).map(|(_, share)| share).sum();
     let commonest = Bound::commonest(shares());
-    if moment.cores < AWAKE_CORES {
+    if moment.working_cores() < AWAKE_CORES {
         Bound::Idle
     } else if is_full {
         Bound::Bandwidth
@@ -47,17 +51,17 @@ fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bou
     } else if commonest == Bound::Latency {
         commonest
     } else {
-        by_rate(moment.rate.times(1.0 / moment.cores), moment, core, false).unwrap_or(commonest)
+        by_rate(moment.rate.times(1.0 / moment.working_cores()), moment, core, false).unwrap_or(commonest)
     }
 }
 
 pub fn of_samples(moments: &Moments, is_full: &[bool]) -> Vec<Bound> {
-    let is_parallel = |moment: &&Moment| moment.cores >= 2.0 - CHANGED_LOAD;
+    let is_parallel = |moment: &&Moment| moment.working_cores() >= 2.0 - CHANGED_LOAD;
     let seconds = |moments: &mut dyn Iterator<Item = &Moment>| moments.map(|moment| moment.seconds).sum::<f64>();
     let has_parallel_part =
         seconds(&mut moments.all.iter().filter(is_parallel)) >= RUN_SHARE * seconds(&mut moments.all.iter());
     let bound = |(moment, &is_full): (&Moment, &bool)| {
-        of_moment(moment, moments.core, is_full, has_parallel_part && moment.cores <= 1.0 + CHANGED_LOAD)
+        of_moment(moment, moments.core, is_full, has_parallel_part && moment.working_cores() <= 1.0 + CHANGED_LOAD)
     };
     moments.all.iter().zip(is_full).map(bound).collect()
 }

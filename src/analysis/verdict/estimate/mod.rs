@@ -5,7 +5,9 @@ mod moments;
 mod prediction;
 mod rates;
 mod saturation;
+mod setup;
 mod summary;
+mod usages;
 mod witness;
 
 use super::opinion::Opinion;
@@ -67,7 +69,7 @@ impl Estimates {
         let Ok(moments) = &self.0 else { return labels };
         let bounds = bounds::of_samples(moments, &is_full);
         for (index, label) in labels.iter_mut().enumerate() {
-            (label.bound, label.is_setup) = (bounds[index], index < moments.first_of_work);
+            (label.bound, label.is_setup) = (bounds[index], index < moments.work.start);
         }
         check.bound = bounds::of_work(moments, &bounds);
         let estimate = summary::estimate(paths, check, moments);

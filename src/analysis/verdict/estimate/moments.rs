@@ -2,8 +2,10 @@
 
 use super::super::path::{MemoryPath, Mix, Paths};
 use super::rates::{self, Core, Rate};
+use super::{setup, usages};
 use crate::record::{Check, Pattern, Sample, SampleEstimate, Usage};
-use crate::thresholds::{IDLE_CORES, RESIZED, RUN_SHARE, SAMPLED_SECONDS, SETTLED, SOME_PAGES, SPEAKS_FOR_SECONDS};
+use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
+use std::ops::Range;
 
 /// One function in one pattern.
 pub struct Part {
@@ -28,38 +30,12 @@ pub struct Moment {
 
 pub struct Moments {
     pub all: Vec<Moment>,
-    /// Those before it are the set-up.
-    pub first_of_work: usize,
+    /// Those after the set-up.
+    pub work: Range<usize>,
     pub core: Core,
 }
 
-fn middle(sample: &Sample) -> f64 {
-    sample.start_seconds + sample.seconds / 2.0
-}
-
-/// The set-up lasts until the resident size first holds still.
-fn first_of_work(check: &Check) -> usize {
-    let holds_still = |(index, first): (usize, &Sample)| {
-        let later = check.samples[index..]
-            .iter()
-            .take_while(|it| it.start_seconds < first.start_seconds + SETTLED * check.seconds);
-        let leeway = RESIZED * first.resident_bytes.max(SOME_PAGES) as f64;
-        let is_late =
-            check.seconds - first.start_seconds - first.seconds < SAMPLED_SECONDS.max(RUN_SHARE * check.seconds);
-        !is_late
-            && later
-                .filter(|it| it.resident_bytes > 0)
-                .all(|it| it.resident_bytes.abs_diff(first.resident_bytes) as f64 <= leeway)
-    };
-    // A sample has the size at its end, so the one that reached it is set-up too.
-    let reached = check.samples.iter().enumerate().position(holds_still);
-    let has_grown =
-        |&index: &usize| check.samples[index].resident_bytes > SOME_PAGES && (index > 0 || check.pid.is_none());
-    reached.map_or(0, |index| if has_grown(&index) { index + 1 } else { index })
-}
-
 impl Moment {
-    /// `usage` is that of the sample which speaks for this one.
     fn of(paths: &Paths, sample: &Sample, usage: Option<&[Usage]>, core: Core, cache_bytes: u64) -> Self {
         let unknown = [Usage { pattern: Pattern::Unpaced, share: 1.0, ..Usage::default() }];
         let (cores, usages) = (sample.busy_cores(), usage.unwrap_or(&unknown));
@@ -86,6 +62,14 @@ impl Moment {
         }
     }
 
+    pub fn working_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.pattern != Pattern::Spare)
+    }
+
+    pub fn working_cores(&self) -> f64 {
+        self.cores * self.working_parts().map(|part| part.share).sum::<f64>()
+    }
+
     pub fn cpu_seconds(&self) -> f64 {
         self.seconds * self.cores
     }
@@ -101,30 +85,23 @@ impl Moment {
 impl Moments {
     /// `None` if the run was too brief to be sampled.
     pub fn of(paths: &Paths, check: &Check) -> Option<Self> {
-        let (core, first_of_work) = (Core::of(paths, check), first_of_work(check));
-        let is_sampled = |sample: &&Sample| sample.usage.iter().any(|usage| usage.share > 0.0);
-        let sampled = Vec::from_iter(check.samples.iter().filter(is_sampled));
-        let nearest = |sample: &Sample| {
-            let distance =
-                |other: &Sample| (middle(other) - middle(sample)).abs() - (other.seconds + sample.seconds) / 2.0;
-            let after = sampled.partition_point(|other| other.start_seconds < sample.start_seconds);
-            let around = sampled.iter().skip(after.saturating_sub(1)).take(2).rev();
-            let itself = sampled.get(after).filter(|it| it.start_seconds == sample.start_seconds);
-            let nearest = itself.or(around.min_by(|a, b| distance(a).total_cmp(&distance(b))))?;
-            (distance(nearest) <= SPEAKS_FOR_SECONDS.max(RUN_SHARE * check.seconds)).then_some(&nearest.usage[..])
-        };
+        let core = Core::of(paths, check);
+        let usages = usages::of(check);
         let cache_bytes = paths.record.machine.topology.cache_reach(&check.cpus_used);
-        let all = Vec::from_iter(check.samples.iter().map(|it| Moment::of(paths, it, nearest(it), core, cache_bytes)));
+        let moment = |(sample, usage): (&Sample, &Option<Vec<Usage>>)| {
+            Moment::of(paths, sample, usage.as_deref(), core, cache_bytes)
+        };
+        let all = Vec::from_iter(check.samples.iter().zip(&usages).map(moment));
         let sleeps = all.iter().map(Moment::cpu_seconds).sum::<f64>() < IDLE_CORES * check.seconds;
-        (check.seconds >= SAMPLED_SECONDS && (sleeps || !sampled.is_empty())).then_some(Self {
+        (check.seconds >= SAMPLED_SECONDS && (sleeps || usages.iter().any(Option::is_some))).then_some(Self {
             all,
-            first_of_work,
+            work: setup::work(check),
             core,
         })
     }
 
     /// After the set-up, each with its place in the run.
     pub fn work(&self) -> impl Iterator<Item = (usize, &Moment)> + Clone {
-        self.all.iter().enumerate().skip(self.first_of_work)
+        self.all.iter().enumerate().take(self.work.end).skip(self.work.start)
     }
 }

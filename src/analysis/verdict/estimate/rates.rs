@@ -68,6 +68,7 @@ impl Rate {
 pub struct Core {
     pub gbs: f64,
     pub most_gbs: f64,
+    /// Its traffic in the reference's triad.
     pub of_reference: Option<f64>,
     pub of_witness: Option<f64>,
 }
@@ -79,13 +80,10 @@ impl Core {
             most(references.flat_map(|it| &it.scan).filter(|point| point.cores == 1).map(|point| point.model_gbs));
         let of_witness =
             check.sampling.as_ref().and_then(|sampling| sampling.witness_alone_gbs).filter(|&gbs| gbs > 0.0);
-        let gbs = most(of_reference.into_iter().chain(of_witness)).filter(|&gbs| gbs > 0.0).unwrap_or(USUAL_CORE_GBS);
-        Self {
-            gbs,
-            most_gbs: gbs * if of_reference.is_some() { ABOVE_CORE } else { ABOVE_WITNESS },
-            of_reference,
-            of_witness,
-        }
+        let of_loads = most(of_reference.map(|gbs| LOADS_OF_TRAFFIC * gbs).into_iter().chain(of_witness));
+        let gbs = of_loads.filter(|&gbs| gbs > 0.0).unwrap_or(USUAL_CORE_GBS);
+        let most_gbs = of_reference.map_or(ABOVE_WITNESS * gbs, |traffic| ABOVE_CORE * traffic.max(gbs));
+        Self { gbs, most_gbs, of_reference, of_witness }
     }
 }
 
@@ -93,7 +91,7 @@ impl Core {
 pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) {
     use Pattern::*;
     let (pattern, seen) = match usage.pattern {
-        Kernel | Waiting => (usage.pattern, *usage),
+        Kernel | Waiting | Spare => (usage.pattern, *usage),
         _ if fits_in_cache => (Contiguous, Usage::default()),
         Contiguous | Partial | Touched if usage.loaded_gbs > IMPOSSIBLE_PACE * core.most_gbs => {
             (Unpaced, Usage::default())
@@ -102,11 +100,11 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
     };
     // The factors on the two ends, and the least that the upper end can be.
     let (low, high, unseen_gbs) = match pattern {
-        Contiguous | Waiting => (0.75, 1.25, 0.0),
-        Partial => (0.5, 1.5, UNSEEN_GBS),
+        Contiguous | Waiting | Spare => (0.75, 1.25, 0.0),
+        Partial | Unseen => (0.5, 1.5, UNSEEN_GBS),
         Strided => (0.5, 2.5, 0.0),
         Scattered => (0.25, 3.0, 0.0),
-        Touched => (0.5, 1.5, 0.0),
+        Touched => (0.5, 2.0, 0.0),
         Unpaced => (0.5, 1.0, core.most_gbs),
         Kernel => (0.0, 1.0, KERNEL_GBS),
     };

@@ -93,7 +93,10 @@ fn doubt(paths: &Paths, standing: &Standing, near_share: f64) -> Opinion {
         (Estimated::Unexplained { slowdown: slowdown.unwrap_or(0.0) }, Advice::TryFewerCores)
     } else if standing.share < near_share {
         let low = rate.traffic_range()[0] / path.ceiling.high;
-        (Estimated::Wide { path: name, low, high: standing.possible.min(1.0) }, Advice::TryFewerCores)
+        (
+            Estimated::Wide { path: name, low, high: standing.possible.min(1.0) },
+            if path.is_limit { Advice::TryFewerCores } else { Advice::CountersOrScale },
+        )
     } else if !path.is_limit {
         return Opinion::at_own_limit(paths, &name);
     } else if standing.has_other_load {
@@ -159,7 +162,8 @@ pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
         Verdict::Saturated => typical(with(verdict).filter(|it| it.confirmed() > 0.0), |it| it.share)
             .and_then(|standing| convicted(paths, check, standing, &verdicts, saturated_share)),
         Verdict::Inconclusive => {
-            typical(with(verdict), |it| it.share).map(|standing| doubt(paths, standing, near_share))
+            typical(with(verdict).filter(|it| it.is_suspect || it.possible >= near_share), |it| it.share)
+                .map(|standing| doubt(paths, standing, near_share))
         }
         Verdict::NotSaturated => typical(with(verdict), |it| it.possible)
             .map(|standing| Opinion::new(verdict, Evidence::Estimated(cleared(standing, moments)))),

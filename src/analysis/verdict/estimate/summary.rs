@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 const MOST_FUNCTIONS: usize = 50;
 
 pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
-    let (samples, core) = (&check.samples[moments.first_of_work..], moments.core);
+    let (samples, core) = (&check.samples[moments.work.clone()], moments.core);
     let seconds = moments.work().map(|(_, moment)| moment.seconds).sum::<f64>().max(1e-9);
     let mut rate = Rate::sum(moments.work().map(|(_, moment)| moment.rate.times(moment.seconds / seconds)));
     // Time that no sample speaks for widens the range, and is otherwise taken to be like the rest.
@@ -22,7 +22,10 @@ pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
     let unseen = Some(cpu_seconds(false) / cpu_seconds(true)).filter(|factor| factor.is_finite()).unwrap_or(1.0);
     (rate.loaded, rate.written) = ((unseen * rate.loaded).min(rate.high), unseen * rate.written);
 
-    let (footprint, busy_cores) = (paths.footprint(samples), cpu_seconds(false) / seconds);
+    let (footprint, busy_cores) = (
+        paths.footprint(samples),
+        moments.work().map(|(_, it)| it.seconds * it.working_cores()).sum::<f64>() / seconds,
+    );
     let path = paths.overall(&footprint, Mix { read_share: rate.read_share(), ..Mix::default() });
     let of_path = path.as_ref().filter(|path| path.is_limit).map_or(0.0, |path| rate.traffic() / path.ceiling.high);
     let is_measured = core.of_reference.or(core.of_witness).is_some() && busy_cores >= IDLE_CORES;

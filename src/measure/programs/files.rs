@@ -1,0 +1,115 @@
+//! The files of code that samples have fallen in.
+
+use super::frames::{Frame, Rule};
+use super::image::Image;
+use super::mappings::Mappings;
+use super::owner::Owner;
+use crate::machine::Root;
+use crate::measure::loops::{Isa, Loops, State, View};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::os::unix::fs::FileExt;
+
+/// These bound the memory that a long run of ever new programs can take.
+const MOST_FILES: usize = 256;
+const MOST_INSTRUCTIONS: usize = 100_000;
+const MOST_RULES: usize = 50_000;
+/// How far up the stack a name is looked for.
+const CALLERS: usize = 8;
+const GENERATED: &str = "[generated code]";
+
+/// A file's number, and an address in it.
+pub type Place = (usize, u64);
+
+pub struct CodeFile {
+    pub name: String,
+    pub owner: Owner,
+    /// `None` for code that is only in the process.
+    pub image: Option<Image>,
+    loops: Loops,
+}
+
+#[derive(Default)]
+pub struct Files {
+    pub all: Vec<CodeFile>,
+    numbers: HashMap<String, usize>,
+    rules: RefCell<HashMap<Place, Option<Rule>>>,
+}
+
+fn own_isa() -> Isa {
+    if cfg!(target_arch = "x86_64") {
+        return Isa::X86;
+    }
+    Isa::Arm(Root::live().value("proc/sys/abi/sve_default_vector_length").unwrap_or(16))
+}
+
+fn code_in_process(pid: u32, address: u64, count: u64) -> Vec<u8> {
+    let mut bytes = vec![0; count as usize];
+    let read = std::fs::File::open(format!("/proc/{pid}/mem")).and_then(|memory| memory.read_at(&mut bytes, address));
+    bytes.truncate(read.unwrap_or(0));
+    bytes
+}
+
+impl Files {
+    pub fn open(&mut self, pid: u32, inode: &str, path: &str) -> Option<usize> {
+        let key = format!("{inode} {path}");
+        if !self.numbers.contains_key(&key) && self.all.len() < MOST_FILES {
+            let image =
+                path.starts_with('/').then(|| Image::open(format!("/proc/{pid}/root{path}").as_ref())).flatten();
+            let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(GENERATED);
+            self.numbers.insert(key.clone(), self.all.len());
+            self.all.push(CodeFile {
+                name: name.into(),
+                owner: Owner::of_library(name),
+                image,
+                loops: Loops::new(own_isa()),
+            });
+        }
+        self.numbers.get(&key).copied()
+    }
+
+    /// Drops what was decoded, if that has become too much.
+    pub fn tidy(&mut self) {
+        if self.all.iter().map(|file| file.loops.size()).sum::<usize>() > MOST_INSTRUCTIONS {
+            self.all.iter_mut().for_each(|file| file.loops = Loops::new(own_isa()));
+        }
+        if self.rules.get_mut().len() > MOST_RULES {
+            self.rules.take();
+        }
+    }
+
+    pub fn place(&self, mappings: &Mappings, address: u64) -> Option<Place> {
+        let mapping = mappings.at(address)?;
+        let Some(image) = &self.all[mapping.file].image else { return Some((mapping.file, address)) };
+        Some((mapping.file, image.address_of(address - mapping.addresses.start + mapping.offset)?))
+    }
+
+    /// Of the function there, if it has a name.
+    pub fn named_start(&self, (file, address): Place) -> Option<Place> {
+        Some((file, self.all[file].image.as_ref()?.named_start(address)?))
+    }
+
+    pub fn rule(&self, place @ (file, address): Place) -> Option<Rule> {
+        *self.rules.borrow_mut().entry(place).or_insert_with(|| Rule::at(self.all[file].image.as_ref()?, address))
+    }
+
+    /// The starts of the callers that have a name, from the nearest up.
+    pub fn callers(&self, mappings: &Mappings, place: Place, state: &State) -> impl Iterator<Item = Place> {
+        let call_site = move |&(place, frame): &(Place, Frame)| {
+            let (address, frame) = self.rule(place)?.caller(frame, state)?;
+            // A return address may be the first of the next function.
+            Some((self.place(mappings, address.checked_sub(1)?)?, frame))
+        };
+        let sites = std::iter::successors(Some((place, Frame::innermost(state))), call_site);
+        sites.skip(1).take(CALLERS).filter_map(|(site, _)| self.named_start(site))
+    }
+
+    pub fn view(&mut self, pid: u32, (file, address): Place, state: &State) -> Option<View> {
+        let CodeFile { image, loops, .. } = &mut self.all[file];
+        let code = |from, count| match &*image {
+            Some(image) => image.bytes(from, count).into(),
+            None => code_in_process(pid, from, count),
+        };
+        loops.view(address, state, &code)
+    }
+}

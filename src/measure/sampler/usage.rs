@@ -1,0 +1,83 @@
+//! From timer samples to a sample's usage. A dense burst gives each function's pace, and sparse samples its time.
+
+use crate::counters::timer::{Taken, Tick};
+use crate::measure::loops::{self, Glimpse};
+use crate::measure::programs::{Located, Owner};
+use crate::record::{Pattern, Usage};
+
+/// Fewer show no pace.
+const FEWEST_TICKS: usize = 20;
+/// Of a thread's CPU time: timers that fire late lose this many samples without any time in the kernel.
+const LATE_TIMERS: f64 = 0.04;
+/// Of a burst, which a function must take for its pace to be known.
+const PACED_SHARE: f64 = 0.05;
+
+/// The cache that one thread has.
+#[derive(Clone, Copy)]
+pub struct CacheShare {
+    pub fair_bytes: f64,
+    pub whole_bytes: f64,
+}
+
+/// How a thread's samples wait, if most of them do. Its time in the kernel and in the C library is then waiting too.
+fn prevailing_wait(located: &[Located]) -> Option<Pattern> {
+    let owned_by = |owner| located.iter().filter(|it| it.owner == owner).count();
+    let (runtime, pool) = (owned_by(Owner::Runtime), owned_by(Owner::Pool));
+    (runtime + pool > owned_by(Owner::Application) + owned_by(Owner::Blas)).then_some(if pool > runtime {
+        Pattern::Spare
+    } else {
+        Pattern::Waiting
+    })
+}
+
+/// For code that loads nothing.
+fn wait_of(owner: Owner, prevailing: Option<Pattern>) -> Option<Pattern> {
+    match owner {
+        Owner::Runtime => Some(prevailing.unwrap_or(Pattern::Waiting)),
+        Owner::Pool => Some(Pattern::Spare),
+        Owner::System => prevailing,
+        Owner::Application | Owner::Blas => None,
+    }
+}
+
+/// A dense burst, with shares that add up to 1 unless it is too short.
+pub fn of_loops(ticks: &[Tick], located: Vec<Located>, cache: CacheShare) -> Vec<Usage> {
+    if ticks.len() < FEWEST_TICKS {
+        return Vec::new();
+    }
+    let prevailing = prevailing_wait(&located);
+    let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
+    let glimpses =
+        Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse { seconds: tick.seconds, view: it.view }));
+    let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
+    let paces = loops::pace(&glimpses, sizes);
+    let usage = |pace: &loops::Pace| {
+        let ((symbol, owner), [loaded_gbs, low, high]) = (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));
+        let pattern = wait_of(owner, prevailing).filter(|_| loaded_gbs == 0.0).unwrap_or(pace.pattern);
+        Usage { symbol, pattern, share: 1.0 / paces.len() as f64, loaded_gbs, low, high, written_gbs: pace.rates.written / 1e9 }
+    };
+    paces.iter().map(usage).collect()
+}
+
+/// Sparse samples, each function with the paces that a burst showed of it. The shares add up to 1.
+pub fn over_time(taken: &Taken, located: &[Located], paces: &[Usage]) -> Vec<Usage> {
+    let missing = 1.0 - (taken.ticks.len() + 1) as f64 / taken.periods;
+    let in_kernel = if located.is_empty() { 1.0 } else { Some(missing).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0) };
+    let (prevailing, share) = (prevailing_wait(located), (1.0 - in_kernel) / located.len() as f64);
+    let mut all = vec![Usage { pattern: prevailing.unwrap_or(Pattern::Kernel), share: in_kernel, ..Usage::default() }];
+    for &Located { symbol, owner, .. } in located {
+        let own = || paces.iter().filter(move |pace| pace.symbol == symbol);
+        let paced: f64 = own().map(|pace| pace.share).sum();
+        if paced >= PACED_SHARE {
+            all.extend(own().map(|pace| Usage { share: share * pace.share / paced, ..*pace }));
+        } else {
+            all.push(Usage {
+                symbol,
+                pattern: wait_of(owner, prevailing).unwrap_or(Pattern::Unseen),
+                share,
+                ..Usage::default()
+            });
+        }
+    }
+    all
+}
