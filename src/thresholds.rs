@@ -151,9 +151,10 @@ pub const ABOVE_CORE: f64 = 1.15;
 pub const ABOVE_WITNESS: f64 = 2.0;
 /// Times that limit: a pace above it is not that of loads from memory.
 pub const IMPOSSIBLE_PACE: f64 = 1.5;
-/// GB/s for each core, which code may load unseen: two lines in flight at all times, or the kernel clearing pages.
+/// GB/s for each core, which code may load unseen: two lines in flight at all times.
 pub const UNSEEN_GBS: f64 = 1.3;
-pub const KERNEL_GBS: f64 = 3.0;
+/// Of what a core can load, which the kernel may move while it clears or copies pages.
+pub const IN_KERNEL: f64 = 0.5;
 /// A sample speaks for those that were not sampled within this many seconds, or within [`RUN_SHARE`] of the run.
 pub const SPEAKS_FOR_SECONDS: f64 = 2.0;
 /// Of the run, for which the resident size must hold still for the set-up to be over.

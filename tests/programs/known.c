@@ -8,7 +8,10 @@
 #include <sys/mman.h>
 
 #define KERNEL __attribute__((noinline)) void
-enum { N = 24 << 20, ROW = 3000, SIDE = 160, BLOCK = 8192, LINE = 8, TILE = 256, WIDE = 4096, PER_ROW = 7 };
+#ifndef N
+#define N (24 << 20)
+#endif
+enum { ROW = 3000, SIDE = 160, BLOCK = 8192, LINE = 8, TILE = 256, WIDE = 4096, PER_ROW = 7 };
 
 static int advice;
 

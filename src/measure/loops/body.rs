@@ -34,7 +34,8 @@ fn is_fixed(isa: Isa, at: Sum) -> bool {
 
 impl Body {
     pub fn new(isa: Isa, instructions: &[Instruction]) -> Self {
-        let having = |effect| (0..instructions.len()).filter(move |&it| instructions[it].effects.contains(&effect)).collect();
+        let having =
+            |effect| (0..instructions.len()).filter(move |&it| instructions[it].effects.contains(&effect)).collect();
         let mut body = Self {
             addresses: instructions.iter().map(|instruction| instruction.address).collect(),
             effects: Vec::new(),
@@ -54,7 +55,8 @@ impl Body {
                         lines.retain(|line| !matches!(line, Effect::Access(at, _) if at.uses(to)));
                     }
                     Effect::Access(at, direction) => {
-                        let line = Effect::Access(Sum { constant: at.constant.div_euclid(LINE as i64), ..at }, direction);
+                        let line =
+                            Effect::Access(Sum { constant: at.constant.div_euclid(LINE as i64), ..at }, direction);
                         if is_nested || is_fixed(isa, at) || lines.contains(&line) {
                             continue;
                         }

@@ -9,6 +9,7 @@ mod motion;
 mod pace;
 mod recent;
 mod replay;
+mod stalls;
 #[cfg(test)]
 mod tests;
 mod x86;

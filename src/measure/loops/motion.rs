@@ -61,8 +61,7 @@ fn steady_pace(steps: &[Step]) -> Option<f64> {
 }
 
 /// The size of the data that these addresses are drawn from. The gaps between separate arrays do not count.
-fn extent(sightings: &[Sighting]) -> f64 {
-    let mut addresses = Vec::from_iter(sightings.iter().map(|it| it.operand.address));
+pub fn extent(mut addresses: Vec<u64>) -> f64 {
     addresses.sort_unstable();
     median(addresses.windows(2).map(|pair| (pair[1] - pair[0]) as f64)).unwrap_or(0.0) * addresses.len() as f64 / LN_2
 }
@@ -82,7 +81,7 @@ pub fn of<'a>(sightings: &'a [Sighting<'a>], cache_bytes: f64) -> Motion<'a> {
         });
         return Motion::Sweeps(steps, Some(usual.abs()));
     }
-    let extent = extent(sightings);
+    let extent = extent(sightings.iter().map(|it| it.operand.address).collect());
     if usual_bytes < cache_bytes / 4.0 && 8.0 * usual_bytes < extent {
         // It goes back and forth in a block, and the block moves on.
         steps.retain(|step| step.bytes().abs() < (2.0 * JUMP * usual_bytes).min(cache_bytes));

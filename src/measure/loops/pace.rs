@@ -3,6 +3,7 @@
 use super::motion::{self, Density, Motion, Sighting, Step};
 use super::recent::{BySize, DENSE, Lane, Recent};
 use super::replay::{LINE, View};
+use super::stalls;
 use crate::record::Pattern;
 use crate::stats::most;
 use std::collections::BTreeMap;
@@ -15,7 +16,9 @@ const AWAITED: f64 = 0.3;
 /// A chain of dependent loads gets a line in about this time.
 const LATENCY_SECONDS: f64 = 100e-9;
 
-pub struct Glimpse {
+pub struct Glimpse<'a> {
+    pub address: u64,
+    pub registers: &'a [u64],
     /// The thread's CPU time.
     pub seconds: f64,
     pub view: Option<View>,
@@ -67,7 +70,7 @@ impl Slot {
 }
 
 struct Burst<'a> {
-    glimpses: &'a [Glimpse],
+    glimpses: &'a [Glimpse<'a>],
     slots: Vec<Slot>,
 }
 
@@ -153,6 +156,15 @@ impl Burst<'_> {
         }
     }
 
+    fn enter_stalls(&mut self, cache_bytes: f64) {
+        let unexplained =
+            (0..self.slots.len()).filter(|&it| self.pattern(it) == Pattern::Partial && !self.is_followed(it));
+        for sample in stalls::find(self.glimpses, unexplained, cache_bytes) {
+            self.slots[sample].scattered_rate = LINE as f64 / LATENCY_SECONDS;
+            self.slots[sample].shows(Pattern::Scattered);
+        }
+    }
+
     fn rates(&mut self, capacities: BySize) -> Vec<Rates> {
         let (mut lines, mut dirty_lines) = (Recent::new(capacities), Recent::new(capacities));
         let mut all = vec![Rates::default()];
@@ -189,7 +201,7 @@ impl Burst<'_> {
 /// One for each sample after the warm-up, if the thread has this much cache.
 pub fn pace(glimpses: &[Glimpse], capacities: BySize) -> Vec<Pace> {
     let mut sightings: BTreeMap<(u64, u64), Vec<Sighting>> = BTreeMap::new();
-    for (sample, Glimpse { seconds, view }) in glimpses.iter().enumerate() {
+    for (sample, Glimpse { seconds, view, .. }) in glimpses.iter().enumerate() {
         for (head, operand) in view.iter().flat_map(|view| view.operands.iter().map(|it| (view.head, it))) {
             let known = sightings.entry((head, operand.site)).or_default();
             if known.last().is_none_or(|last| last.sample < sample) {
@@ -201,6 +213,7 @@ pub fn pace(glimpses: &[Glimpse], capacities: BySize) -> Vec<Pace> {
     for of_loop in Vec::from_iter(&sightings).chunk_by(|(a, _), (b, _)| a.0 == b.0) {
         burst.enter_loop(&Vec::from_iter(of_loop.iter().map(|(_, sightings)| *sightings)), capacities[0]);
     }
+    burst.enter_stalls(capacities[0]);
     let (rates, counted) = (burst.rates(capacities), glimpses.len() / WARM_UP..glimpses.len());
     let mut followed: BTreeMap<u64, (Rates, f64)> = BTreeMap::new();
     for sample in counted.clone().filter(|&sample| burst.is_followed(sample)) {

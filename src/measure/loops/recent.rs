@@ -55,7 +55,8 @@ impl Recent {
             return BySize::default();
         }
         let (own, dense) = (self.held_bytes(lane, &range), self.held_bytes(DENSE, &range));
-        let missed: BySize = std::array::from_fn(|size| share * ((range.end - range.start) as f64 - own[size].max(dense[size])));
+        let missed: BySize =
+            std::array::from_fn(|size| share * ((range.end - range.start) as f64 - own[size].max(dense[size])));
         self.loaded += missed[0];
         let places = self.overlapping(lane, &range);
         let before = self.ranges[places.clone()].first().map(|&it| Swept { end: range.start, ..it });

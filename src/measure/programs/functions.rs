@@ -63,7 +63,10 @@ impl Functions {
                 (start, callers.find(|&(file, _)| files.all[file].owner == Owner::Application))
             }
             (Some(start), _) => (start, None),
-            (None, _) => ((place.0, files.rule(place).map_or(0, |rule| rule.function_start)), callers.next()),
+            (None, owner) => {
+                let is_telling = |&(file, _): &Place| files.all[file].owner != Owner::System || owner == Owner::System;
+                ((place.0, files.rule(place).map_or(0, |rule| rule.function_start)), callers.next().filter(is_telling))
+            }
         };
         let mut number = self.number(files, start, caller)?;
         self.vote(number, place.1);

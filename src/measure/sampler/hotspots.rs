@@ -88,7 +88,11 @@ impl HotspotProbe {
             });
             let paces = dense_budget.spend(clock, || {
                 let ticks = dense.map(|burst| burst.finish().ticks).unwrap_or_default();
-                Usage::add_up(usage::of_loops(&ticks, programs.locate(worker.pid, &worker.name, &ticks, Detail::Loops), cache))
+                Usage::add_up(usage::of_loops(
+                    &ticks,
+                    programs.locate(worker.pid, &worker.name, &ticks, Detail::Loops),
+                    cache,
+                ))
             });
             // It has ended before its code was known.
             let has_gone = !functions.is_empty() && functions.iter().all(|it| it.symbol.is_none());
@@ -106,7 +110,8 @@ impl HotspotProbe {
         chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
         let mut wants_dense = self.dense_budget.allows(turn.now, DENSE_ADVANCE_SECONDS);
         for (worker, weight) in chosen {
-            let start = |budget: &mut Budget, schedule| budget.spend(turn.clock, || Burst::start(worker.thread, schedule).ok());
+            let start =
+                |budget: &mut Budget, schedule| budget.spend(turn.clock, || Burst::start(worker.thread, schedule).ok());
             let Some(sparse) = start(&mut self.sparse_budget, SPARSE) else { continue };
             let dense = std::mem::take(&mut wants_dense).then(|| start(&mut self.dense_budget, DENSE)).flatten();
             let cache = self.cache_share(worker.cpu, turn.workers);

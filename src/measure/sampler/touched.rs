@@ -8,11 +8,12 @@ use crate::record::{Pattern, Usage};
 use crate::thresholds::NEARLY_ALL;
 use std::time::{Duration, Instant};
 
-/// Before each of two readings, in seconds. It is short enough that a stream covers only a part of the process's memory.
-const WAITS: [f64; 2] = [0.001, 0.015];
-const FAST_CORE_BYTES_A_SECOND: f64 = 80e9;
-/// A stream finds fresh pages at one pace. Below this share of the first pace, the process is coming back to its pages.
-const STEADY: f64 = 0.6;
+/// Before a reading, in seconds.
+const WAITS: [f64; 2] = [0.001, 0.06];
+/// The first two readings come before even this pace has covered the process's memory.
+const FASTEST_BYTES_A_SECOND: f64 = 160e9;
+/// A stream finds fresh pages at one pace. Below this share of an earlier pace, the process is coming back to its pages.
+const STEADY: f64 = 0.75;
 /// CPU time that may be spent ahead of the budget: clearing and reading take about 20 ms for each GB of small pages.
 const ADVANCE_SECONDS: f64 = 0.15;
 const CHECKED_BYTES: usize = 32 << 20;
@@ -65,21 +66,21 @@ impl TouchedProbe {
 
     fn look(&self, pid: u32, threads: f64) -> Option<Usage> {
         let resident = Stat::of_process(&Root::live(), pid)?.resident_bytes as f64;
-        let wait = Duration::from_secs_f64((resident / threads / FAST_CORE_BYTES_A_SECOND).clamp(WAITS[0], WAITS[1]));
-        let read_later = || {
-            std::thread::sleep(wait);
+        let read_after = |seconds: f64| {
+            std::thread::sleep(Duration::from_secs_f64(seconds.max(WAITS[0]).min(WAITS[1])));
             read_marks(pid).filter(|it| self.sees_huge_pages || it.huge < (1.0 - NEARLY_ALL) * resident)
         };
-        let cleared = midway(|| clear_marks(pid))?.0;
-        let (first, second) = (read_later()?, read_later()?);
-        let pace = |bytes: f64, time: Duration| bytes.max(0.0) / time.as_secs_f64() / 1e9 / threads;
-        let (early, gbs) = (
-            pace(first.referenced, first.at - cleared),
-            pace(second.referenced - first.referenced, second.at - first.at),
-        );
-        // What it keeps coming back to is no traffic only if the cache can hold it.
-        let hops_about = gbs < STEADY * early && first.referenced > self.cache_bytes;
-        let (pattern, gbs) = if hops_about { (Pattern::Unpaced, 0.0) } else { (Pattern::Touched, gbs) };
+        let pace = |a: &Reading, b: &Reading| (b.referenced - a.referenced).max(0.0) / (b.at - a.at).as_secs_f64();
+        // What it keeps coming back to is no traffic, as far as the cache can hold it.
+        let start = Reading { at: midway(|| clear_marks(pid))?.0, referenced: self.cache_bytes, huge: 0.0 };
+        let brief = resident / threads / FASTEST_BYTES_A_SECOND;
+        let (first, second) = (read_after(brief)?, read_after(brief)?);
+        let early = pace(&first, &second);
+        let third = read_after((resident / 2.0 - second.referenced) / early)?;
+        let hops_about =
+            third.referenced > self.cache_bytes && pace(&second, &third) < STEADY * early.max(pace(&start, &first));
+        let (pattern, gbs) =
+            if hops_about { (Pattern::Unpaced, 0.0) } else { (Pattern::Touched, pace(&first, &third) / threads / 1e9) };
         Some(Usage { symbol: None, pattern, share: 1.0, loaded_gbs: gbs, low: gbs, high: gbs, written_gbs: 0.0 })
     }
 }

@@ -47,14 +47,27 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, cache: CacheShare) -> Vec
     }
     let prevailing = prevailing_wait(&located);
     let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
-    let glimpses =
-        Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse { seconds: tick.seconds, view: it.view }));
+    let glimpses = Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse {
+        address: tick.address,
+        registers: &tick.registers,
+        seconds: tick.seconds,
+        view: it.view,
+    }));
     let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
     let paces = loops::pace(&glimpses, sizes);
     let usage = |pace: &loops::Pace| {
-        let ((symbol, owner), [loaded_gbs, low, high]) = (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));
+        let ((symbol, owner), [loaded_gbs, low, high]) =
+            (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));
         let pattern = wait_of(owner, prevailing).filter(|_| loaded_gbs == 0.0).unwrap_or(pace.pattern);
-        Usage { symbol, pattern, share: 1.0 / paces.len() as f64, loaded_gbs, low, high, written_gbs: pace.rates.written / 1e9 }
+        Usage {
+            symbol,
+            pattern,
+            share: 1.0 / paces.len() as f64,
+            loaded_gbs,
+            low,
+            high,
+            written_gbs: pace.rates.written / 1e9,
+        }
     };
     paces.iter().map(usage).collect()
 }

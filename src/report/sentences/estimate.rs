@@ -63,11 +63,7 @@ pub fn headline(bound: Bound, estimate: &Estimate) -> String {
     };
     let [loaded, low, high] = [estimate.loaded_gbs, estimate.low, estimate.high].map(rough);
     if estimate.loaded_gbs < 0.05 {
-        return format!(
-            "{}. {subject} next to nothing (at most {} GB/s, estimated).",
-            title(bound),
-            rough(estimate.high.max(0.1))
-        );
+        return format!("{}. {subject} at most {} GB/s (estimated).", title(bound), rough(estimate.high.max(0.1)));
     }
     let of_cores = estimate
         .of_cores

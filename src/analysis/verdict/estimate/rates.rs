@@ -3,7 +3,7 @@
 use super::super::path::Paths;
 use crate::record::{Check, Pattern, Usage};
 use crate::stats::most;
-use crate::thresholds::{ABOVE_CORE, ABOVE_WITNESS, IMPOSSIBLE_PACE, KERNEL_GBS, UNSEEN_GBS};
+use crate::thresholds::{ABOVE_CORE, ABOVE_WITNESS, IMPOSSIBLE_PACE, IN_KERNEL, UNSEEN_GBS};
 
 /// Where nothing has measured a core, as in a run that only sleeps.
 const USUAL_CORE_GBS: f64 = 10.0;
@@ -106,7 +106,7 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
         Scattered => (0.25, 3.0, 0.0),
         Touched => (0.5, 2.0, 0.0),
         Unpaced => (0.5, 1.0, core.most_gbs),
-        Kernel => (0.0, 1.0, KERNEL_GBS),
+        Kernel => (0.0, 1.0, IN_KERNEL * core.gbs),
     };
     let rate = Rate {
         loaded: seen.loaded_gbs,
