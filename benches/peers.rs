@@ -207,6 +207,16 @@ impl Bench {
 
     fn overhead(&self) {
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/examples/compute.c -o compute").ok();
+        self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/tests/programs/known.c -o known").ok();
+        for kind in ["computed", "triad"] {
+            let rate = |prefix: &str| self.first_number(&format!("{prefix} ./known {kind} 3 huge")) * 1000.0;
+            let [watched, alone] = self.in_turns([&|| rate("memsat check --reference $FIXTURE --"), &|| rate("")]);
+            report(
+                &format!("the `{kind}` loop's own rate on all cores under `check`, against alone, MB/s"),
+                &watched,
+                &alone,
+            );
+        }
         let time = |prefix: &str| seconds(|| drop(self.sandbox.sh(&format!("{prefix} ./compute 6000")).ok()));
         let [watched, alone] = self.in_turns([&|| time("memsat check --reference $FIXTURE --"), &|| time("")]);
         report("an application on all cores under `check`, against alone, s", &watched, &alone);

@@ -26,6 +26,19 @@ fn no_evidence_is_inconclusive_and_misses_both_gates() {
 }
 
 #[test]
+fn samples_clear_a_sleeper_unless_they_are_turned_off() {
+    let sandbox = Sandbox::new();
+    let ran =
+        sandbox.sh(&format!("{CHECK} --out on -- sleep 0.8 && {CHECK} --no-sampling --out off -- sleep 0.8")).ok();
+    let [on, off] = ["on", "off"].map(|dir| sandbox.record(dir)["check"].take());
+    assert!(off["verdict"] == "inconclusive" && off["bound"] == "unknown" && off["sampling"].is_null());
+    // Where no method works here, that was said before the job.
+    let has_no_method =
+        ran.err.starts_with("memsat: The traffic cannot be") || ran.err.starts_with("memsat: There is no estimate");
+    assert!(has_no_method || on["bound"] == "idle" && on["estimate"]["loaded_gbs"] == 0.0, "{}", ran.err);
+}
+
+#[test]
 fn a_missing_or_crashing_application_leaves_a_record_marked_incomplete() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{CHECK} --out missing -- ./nothing")).fails(1, "cannot start ./nothing");

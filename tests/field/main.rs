@@ -5,6 +5,7 @@ mod cancelled;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+mod estimate;
 #[cfg(feature = "hwloc")]
 mod hwloc;
 mod launch;

@@ -1,1 +1,146 @@
+use super::{Glimpse, Isa, Loops, Pace, State, pace};
+use crate::record::Pattern;
+use crate::stats::mean;
+use std::process::Command;
 
+const CODE: u64 = 0x1000;
+const DATA: u64 = 1 << 40;
+const MB: u64 = 1_000_000;
+
+/// Seconds, the address, the registers and the stack.
+type Tick = (f64, u64, Vec<u64>, Vec<u8>);
+
+fn follow(isa: Isa, (start, code): (u64, &[u8]), ticks: &[Tick], cache_bytes: f64) -> Vec<Pace> {
+    let mut loops = Loops::new(isa);
+    let bytes = |from: u64, count: u64| {
+        code.iter().skip(from.wrapping_sub(start) as usize).take(count as usize).copied().collect()
+    };
+    let views =
+        ticks.iter().map(|(_, address, registers, stack)| loops.view(*address, &State { registers, stack }, &bytes));
+    let glimpses = ticks.iter().zip(views).map(|((seconds, address, registers, _), view)| Glimpse {
+        address: *address,
+        registers,
+        seconds: *seconds,
+        view,
+    });
+    pace(&Vec::from_iter(glimpses), [cache_bytes; 3])
+}
+
+/// GB/s loaded and written, and the pattern of most samples.
+fn summary(paces: &[Pace]) -> (f64, f64, Pattern) {
+    let mut patterns = Vec::from_iter(paces.iter().map(|pace| pace.pattern));
+    patterns.sort();
+    let gbs = |rate: fn(&Pace) -> f64| mean(paces.iter().map(rate)).unwrap() / 1e9;
+    (gbs(|pace| pace.rates.loaded[0]), gbs(|pace| pace.rates.written), patterns[patterns.len() / 2])
+}
+
+/// A sample each millisecond at `CODE + offset`, with rax as given, three arrays in rdx, rsi and rdi, and 20 MB of cache.
+fn x86(code: &[u8], offset: u64, mut rax: impl FnMut(u64) -> u64) -> (f64, f64, Pattern) {
+    let tick = |index: u64| {
+        let registers = vec![rax(index), 0, 1 << 36, DATA, 2 * DATA, 3 * DATA, 0, 4 * DATA];
+        (index as f64 / 1000.0, CODE + offset, registers, Vec::new())
+    };
+    let (loaded, written, pattern) =
+        summary(&follow(Isa::X86, (CODE, code), &Vec::from_iter((0..110).map(tick)), 20e6));
+    ((10.0 * loaded).round() / 10.0, (10.0 * written).round() / 10.0, pattern)
+}
+
+/// movsd xmm0, [rsi+rax]; addsd xmm0, [rdx+rax]; movsd [rdi+rax], xmm0; add rax, 8; cmp rax, rcx; jne
+const ADD: [u8; 24] =
+    *b"\xf2\x0f\x10\x04\x06\xf2\x0f\x58\x04\x02\xf2\x0f\x11\x04\x07\x48\x83\xc0\x08\x48\x39\xc8\x75\xe8";
+
+#[test]
+fn streams_count_at_any_instruction_and_across_passes_unless_the_cache_holds_them() {
+    for offset in [0, 5, 10, 15, 19, 22] {
+        assert_eq!(x86(&ADD, offset, |index| index * 2 * MB % (51 * MB)), (6.0, 2.0, Pattern::Contiguous));
+    }
+    assert_eq!(x86(&ADD, 5, |index| (500 - index) * 2 * MB), (6.0, 2.0, Pattern::Contiguous));
+    assert_eq!(x86(&ADD, 5, |index| index * MB / 2 % (5 * MB)), (0.0, 0.0, Pattern::Contiguous));
+    let mut random = fastrand::Rng::with_seed(1);
+    assert_eq!(x86(&ADD, 5, |_| random.u64(..MB)), (0.0, 0.0, Pattern::Contiguous));
+}
+
+#[test]
+fn a_stride_loads_only_the_lines_that_it_touches() {
+    // addsd xmm0, [rsi+rax]; add rax, 4096; cmp rax, rcx; jne
+    let code = b"\xf2\x0f\x58\x04\x06\x48\x05\x00\x10\x00\x00\x48\x39\xc8\x75\xf0";
+    assert_eq!(x86(code, 5, |index| index * 4096 * 50_000), (3.2, 0.0, Pattern::Strided));
+}
+
+#[test]
+fn pointers_all_over_the_heap_are_latency_with_or_without_a_loop() {
+    // mov rax, [rax]; test rax, rax; jne, or ret in its place
+    for code in [&b"\x48\x8b\x00\x48\x85\xc0\x75\xf8"[..], b"\x48\x8b\x00\x48\x85\xc0\xc3"] {
+        let mut random = fastrand::Rng::with_seed(2);
+        assert_eq!(x86(code, 3, |_| DATA + 64 * random.u64(..100 * MB)), (0.6, 0.0, Pattern::Scattered));
+        assert_eq!(x86(code, 3, |_| DATA + 64 * random.u64(..1000)).0, 0.0);
+    }
+}
+
+#[test]
+fn a_loop_that_pauses_is_waiting() {
+    // pause; cmp [rsi], eax; jne
+    assert_eq!(x86(b"\xf3\x90\x39\x06\x75\xfa", 2, |_| 0), (0.0, 0.0, Pattern::Waiting));
+}
+
+#[test]
+fn no_code_and_no_registers_make_it_panic() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for isa in [Isa::X86, Isa::Arm(32)].repeat(150) {
+        let back: &[u8] = if isa == Isa::X86 { b"\x75\xbe" } else { b"\x01\xfe\xff\x54" };
+        let code = [&Vec::from_iter((0..64).map(|_| random.u8(..)))[..], back].concat();
+        let mut extreme = |_| [u64::MAX, 1 << 63, 0, random.u64(..), random.u64(..MB)][random.usize(..5)];
+        let ticks = Vec::from_iter(
+            (0..30)
+                .map(|index| (index as f64, CODE + index % 3 * 4, (0..32).map(&mut extreme).collect(), vec![255; 64])),
+        );
+        let (loaded, written, _) = summary(&follow(isa, (CODE, &code), &ticks, 1e6));
+        assert!((loaded + written).is_finite() && loaded >= 0.0);
+    }
+}
+
+/// The true GB/s of one kind of `sampled.c`, and what its samples show.
+fn emulated(program: &std::path::Path, kind: &str) -> (f64, (f64, f64, Pattern)) {
+    // One instruction at a time, so that a sample can fall on any of them.
+    let mut qemu = Command::new("qemu-aarch64");
+    let out = qemu
+        .env("QEMU_SINGLESTEP", "1")
+        .env("QEMU_ONE_INSN_PER_TB", "1")
+        .args(["-cpu", "max,sve256=on"])
+        .arg(program)
+        .arg(kind)
+        .output()
+        .unwrap()
+        .stdout;
+    let words = Vec::from_iter(out.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)));
+    let (true_gbs, start, size) = (words[0] as f64 / 1e9, words[1], words[2] as usize);
+    let tick = |it: &[u64]| {
+        (it[0] as f64 / 1e9, it[1], it[2..34].into(), it[34..].iter().flat_map(|word| word.to_le_bytes()).collect())
+    };
+    let ticks = Vec::from_iter(words[3 + size / 8..].chunks(98).map(tick));
+    (true_gbs, summary(&follow(Isa::Arm(32), (start, &out[24..24 + size]), &ticks, 1e6)))
+}
+
+#[test]
+#[ignore = "needs a cross compiler and qemu-user"]
+fn cross_compiled_aarch64_loops() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, program) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/sampled.c"), folder.path().join("sampled"));
+    for flags in ["-O2", "-O3", "-O3 -funroll-loops -mcpu=neoverse-n1", "-O3 -ffast-math -march=armv8.2-a+sve"] {
+        let mut compiler = Command::new("aarch64-linux-gnu-gcc");
+        compiler.args(flags.split(' ')).args(["-static", "-fopenmp", source, "-o"]).arg(&program);
+        assert!(compiler.output().unwrap().status.success());
+        for kind in ["triad", "stencil2d", "stencil3d", "sparse", "strided", "tiled"] {
+            // The emulator's speed wavers on a busy machine.
+            let is_right = |_| {
+                let (truth, (loaded, _, pattern)) = emulated(&program, kind);
+                println!("{flags}, {kind}: {:.2} of the truth, {pattern:?}", loaded / truth);
+                pattern == Pattern::Unpaced && flags.contains("sve") || (0.75..1.25).contains(&(loaded / truth))
+            };
+            assert!((0..4).any(is_right));
+        }
+        let (_, (loaded, ..)) = emulated(&program, "l2");
+        assert!(loaded < 0.001, "{loaded}");
+    }
+}

@@ -1,4 +1,5 @@
 mod ceilings;
+mod estimates;
 mod evidence;
 mod gaps;
 mod reruns;

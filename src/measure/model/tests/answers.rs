@@ -84,11 +84,7 @@ fn noise_gives_no_wrong_verdict_and_seldom_none() {
 #[test]
 #[ignore = "needs the folder that MEMSAT_DATA names"]
 fn models_of_real_servers() {
-    let folder = std::fs::read_dir(std::env::var("MEMSAT_DATA").unwrap() + "/models").unwrap();
-    let files = folder.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "json"));
-    let nodes: Vec<ModelNode> =
-        files.map(|file| ModelNode::parse(&std::fs::read_to_string(file).unwrap()).unwrap()).collect();
-    assert!(nodes.len() >= 12);
+    let nodes = super::models_in_data();
     nodes.iter().for_each(check_answer);
     nodes.iter().filter(|node| node.noise > 0.05).for_each(check_in_noise);
 }

@@ -1,0 +1,161 @@
+//! Sampled runs on cores that move 10 GB/s each, and sockets that give 60.
+
+use super::*;
+use crate::analysis::job::merge;
+use Pattern::*;
+
+const NAMES: [&str; 3] = ["read_input", "solve", "MPI_Wait"];
+
+fn doing(symbol: usize, pattern: Pattern, share: f64, loaded_gbs: f64) -> Usage {
+    Usage { symbol: Some(symbol), pattern, share, loaded_gbs, low: loaded_gbs, high: loaded_gbs, written_gbs: 0.0 }
+}
+
+/// On the first socket, with a witness that is not slowed.
+fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
+    let fill = |sample| Sample { usage: usage.into(), resident_bytes: 1 << 34, witness_gbs: Some(10.0), ..sample };
+    phase(seconds, &[cores, 0.0], &[None, None]).into_iter().map(fill).collect()
+}
+
+fn sampling() -> Sampling {
+    let symbols = NAMES.map(|name| Symbol { name: name.into(), ..Symbol::default() }).into();
+    Sampling {
+        method: Some(Gauge::Addresses),
+        self_check: Some(1.0),
+        symbols,
+        witness_alone_gbs: Some(10.0),
+        ..Sampling::default()
+    }
+}
+
+fn with(counted: bool, samples: Vec<Sample>, change: impl FnOnce(&mut Check)) -> Check {
+    judged(reference_record(&TWO_SOCKETS, "0-31", counted), samples, |check| {
+        (check.sampling, check.cpus_used) = (Some(sampling()), "0-15".parse().unwrap());
+        change(check);
+    })
+}
+
+fn estimated(samples: Vec<Sample>) -> Check {
+    with(false, samples, |_| {})
+}
+
+fn crowd(check: &mut Check) {
+    check.samples.iter_mut().for_each(|sample| sample.witness_gbs = Some(3.75));
+}
+
+fn streaming() -> Vec<Sample> {
+    sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 3.6)])
+}
+
+#[test]
+fn each_pattern_has_its_bound_and_its_own_advice() {
+    let cases = [
+        (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "Faster arithmetic will not help"),
+        (2.0, doing(1, Contiguous, 1.0, 0.5), Bound::Compute, "Faster memory will not help"),
+        (2.0, doing(1, Scattered, 1.0, 4.0), Bound::Latency, "prefetch"),
+        (2.0, doing(1, Strided, 1.0, 1.0), Bound::Latency, "prefetch"),
+        (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting, "Balance the work"),
+        (2.0, doing(0, Kernel, 1.0, 0.0), Bound::Idle, "Look for I/O"),
+        (0.2, doing(1, Contiguous, 1.0, 8.0), Bound::Idle, "Look for I/O"),
+        (2.0, doing(1, Unpaced, 1.0, 0.0), Bound::Unknown, "no more than 38%"),
+        (2.0, doing(1, Contiguous, 1.0, 198.0), Bound::Unknown, "no more than 38%"),
+    ];
+    for (cores, usage, bound, words) in cases {
+        let check = estimated(sampled(8.0, cores, &[usage]));
+        assert!(
+            (check.verdict, check.bound) == (NotSaturated, bound) && says(&check, words),
+            "{usage:?}: {:?}",
+            check.evidence
+        );
+        let estimate = check.estimate.unwrap();
+        assert!(
+            estimate.low <= estimate.loaded_gbs
+                && estimate.loaded_gbs <= estimate.high
+                && estimate.high <= 11.6 * cores
+        );
+    }
+}
+
+#[test]
+fn the_set_up_and_a_serial_part_are_kept_apart_from_the_work() {
+    let mut reading = sampled(6.0, 1.0, &[doing(0, Contiguous, 1.0, 0.1)]);
+    (1..).zip(&mut reading).for_each(|(index, sample)| sample.resident_bytes = (1 << 34) / 24 * index);
+    let solving = sampled(4.0, 4.0, &[doing(1, Contiguous, 0.75, 8.0), doing(2, Waiting, 0.25, 0.0)]);
+    let check = estimated([reading, solving.clone()].concat());
+    let (estimate, function) = (check.estimate.unwrap(), &check.functions[0]);
+    assert_eq!((check.bound, estimate.setup_seconds, estimate.loaded_gbs.round()), (Bound::CoreBandwidth, 6.0, 24.0));
+    assert_eq!((function.symbol.name.as_str(), function.share, check.functions[1].loaded_gbs), ("solve", 0.75, None));
+    assert_eq!(
+        Vec::from_iter(check.phases.iter().map(|it| (it.is_setup, it.bound))),
+        [(true, Bound::Idle), (false, Bound::CoreBandwidth)]
+    );
+
+    let writing = sampled(6.0, 1.0, &[doing(0, Contiguous, 1.0, 0.1)]);
+    assert_eq!(estimated([solving, writing].concat()).bound, Bound::Idle);
+}
+
+#[test]
+fn an_estimate_convicts_only_with_a_witness_that_nothing_else_slows() {
+    assert_eq!(with(false, streaming(), crowd).verdict, Saturated);
+    let uncrowded = estimated(streaming());
+    assert!(uncrowded.verdict == Inconclusive && says(&uncrowded, "took only 1.00× as long"));
+    let shared = with(false, streaming(), |check| {
+        crowd(check);
+        check.samples.iter_mut().for_each(|sample| sample.sockets[0].foreign_cores = 4.0);
+    });
+    assert!(shared.verdict == Inconclusive && says(&shared, "other processes may be what fills"));
+    let unexplained = with(false, sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 0.1)]), crowd);
+    assert!(unexplained.verdict == Inconclusive && says(&unexplained, "as they would on a full memory"));
+}
+
+#[test]
+fn a_failed_self_check_and_time_without_samples_clear_nothing() {
+    let light = || sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 0.1)]);
+    assert_eq!(estimated(light()).verdict, NotSaturated);
+    let failed = with(false, light(), |check| check.sampling = Some(Sampling { self_check: Some(0.4), ..sampling() }));
+    assert!(
+        (failed.verdict, failed.bound, &failed.estimate) == (Inconclusive, Bound::Unknown, &None)
+            && says(&failed, "40% of its known")
+    );
+    assert_eq!(estimated([light(), sampled(8.0, 16.0, &[])].concat()).verdict, Inconclusive);
+}
+
+#[test]
+fn counters_decide_and_functions_share_out_what_they_count() {
+    let mut samples = sampled(8.0, 16.0, &[doing(1, Contiguous, 0.5, 3.0), doing(0, Contiguous, 0.5, 1.0)]);
+    samples
+        .iter_mut()
+        .for_each(|sample| sample.sockets.clone_from(&phase(0.25, &[], &[Some(60.0), Some(0.0)])[0].sockets));
+    let check = with(true, samples, |_| {});
+    let estimate = check.estimate.unwrap();
+    assert_eq!(
+        (check.verdict, check.bound, estimate.loaded_gbs, estimate.counted_gbs),
+        (Saturated, Bound::Bandwidth, 32.0, Some(40.0))
+    );
+    assert_eq!(Vec::from_iter(check.functions.iter().map(|it| it.loaded_gbs)), [Some(10.0), Some(30.0)]);
+}
+
+#[test]
+fn a_function_that_no_burst_caught_has_the_pace_of_its_nearest_one() {
+    let (caught, missed) =
+        (sampled(0.25, 2.0, &[doing(1, Contiguous, 1.0, 8.0)]), sampled(7.75, 2.0, &[doing(1, Unseen, 1.0, 0.0)]));
+    assert_eq!(estimated([missed, caught].concat()).estimate.unwrap().loaded_gbs, 16.0);
+}
+
+#[test]
+fn a_jobs_functions_are_merged_by_cpu_time() {
+    let node = |cores: f64, usage: &[Usage]| Record {
+        check: Some(estimated(sampled(8.0, cores, usage))),
+        ..Record::default()
+    };
+    let nodes = [
+        node(3.0, &[doing(1, Contiguous, 1.0, 8.0)]),
+        node(2.0, &[doing(1, Contiguous, 0.5, 8.0), doing(2, Waiting, 0.5, 0.0)]),
+    ];
+    let merged = merge(&nodes, &[]);
+    let functions =
+        Vec::from_iter(merged.functions.iter().map(|it| (it.symbol.name.as_str(), it.share, it.loaded_gbs)));
+    assert_eq!(
+        (merged.bound, functions),
+        (Some(Bound::CoreBandwidth), vec![("solve", 0.8, Some(32.0)), ("MPI_Wait", 0.2, None)])
+    );
+}

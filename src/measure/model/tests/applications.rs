@@ -1,0 +1,178 @@
+//! Sampled applications on modelled nodes, through the real reference and the real analysis.
+
+use super::{models_in_data, text, truth};
+use crate::analysis::derive;
+use crate::measure::model::ModelNode;
+use crate::measure::model::node::Seat;
+use crate::plan::Options;
+use crate::record::{Bound, Check, Gauge, Pattern, Record, Sample, Sampling, Symbol, Usage, Verdict};
+use crate::testing::models;
+
+/// A stencil with regular stores, for ten seconds.
+#[derive(Clone, Copy)]
+struct Application {
+    cores: usize,
+    /// Of a core's bandwidth, which each of its cores asks for.
+    demand: f64,
+    /// What samples show of its traffic, over the truth.
+    error: f64,
+}
+
+const STENCIL: Application = Application { cores: 2, demand: 1.0, error: 1.0 };
+
+/// As a launcher fills a node by default, but dealt over the first domain's chiplets.
+fn seats_in_order(node: &ModelNode) -> Vec<Seat> {
+    let mut seats = node.seats();
+    let first_of = |chiplet: u32| node.seats().iter().find(|seat| seat.chiplet == chiplet).unwrap().core;
+    seats.sort_by_cached_key(|seat| (seat.domain, seat.core - first_of(seat.chiplet)));
+    seats
+}
+
+impl Application {
+    /// Each core's traffic. With `witness`, the first asks for all that a core can.
+    fn traffic(self, node: &ModelNode, seats: &[Seat], witness: bool) -> Vec<f64> {
+        let mut demands = node.demands(seats);
+        demands.iter_mut().skip(usize::from(witness)).for_each(|demand| *demand *= self.demand);
+        node.carried(seats, &demands, true)
+    }
+
+    fn run(self, node: &ModelNode, reference: &Record) -> Record {
+        let seats = &seats_in_order(node)[..self.cores];
+        let gbs = self.error * self.traffic(node, seats, false).iter().sum::<f64>() / self.cores as f64;
+        let (loaded_gbs, written_gbs) = (gbs * 2.0 / 3.0, gbs / 3.0);
+        let usage = Usage {
+            symbol: Some(0),
+            pattern: Pattern::Contiguous,
+            share: 1.0,
+            loaded_gbs,
+            low: loaded_gbs,
+            high: loaded_gbs,
+            written_gbs,
+        };
+        let groups = reference.machine.topology.core_groups();
+        let own_cores = Vec::from_iter(
+            groups.iter().map(|group| seats.iter().filter(|it| group.cpus.contains(it.core)).count() as f64),
+        );
+        let sample = |index: u32| Sample {
+            start_seconds: 0.2 * f64::from(index),
+            seconds: 0.2,
+            own_cores: own_cores.clone(),
+            resident_bytes: 64 << 30,
+            usage: vec![usage],
+            witness_gbs: index.is_multiple_of(5).then(|| self.traffic(node, seats, true)[0]),
+            ..Sample::default()
+        };
+        let sampling = Sampling {
+            method: Some(Gauge::Addresses),
+            self_check: Some(1.0),
+            symbols: vec![Symbol { name: "relax".into(), ..Symbol::default() }],
+            witness_alone_gbs: Some(self.traffic(node, &seats[..1], true)[0]),
+            ..Sampling::default()
+        };
+        let check = Check {
+            seconds: 10.0,
+            exit_status: Some(0),
+            samples: (0..50).map(sample).collect(),
+            cpus_used: seats.iter().map(|seat| seat.core).collect(),
+            sampling: Some(sampling),
+            ..Check::default()
+        };
+        let mut record = Record { check: Some(check), ..reference.clone() };
+        derive(&mut record);
+        record
+    }
+
+    /// The fewest of the first domain's cores that get 90% of what the reference's can.
+    fn fills_at(self, node: &ModelNode) -> Option<usize> {
+        let seats = Vec::from_iter(seats_in_order(node).into_iter().filter(|seat| seat.domain == 0));
+        let plateau_gbs = truth::of_socket(node).plateau_gbs / f64::from(node.domains_per_socket);
+        (1..=seats.len())
+            .find(|&cores| self.traffic(node, &seats[..cores], false).iter().sum::<f64>() >= 0.9 * plateau_gbs)
+    }
+}
+
+fn check_applications(node: &ModelNode) {
+    let node = &ModelNode { counters: false, ..node.clone() };
+    let (reference, all_cores, name) =
+        (models::measure(node, &Options::for_check()), node.cores() as usize, &node.name);
+    let judged = |application: Application| application.run(node, &reference).check.unwrap();
+    let saturates =
+        reference.stream.iter().filter(|it| it.domain.is_numa()).all(|it| it.knee.saturates() && it.flaws.is_empty());
+    if node.allowed_cpus.is_some() || !saturates {
+        println!("{name}: its reference is a lower bound");
+        assert_eq!(judged(Application { cores: all_cores, ..STENCIL }).verdict, Verdict::Inconclusive, "{name}");
+        return;
+    }
+    let full = judged(Application { cores: all_cores, ..STENCIL });
+    assert_eq!(
+        (full.verdict, full.bound, full.functions[0].bound),
+        (Verdict::Saturated, Bound::Bandwidth, Bound::Bandwidth),
+        "{name}: {:?}",
+        full.evidence
+    );
+
+    for application in [STENCIL, Application { demand: 0.6, ..STENCIL }] {
+        let (few, truth) = (judged(application), application.fills_at(node));
+        let estimate = few.estimate.unwrap();
+        println!(
+            "{name}: {:?}, {:?}; fills at {:?} {:?}, truly at {truth:?}",
+            few.verdict, few.bound, estimate.fills_at_cores, estimate.fills_range
+        );
+        // Two cores of a chiplet fill its link, and those of a desktop its memory.
+        if truth > Some(3) || truth.is_none() {
+            assert!(
+                few.bound == Bound::CoreBandwidth && few.verdict != Verdict::Saturated,
+                "{name}: {:?}",
+                few.evidence
+            );
+        }
+        let domain_cores = all_cores as f64 / f64::from(node.sockets * node.domains_per_socket);
+        let [found, truth] = [estimate.fills_at_cores, truth].map(|cores| cores.map_or(domain_cores, |it| it as f64));
+        assert!((found / truth - 1.0).abs() <= 0.25, "{name}: {found} against {truth}");
+    }
+
+    // All cores together ask for a third of what the memory gives.
+    let demand =
+        node.domain_gbs * f64::from(node.sockets * node.domains_per_socket) / 3.0 / node.core_gbs / all_cores as f64;
+    let light = Application { cores: all_cores, demand, error: 1.0 };
+    assert_eq!(judged(light).verdict, Verdict::NotSaturated, "{name}");
+    let inflated = judged(Application { error: 3.0, ..light });
+    assert!(
+        inflated.verdict == Verdict::Inconclusive && inflated.bound != Bound::Bandwidth,
+        "{name}: {:?}",
+        inflated.evidence
+    );
+    let missed = judged(Application { cores: all_cores, demand: 1.0, error: 0.2 });
+    assert!(
+        missed.verdict != Verdict::Saturated
+            && (missed.verdict == Verdict::Inconclusive || STENCIL.fills_at(node) > Some(all_cores / 4)),
+        "{name}"
+    );
+}
+
+#[test]
+fn a_stencil_is_convicted_on_all_cores_and_predicted_from_two() {
+    use models::*;
+    [monolithic(), clustered(), chiplets(), chiplets_in_domains(), streaming_stores(), too_few_cores()]
+        .iter()
+        .for_each(check_applications);
+}
+
+#[test]
+#[ignore = "needs the folder that MEMSAT_DATA names"]
+fn the_same_on_models_of_real_servers() {
+    models_in_data().iter().for_each(check_applications);
+}
+
+#[test]
+fn the_report_leads_with_the_bound_and_the_prediction() {
+    let node = models::monolithic();
+    let reference = models::measure(&node, &Options::for_check());
+    let report = text(&STENCIL.run(&node, &reference));
+    let wanted = [
+        "Memory-bound. Its 2 busy cores load about 20 GB/s (15 to 25, estimated), 75% of what 2 cores can. About ",
+        " would fill socket 0; ",
+        "relax 100% 20 the cores' bandwidth",
+    ];
+    assert!(wanted.iter().all(|words| report.contains(words)), "{report}");
+}
