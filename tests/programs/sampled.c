@@ -8,7 +8,7 @@
 #include <time.h>
 #include <ucontext.h>
 
-enum { SAMPLES = 600, STACK_WORDS = 64 };
+enum { SAMPLES = 1200, STACK_WORDS = 64 };
 extern const char __executable_start[], etext[];
 static uint64_t samples[SAMPLES][34 + STACK_WORDS];
 static volatile int taken;
@@ -35,7 +35,7 @@ int main(int count, char **words) {
     timer_t timer;
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = sample, .sa_flags = SA_SIGINFO}, NULL);
     timer_create(CLOCK_MONOTONIC, NULL, &timer);
-    timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL);
+    timer_settime(timer, 0, &(struct itimerspec){{0, 400000}, {0, 400000}}, NULL);
     double start = nanos(), bytes = 0;
     while (taken < SAMPLES) bytes += pass(words[1], &data);
     timer_delete(timer);

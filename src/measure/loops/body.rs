@@ -10,11 +10,12 @@ pub struct Body {
     pub gathers: Vec<usize>,
     pub pauses: Vec<usize>,
     pub has_calls: bool,
+    /// For each instruction, whether it is in a loop inside this one.
+    pub is_nested: Vec<bool>,
     /// For each register, the instructions that write it.
     writers: [Vec<usize>; REGISTERS],
 }
 
-/// For each instruction, whether it is in a loop inside this one.
 fn nested(instructions: &[Instruction]) -> Vec<bool> {
     let mut is_nested = vec![false; instructions.len()];
     for (index, instruction) in instructions.iter().enumerate() {
@@ -42,11 +43,12 @@ impl Body {
             gathers: having(Effect::Gather),
             pauses: having(Effect::Pause),
             has_calls: instructions.iter().any(|instruction| instruction.flow == Flow::Call),
+            is_nested: nested(instructions),
             writers: std::array::from_fn(|_| Vec::new()),
         };
         // Those of its accesses whose registers have not changed since. Another to the same line adds nothing.
         let mut lines: Vec<Effect> = Vec::new();
-        for ((index, instruction), is_nested) in instructions.iter().enumerate().zip(nested(instructions)) {
+        for (index, instruction) in instructions.iter().enumerate() {
             let by_call = if instruction.flow == Flow::Call { isa.volatile() } else { Vec::new() };
             for effect in instruction.effects.iter().copied().chain(by_call.into_iter().map(Effect::Change)) {
                 match effect {
@@ -57,7 +59,7 @@ impl Body {
                     Effect::Access(at, direction) => {
                         let line =
                             Effect::Access(Sum { constant: at.constant.div_euclid(LINE as i64), ..at }, direction);
-                        if is_nested || is_fixed(isa, at) || lines.contains(&line) {
+                        if is_fixed(isa, at) || lines.contains(&line) {
                             continue;
                         }
                         lines.push(line);
@@ -77,6 +79,7 @@ impl Body {
     }
 
     pub fn reaches_data(&self) -> bool {
-        self.effects.iter().any(|(_, effect)| matches!(effect, Effect::Access(..) | Effect::Gather | Effect::Pause))
+        let mut own = self.effects.iter().filter(|&&(index, _)| !self.is_nested[index]);
+        own.any(|(_, effect)| matches!(effect, Effect::Access(..) | Effect::Gather | Effect::Pause))
     }
 }

@@ -78,7 +78,7 @@ impl Loops {
         let outer =
             views.flat_map(|outer| outer.operands).filter(|it| (1..=replay::LINE).contains(&it.stride.unsigned_abs()));
         for mut operand in outer {
-            (operand.is_outer, operand.is_awaited) = (true, false);
+            (operand.is_aside, operand.is_awaited) = (true, false);
             view.operands.push(operand);
         }
         Some(view)

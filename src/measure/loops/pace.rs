@@ -107,7 +107,7 @@ impl Burst<'_> {
             sightings.iter().filter(|it| it.operand.is_awaited).count() as f64 >= AWAITED * sightings.len() as f64;
         let is_contiguous = (1..=4 * LINE * operand.line_count()).contains(&operand.stride.unsigned_abs());
         let accesses = iteration_rate.filter(|_| operand.is_indirect || operand.stride != 0);
-        for sighting in sightings.iter().filter(|it| !it.operand.is_outer) {
+        for sighting in sightings.iter().filter(|it| !it.operand.is_aside) {
             // An unrolled loop reuses its registers, so each indirect access that is seen stands for some that are not.
             let stands_for =
                 self.glimpses[sighting.sample].view.as_ref().filter(|_| operand.is_indirect).map_or(1.0, |view| {

@@ -31,8 +31,8 @@ pub struct Operand {
     pub is_written: bool,
     /// Its address comes from data.
     pub is_indirect: bool,
-    /// It belongs to the loop around the sampled one.
-    pub is_outer: bool,
+    /// It belongs to the loop around the sampled one, or to one inside it.
+    pub is_aside: bool,
     /// The sample fell just after it.
     pub is_awaited: bool,
     /// Where it will be when the loop ends.
@@ -167,9 +167,10 @@ pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
         ..View::default()
     };
     for (access, next) in first.into_iter().zip(second) {
+        let is_nested = body.is_nested[access.index];
         let Some(at) = access.at else {
-            view.is_partial = true;
-            view.unknown_accesses += 1;
+            view.is_partial |= !is_nested;
+            view.unknown_accesses += usize::from(!is_nested);
             continue;
         };
         if at.number.wrapping_sub(stack_pointer.wrapping_sub(2 * LINE)) < FRAME_BYTES {
@@ -184,11 +185,14 @@ pub fn view(isa: Isa, body: &Body, sampled: usize, state: &State) -> View {
             is_loaded: access.direction != Direction::Bypass,
             is_written: access.direction != Direction::Read,
             is_indirect: stride == 0 && next.at.is_none_or(|next| next.is_from_data),
-            is_outer: false,
+            is_aside: is_nested,
             is_awaited: machine.is_just_before_sample(access.index),
             end: left.filter(|_| stride != 0).map(|left| at.number.wrapping_add_signed(left.wrapping_mul(stride))),
         };
-        enter(&mut view.operands, operand);
+        // An inner loop's stride here would be a whole row. Where data sets its place, as in a sparse matrix, that still tells.
+        if !is_nested || operand.is_indirect {
+            enter(&mut view.operands, operand);
+        }
     }
     view
 }

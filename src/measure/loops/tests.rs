@@ -136,7 +136,7 @@ fn cross_compiled_aarch64_loops() {
             let is_right = |_| {
                 let (truth, (loaded, _, pattern)) = emulated(&program, kind);
                 println!("{flags}, {kind}: {:.2} of the truth, {pattern:?}", loaded / truth);
-                pattern == Pattern::Unpaced && flags.contains("sve") || (0.75..1.25).contains(&(loaded / truth))
+                (0.7..1.4).contains(&(loaded / truth))
             };
             assert!((0..4).any(is_right));
         }

@@ -67,7 +67,7 @@ impl TouchedProbe {
     fn look(&self, pid: u32, threads: f64) -> Option<Usage> {
         let resident = Stat::of_process(&Root::live(), pid)?.resident_bytes as f64;
         let read_after = |seconds: f64| {
-            std::thread::sleep(Duration::from_secs_f64(seconds.max(WAITS[0]).min(WAITS[1])));
+            std::thread::sleep(Duration::from_secs_f64(seconds.clamp(WAITS[0], WAITS[1])));
             read_marks(pid).filter(|it| self.sees_huge_pages || it.huge < (1.0 - NEARLY_ALL) * resident)
         };
         let pace = |a: &Reading, b: &Reading| (b.referenced - a.referenced).max(0.0) / (b.at - a.at).as_secs_f64();
@@ -76,7 +76,7 @@ impl TouchedProbe {
         let brief = resident / threads / FASTEST_BYTES_A_SECOND;
         let (first, second) = (read_after(brief)?, read_after(brief)?);
         let early = pace(&first, &second);
-        let third = read_after((resident / 2.0 - second.referenced) / early)?;
+        let third = read_after((resident / 2.0 - second.referenced) / early.max(1.0))?;
         let hops_about =
             third.referenced > self.cache_bytes && pace(&second, &third) < STEADY * early.max(pace(&start, &first));
         let (pattern, gbs) =

@@ -1,18 +1,32 @@
 //! An application over time.
 
 use super::{Inputs, has_values, labelled, series};
-use crate::record::{Check, Sample, Verdict};
+use crate::record::{Check, Sample, SampleEstimate, Verdict};
 use crate::report::sentences::estimate::title;
 use crate::report::wording;
 use crate::text::{gbs, percent};
 use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
 
 const FUNCTIONS_DRAWN: usize = 5;
+const BROAD_STEPS: f64 = 16.0;
+const MOST_BROAD_STEPS: f64 = 100.0;
 
 /// A sample is a mean over its time, so it is drawn as a step.
 fn steps(label: String, check: &Check, value: impl Fn(&Sample) -> Option<f64>) -> Series {
     let step = |sample: &Sample| [0.0, sample.seconds].map(|after| (sample.start_seconds + after, value(sample), None));
     series(label, Style::Line, check.samples.iter().flat_map(step))
+}
+
+/// The same in means over several samples, since each catches only a part of an application's iteration.
+fn broad_steps(label: String, check: &Check, value: impl Fn(&SampleEstimate) -> f64) -> Series {
+    let width = (check.seconds / BROAD_STEPS).min(1.0).max(check.seconds / MOST_BROAD_STEPS);
+    let step = |samples: &[Sample]| {
+        let seconds: f64 = samples.iter().map(|sample| sample.seconds).sum();
+        let mean = samples.iter().map(|it| Some(value(it.estimate.as_ref()?) * it.seconds / seconds)).sum();
+        [0.0, seconds].map(|after| (samples[0].start_seconds + after, mean, None))
+    };
+    let belong = |a: &Sample, b: &Sample| (a.start_seconds / width).floor() == (b.start_seconds / width).floor();
+    series(label, Style::Line, check.samples.chunk_by(belong).flat_map(step))
 }
 
 /// The estimated traffic, stacked by function, under the upper end of its range.
@@ -28,12 +42,12 @@ fn by_function(check: &Check) -> Vec<Series> {
     let area = |highest: usize| {
         let label =
             top.get(highest).map_or(if top.is_empty() { "estimated" } else { "all others" }, |it| &it.symbol.name);
-        let sum = |sample: &Sample| {
-            Some(sample.estimate.as_ref()?.by_symbol.iter().filter(|it| layer(it.0) <= highest).map(|it| it.1).sum())
+        let sum = |estimate: &SampleEstimate| {
+            estimate.by_symbol.iter().filter(|it| layer(it.0) <= highest).map(|it| it.1).sum()
         };
-        Series { style: Style::Area, ..steps(label.into(), check, sum) }
+        Series { style: Style::Area, ..broad_steps(label.into(), check, sum) }
     };
-    let upper_end = steps("upper end of the estimate".into(), check, |sample| Some(sample.estimate.as_ref()?.high));
+    let upper_end = broad_steps("upper end of the estimate".into(), check, |estimate| estimate.high);
     (0..=top.len()).rev().map(area).chain([upper_end]).collect()
 }
 
@@ -45,8 +59,8 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         if inputs.records.len() == 1 {
             traffic.extend(by_function(check));
         } else {
-            let sum = |sample: &Sample| Some(sample.estimate.as_ref()?.by_symbol.iter().map(|it| it.1).sum());
-            traffic.push(steps(labelled(owner, "estimated"), check, sum));
+            traffic
+                .push(broad_steps(labelled(owner, "estimated"), check, |it| it.by_symbol.iter().map(|it| it.1).sum()));
         }
         for (index, socket) in check.sockets.iter().enumerate() {
             let label = labelled(owner, &format!("socket {}, {}", socket.traffic.socket, wording::counted(record)));
