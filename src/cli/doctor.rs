@@ -4,7 +4,7 @@ use super::{Outcome, WrongUsage, console, values};
 use crate::analysis::warnings;
 use crate::counters::{self, core_events, obstacle, resctrl};
 use crate::machine::{self, Root};
-use crate::measure::{Bench, carry_out, snapshot};
+use crate::measure::{Bench, carry_out, sampler, snapshot};
 use crate::plan::{Coverage, Options, Plan, loops};
 use crate::record::{Counters, Machine, Record};
 use crate::report::notes;
@@ -84,6 +84,7 @@ pub fn main(args: Args) -> Outcome {
         link_events: selection.links.len(),
         resctrl_domains: resctrl::monitors(&root, &machine.topology).len(),
         core_events: core_events.len(),
+        sampling: root.is_live().then(|| sampler::choose_gauge(&machine.topology)),
         tried: root.is_live(),
     };
     let value = json!({
@@ -93,6 +94,7 @@ pub fn main(args: Args) -> Outcome {
         "link_events": selection.links,
         "resctrl_domains": inventory.resctrl_domains,
         "core_events": core_events,
+        "sampling": inventory.sampling,
         "warnings": warnings,
         "machine": machine,
     });

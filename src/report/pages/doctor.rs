@@ -1,7 +1,7 @@
 //! What can be measured here, and what the counters showed.
 
 use crate::analysis::channels;
-use crate::record::{Counters, Finding, Warning};
+use crate::record::{Counters, Finding, Gauge, Sampling, Warning};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{capitalised, cell};
@@ -13,6 +13,8 @@ pub struct Inventory {
     pub link_events: usize,
     pub resctrl_domains: usize,
     pub core_events: usize,
+    /// Null for a snapshot.
+    pub sampling: Option<Sampling>,
     /// False for a snapshot, where nothing can be opened.
     pub tried: bool,
 }
@@ -48,9 +50,21 @@ pub fn page(counters: &Counters, inventory: &Inventory, warnings: &[Warning]) ->
         ),
         ("Core PMU", state(inventory.core_events, "event"), "L2 and L3 traffic, and a lower bound on memory reads"),
     ];
+    let samples = inventory.sampling.as_ref().map(|sampling| match (sampling.obstacle(), sampling.method) {
+        (None, Some(Gauge::Addresses)) => {
+            ("Timer samples", "pass their self-check".into(), "an application's estimated traffic, by function")
+        }
+        (None, _) => {
+            ("Referenced pages", "pass their self-check".into(), "a rough estimate; timer samples are refused")
+        }
+        (Some(_), Some(_)) => ("Timer samples", "fail their self-check".into(), "no estimate"),
+        (Some(_), None) => {
+            ("Timer samples", "refused".into(), "an estimate; needs kernel.perf_event_paranoid at 2 or less")
+        }
+    });
     document.table(Table::new(
         &["Source", "State", "Gives"],
-        rows.map(|(name, state, gives)| vec![name.into(), state, gives.into()]),
+        rows.into_iter().chain(samples).map(|(name, state, gives)| vec![name.into(), state, gives.into()]),
     ));
     if let Some(source) = counters.source.filter(|_| counters.obstacle.is_some() && inventory.tried) {
         document.text(format!("Meanwhile traffic is {source}."));
