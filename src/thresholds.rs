@@ -167,6 +167,8 @@ pub const SEEN_OF_COUNTED: f64 = 0.33;
 pub const AWAKE_CORES: f64 = 0.5;
 /// The witness's slowdown that casts doubt on a low estimate: more than a lower clock and a sibling thread explain.
 pub const CROWDED: f64 = 1.5;
+/// Without a reference that saturated, it takes this many busy cores for such a slowdown to be the application's doing.
+pub const CROWDING_CORES: f64 = 4.0;
 
 // Cores, ranks and nodes against their peers
 

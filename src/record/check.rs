@@ -6,7 +6,7 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
-use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Usage};
+use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Usage, Witness};
 use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
 use std::collections::BTreeMap;
 
@@ -162,8 +162,9 @@ data! {
         pub resident_bytes: u64,
         /// The shares add up to less than 1 if some of its time was not sampled.
         pub usage: Vec<Usage>,
-        /// A short burst of reads by memsat on one of the application's cores.
-        pub witness_gbs: Option<f64>,
+        pub witness: Option<Witness>,
+        /// At the last look, those that had worked and wanted a CPU.
+        pub runnable_threads: usize,
         /// Derived from the usage.
         #[serde(skip)]
         pub estimate: Option<SampleEstimate>,

@@ -98,6 +98,13 @@ data! {
         pub written_gbs: f64,
     }
 
+    /// A short burst of reads by memsat on one of the application's cores.
+    #[derive(Copy)]
+    pub struct Witness {
+        pub numa: u32,
+        pub gbs: f64,
+    }
+
     /// Means over the work, without the set-up, in GB/s.
     pub struct Estimate {
         /// Lines loaded from memory, write-allocate included.

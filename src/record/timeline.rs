@@ -39,7 +39,8 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
     Sample {
         resident_bytes: a.resident_bytes.max(b.resident_bytes),
         usage: Usage::blend(weighted),
-        witness_gbs: mix_known(a.witness_gbs, b.witness_gbs).or(a.witness_gbs).or(b.witness_gbs),
+        witness: a.witness.or(b.witness),
+        runnable_threads: if a.seconds >= b.seconds { a.runnable_threads } else { b.runnable_threads },
         estimate: None,
         start_seconds: a.start_seconds,
         seconds,

@@ -39,6 +39,12 @@ fn samples_clear_a_sleeper_unless_they_are_turned_off() {
 }
 
 #[test]
+fn a_job_may_overwrite_a_program_that_was_sampled() {
+    let job = "cp $(which bash) app; ./app -c 'while ((SECONDS < 2)); do :; done'; : > app; sleep 0.3; echo done";
+    assert_eq!(Sandbox::new().sh(&format!("{CHECK} -- bash -c \"{job}\"")).ok().out, "done\n");
+}
+
+#[test]
 fn a_missing_or_crashing_application_leaves_a_record_marked_incomplete() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{CHECK} --out missing -- ./nothing")).fails(1, "cannot start ./nothing");

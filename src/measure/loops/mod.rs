@@ -3,18 +3,22 @@
 
 mod arm;
 mod body;
+mod burst;
 mod finder;
 mod instruction;
 mod motion;
 mod pace;
 mod recent;
 mod replay;
+mod siblings;
 mod stalls;
 #[cfg(test)]
 mod tests;
+mod trails;
 mod x86;
 
 pub use finder::Loops;
 pub use instruction::Isa;
 pub use pace::{Glimpse, Pace, pace};
 pub use replay::{State, View};
+pub use siblings::Siblings;

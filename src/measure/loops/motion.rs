@@ -11,7 +11,7 @@ const FEWEST_STEPS: usize = 3;
 /// Where the loop's arithmetic shows no stream, a few steps can be alike by chance.
 const FEWEST_INDIRECT_STEPS: usize = 12;
 /// A stream keeps within this factor of its usual pace for half of its steps. Random addresses do for a fifth.
-const STEADY: f64 = 1.6;
+pub const STEADY: f64 = 1.6;
 /// Times the usual pace: such a step is a jump to other data.
 const JUMP: f64 = 2.5;
 /// Of a range: one that is touched this densely is loaded whole.
@@ -68,7 +68,8 @@ pub fn extent(mut addresses: Vec<u64>) -> f64 {
 
 pub fn of<'a>(sightings: &'a [Sighting<'a>], cache_bytes: f64) -> Motion<'a> {
     let pairs = sightings.windows(2).map(|pair| Step { from: &pair[0], to: &pair[1] });
-    let mut steps = Vec::from_iter(pairs.filter(|step| step.to.sample - step.from.sample <= LONGEST_GAP));
+    let (mut steps, long_steps): (Vec<Step>, _) =
+        pairs.partition(|step| step.to.sample - step.from.sample <= LONGEST_GAP);
     let usual_bytes = median(steps.iter().map(|step| step.bytes().abs())).unwrap_or(0.0);
     if steps.len() < FEWEST_STEPS || usual_bytes == 0.0 {
         return Motion::None;
@@ -79,6 +80,7 @@ pub fn of<'a>(sightings: &'a [Sighting<'a>], cache_bytes: f64) -> Motion<'a> {
             1 => (0.0..=JUMP).contains(&(step.pace() / usual)),
             _ => (1.0 / STEADY..=STEADY).contains(&(step.pace() / usual)),
         });
+        steps.extend(long_steps.into_iter().filter(|step| (0.8..=1.25).contains(&(step.pace() / usual))));
         return Motion::Sweeps(steps, Some(usual.abs()));
     }
     let extent = extent(sightings.iter().map(|it| it.operand.address).collect());
@@ -130,6 +132,10 @@ impl Density {
         let apart = Vec::from_iter(apart.filter(|&bytes| bytes > 0));
         let period = apart.iter().copied().reduce(greatest_divisor).filter(|_| apart.len() >= 2 * FEWEST_STEPS)?;
         Some(Self { share: length / period as f64, period, is_strided: false }).filter(|it| it.share < NEARLY_DENSE)
+    }
+
+    pub fn at_most(self, share: f64) -> Self {
+        Self { share: self.share.min(share), ..self }
     }
 
     pub fn lane(&self, operand: &Operand) -> Lane {

@@ -40,6 +40,10 @@ pub struct Operand {
 }
 
 impl Operand {
+    pub fn is_contiguous(&self) -> bool {
+        (1..=4 * LINE * self.line_count()).contains(&self.stride.unsigned_abs())
+    }
+
     pub fn line_count(&self) -> u64 {
         self.lines.count_ones().into()
     }

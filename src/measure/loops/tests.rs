@@ -1,4 +1,4 @@
-use super::{Glimpse, Isa, Loops, Pace, State, pace};
+use super::{Glimpse, Isa, Loops, Pace, Siblings, State, pace};
 use crate::record::Pattern;
 use crate::stats::mean;
 use std::process::Command;
@@ -23,7 +23,7 @@ fn follow(isa: Isa, (start, code): (u64, &[u8]), ticks: &[Tick], cache_bytes: f6
         seconds: *seconds,
         view,
     });
-    pace(&Vec::from_iter(glimpses), [cache_bytes; 3])
+    pace(&Vec::from_iter(glimpses), Siblings::default(), [cache_bytes; 3])
 }
 
 /// GB/s loaded and written, and the pattern of most samples.
@@ -34,14 +34,15 @@ fn summary(paces: &[Pace]) -> (f64, f64, Pattern) {
     (gbs(|pace| pace.rates.loaded[0]), gbs(|pace| pace.rates.written), patterns[patterns.len() / 2])
 }
 
-/// A sample each millisecond at `CODE + offset`, with rax as given, three arrays in rdx, rsi and rdi, and 20 MB of cache.
+/// One each millisecond, with three arrays in rdx, rsi and rdi.
+fn tick(index: u64, address: u64, rax: u64) -> Tick {
+    (index as f64 / 1000.0, address, vec![rax, 0, 1 << 36, DATA, 2 * DATA, 3 * DATA, 0, 4 * DATA], Vec::new())
+}
+
+/// Samples at `CODE + offset`, with 20 MB of cache.
 fn x86(code: &[u8], offset: u64, mut rax: impl FnMut(u64) -> u64) -> (f64, f64, Pattern) {
-    let tick = |index: u64| {
-        let registers = vec![rax(index), 0, 1 << 36, DATA, 2 * DATA, 3 * DATA, 0, 4 * DATA];
-        (index as f64 / 1000.0, CODE + offset, registers, Vec::new())
-    };
-    let (loaded, written, pattern) =
-        summary(&follow(Isa::X86, (CODE, code), &Vec::from_iter((0..110).map(tick)), 20e6));
+    let ticks = Vec::from_iter((0..110).map(|index| tick(index, CODE + offset, rax(index))));
+    let (loaded, written, pattern) = summary(&follow(Isa::X86, (CODE, code), &ticks, 20e6));
     ((10.0 * loaded).round() / 10.0, (10.0 * written).round() / 10.0, pattern)
 }
 
@@ -74,6 +75,40 @@ fn pointers_all_over_the_heap_are_latency_with_or_without_a_loop() {
         let mut random = fastrand::Rng::with_seed(2);
         assert_eq!(x86(code, 3, |_| DATA + 64 * random.u64(..100 * MB)), (0.6, 0.0, Pattern::Scattered));
         assert_eq!(x86(code, 3, |_| DATA + 64 * random.u64(..1000)).0, 0.0);
+    }
+}
+
+#[test]
+fn a_stream_is_followed_through_a_routine_for_each_cell_and_through_many_short_loops() {
+    // movsd xmm0, [rax]; ret
+    assert_eq!(x86(b"\xf2\x0f\x10\x00\xc3", 4, |index| DATA / 2 + index * 2 * MB), (2.0, 0.0, Pattern::Partial));
+    let (code, mut random) = (ADD.repeat(50), fastrand::Rng::with_seed(4));
+    let mut in_any_loop = |rax: &mut dyn FnMut(u64) -> u64| {
+        let ticks = (0..110).map(|index| tick(index, CODE + 24 * random.u64(..50), rax(index)));
+        let (loaded, _, pattern) = summary(&follow(Isa::X86, (CODE, &code), &Vec::from_iter(ticks), 20e6));
+        (loaded.round(), pattern)
+    };
+    assert_eq!(in_any_loop(&mut |index| index * 2 * MB), (6.0, Pattern::Partial));
+    assert_eq!(in_any_loop(&mut |index| fastrand::Rng::with_seed(index).u64(..900 * MB)).1, Pattern::Unpaced);
+}
+
+#[test]
+fn threads_that_write_in_each_others_way_share_a_sweep() {
+    let mut loops = Loops::new(Isa::X86);
+    let mut view = |rax: u64| {
+        let state = State { registers: &tick(0, CODE, rax).2, stack: &[] };
+        loops.view(CODE, &state, &|from, _| ADD[(from - CODE) as usize..].into())
+    };
+    let glimpse = |index: u64| Glimpse {
+        address: CODE,
+        registers: &[],
+        seconds: index as f64 / 1000.0,
+        view: view(index * 8 * MB),
+    };
+    let glimpses = Vec::from_iter((0..110).map(glimpse));
+    for (start, gbs) in [(MB, 6.0), (9000 * MB, 24.0)] {
+        let views = Vec::from_iter((0..8).filter_map(|index| view(start + index * 97 * MB)));
+        assert_eq!(summary(&pace(&glimpses, Siblings { views: &views, threads: 4.0 }, [20e6; 3])).0.round(), gbs);
     }
 }
 

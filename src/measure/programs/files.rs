@@ -9,9 +9,12 @@ use crate::measure::loops::{Isa, Loops, State, View};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 /// These bound the memory that a long run of ever new programs can take.
-const MOST_FILES: usize = 256;
+const MOST_FILES: usize = 128;
+const MOST_FRAME_BYTES: usize = 20 << 20;
 const MOST_INSTRUCTIONS: usize = 100_000;
 const MOST_RULES: usize = 50_000;
 /// How far up the stack a name is looked for.
@@ -26,13 +29,25 @@ pub struct CodeFile {
     pub owner: Owner,
     /// `None` for code that is only in the process.
     pub image: Option<Image>,
+    modified: Option<SystemTime>,
     loops: Loops,
+}
+
+fn modified(image: &Image) -> Option<SystemTime> {
+    image.with_symbols().metadata().ok()?.modified().ok()
+}
+
+impl CodeFile {
+    pub fn unchanged_image(&self) -> Option<&Image> {
+        self.image.as_ref().filter(|image| modified(image) == self.modified)
+    }
 }
 
 #[derive(Default)]
 pub struct Files {
     pub all: Vec<CodeFile>,
-    numbers: HashMap<String, usize>,
+    /// By inode and path, and when it was written.
+    numbers: HashMap<(String, Option<SystemTime>), usize>,
     rules: RefCell<HashMap<Place, Option<Rule>>>,
 }
 
@@ -52,16 +67,19 @@ fn code_in_process(pid: u32, address: u64, count: u64) -> Vec<u8> {
 
 impl Files {
     pub fn open(&mut self, pid: u32, inode: &str, path: &str) -> Option<usize> {
-        let key = format!("{inode} {path}");
+        let in_its_root = PathBuf::from(format!("/proc/{pid}/root{path}"));
+        let on_disk = path.starts_with('/').then_some(in_its_root.as_path());
+        let key = (format!("{inode} {path}"), on_disk.and_then(|path| path.metadata().ok()?.modified().ok()));
         if !self.numbers.contains_key(&key) && self.all.len() < MOST_FILES {
-            let image =
-                path.starts_with('/').then(|| Image::open(format!("/proc/{pid}/root{path}").as_ref())).flatten();
+            let image = on_disk.and_then(Image::open);
+            let modified = image.as_ref().and_then(modified);
             let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(GENERATED);
             self.numbers.insert(key.clone(), self.all.len());
             self.all.push(CodeFile {
                 name: name.into(),
                 owner: Owner::of_library(name),
                 image,
+                modified,
                 loops: Loops::new(own_isa()),
             });
         }
@@ -72,6 +90,9 @@ impl Files {
     pub fn tidy(&mut self) {
         if self.all.iter().map(|file| file.loops.size()).sum::<usize>() > MOST_INSTRUCTIONS {
             self.all.iter_mut().for_each(|file| file.loops = Loops::new(own_isa()));
+        }
+        if self.all.iter().flat_map(|file| &file.image).map(Image::frame_bytes).sum::<usize>() > MOST_FRAME_BYTES {
+            self.all.iter_mut().flat_map(|file| &mut file.image).for_each(Image::drop_frame_tables);
         }
         if self.rules.get_mut().len() > MOST_RULES {
             self.rules.take();
@@ -107,7 +128,7 @@ impl Files {
     pub fn view(&mut self, pid: u32, (file, address): Place, state: &State) -> Option<View> {
         let CodeFile { image, loops, .. } = &mut self.all[file];
         let code = |from, count| match &*image {
-            Some(image) => image.bytes(from, count).into(),
+            Some(image) => image.bytes(from, count),
             None => code_in_process(pid, from, count),
         };
         loops.view(address, state, &code)

@@ -33,11 +33,10 @@ pub struct Rule {
 
 impl Rule {
     pub fn at(image: &Image, address: u64) -> Option<Self> {
-        let [(index_address, index_bytes), (table_address, table_bytes)] = image.frame_sections?;
-        let bases = gimli::BaseAddresses::default().set_eh_frame_hdr(index_address).set_eh_frame(table_address);
-        let index =
-            gimli::EhFrameHdr::new(image.bytes(index_address, index_bytes), NativeEndian).parse(&bases, 8).ok()?;
-        let mut table = gimli::EhFrame::new(image.bytes(table_address, table_bytes), NativeEndian);
+        let [(index_address, index_bytes), (table_address, table_bytes)] = image.frame_tables()?;
+        let bases = gimli::BaseAddresses::default().set_eh_frame_hdr(*index_address).set_eh_frame(*table_address);
+        let index = gimli::EhFrameHdr::new(index_bytes, NativeEndian).parse(&bases, 8).ok()?;
+        let mut table = gimli::EhFrame::new(table_bytes, NativeEndian);
         table.set_vendor(if cfg!(target_arch = "aarch64") { gimli::Vendor::AArch64 } else { gimli::Vendor::Default });
         let entry = index.table()?.fde_for_address(&table, &bases, address, gimli::EhFrame::cie_from_offset).ok()?;
         let mut context = gimli::UnwindContext::new();

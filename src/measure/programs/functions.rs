@@ -1,6 +1,7 @@
 //! The functions that samples have fallen in, each with a number.
 
 use super::files::{Files, Place};
+use super::lines;
 use super::mappings::Mappings;
 use super::owner::{self, Owner};
 use crate::measure::loops::State;
@@ -87,7 +88,10 @@ impl Functions {
             let places =
                 Vec::from_iter((0..wanted.len()).filter(|&it| wanted[it].file == file && wanted[it].hottest.0 > 0));
             let addresses = Vec::from_iter(places.iter().map(|&place| wanted[place].hottest.0));
-            let lines = code.image.as_ref().filter(|_| !places.is_empty()).and_then(|image| image.lines(&addresses));
+            let lines = code
+                .unchanged_image()
+                .filter(|_| !places.is_empty())
+                .and_then(|it| lines::find(it.with_symbols(), &addresses));
             for (place, line) in places.into_iter().zip(lines.unwrap_or_default()) {
                 (symbols[place].file, symbols[place].line) = line.unzip();
             }

@@ -1,71 +1,93 @@
-//! A program's or library's file: its code, and the names and lines of its functions.
+//! A program's or library's file: its code, and the names of its functions.
+//!
+//! It is read and never mapped: a job may overwrite a program that has ended, and a mapping would then crash us.
 
-use addr2line::gimli::{self, EndianSlice, NativeEndian};
-use memmap2::Mmap;
-use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolIndex, SymbolKind};
-use std::borrow::Cow;
+use object::read::elf::{ElfFile64, SectionHeader, Sym, SymbolTable};
+use object::{Object, ObjectSection, ObjectSegment, ReadCache};
+use std::cell::OnceCell;
+use std::fs::File;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// Compressed debug data is unpacked whole, which takes time and memory.
-const MOST_UNPACKED_BYTES: u64 = 24 << 20;
+const MOST_FRAME_BYTES: u64 = 16 << 20;
+const MOST_SYMBOL_BYTES: u64 = 24 << 20;
+const LONGEST_MANGLED_NAME: u64 = 4096;
+
+type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<&'a File>>;
+type Symbols<'a> = SymbolTable<'a, object::elf::FileHeader64<object::Endianness>, &'a ReadCache<&'a File>>;
 
 struct Entry {
     addresses: Range<u64>,
-    index: SymbolIndex,
-    is_dynamic: bool,
+    /// In the file that has the symbols.
+    name_offset: u64,
 }
 
+/// `.eh_frame_hdr` and `.eh_frame`, each with its address.
+pub type FrameTables = [(u64, Vec<u8>); 2];
+
 pub struct Image {
-    file: Mmap,
+    file: File,
     /// Where a distribution has put its symbols apart.
-    debug_file: Option<Mmap>,
+    debug_file: Option<File>,
     /// Each segment's place in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     entries: Vec<Entry>,
-    /// The addresses and sizes of `.eh_frame_hdr` and `.eh_frame`.
-    pub frame_sections: Option<[(u64, u64); 2]>,
+    /// Their addresses and sizes.
+    frame_sections: Option<[(u64, u64); 2]>,
+    frame_tables: OnceCell<FrameTables>,
 }
 
-fn map(path: &Path) -> Option<Mmap> {
-    let file = std::fs::File::open(path).ok().filter(|file| file.metadata().is_ok_and(|it| it.is_file()))?;
-    // SAFETY: a linker or installer makes a new file. One that is overwritten in place would crash the job that maps it too.
-    unsafe { Mmap::map(&file) }.ok()
+fn read(file: &File, place: Range<u64>) -> Vec<u8> {
+    let mut bytes = vec![0; place.end.saturating_sub(place.start) as usize];
+    let count = file.read_at(&mut bytes, place.start).unwrap_or(0);
+    bytes.truncate(count);
+    bytes
 }
 
-fn debug_file(file: &object::File) -> Option<Mmap> {
-    let id = String::from_iter(file.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")));
+fn debug_file(elf: &Elf) -> Option<File> {
+    let id = String::from_iter(elf.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")));
     let (folder, name) = id.split_at_checked(2)?;
-    map(format!("/usr/lib/debug/.build-id/{folder}/{name}.debug").as_ref())
+    File::open(format!("/usr/lib/debug/.build-id/{folder}/{name}.debug")).ok()
+}
+
+fn functions(elf: &Elf, table: &Symbols) -> Option<Vec<Entry>> {
+    let endian = elf.endian();
+    let names = elf.elf_section_table().section(table.string_section()).ok()?.sh_offset(endian);
+    let entry = |symbol: &object::elf::Sym64<_>| Entry {
+        addresses: symbol.st_value(endian)..symbol.st_value(endian).saturating_add(symbol.st_size(endian)),
+        name_offset: names.saturating_add(symbol.st_name(endian).into()),
+    };
+    let is_function =
+        |symbol: &&object::elf::Sym64<_>| symbol.st_type() == object::elf::STT_FUNC && symbol.st_size(endian) > 0;
+    let symbols = table.iter().take(MOST_SYMBOL_BYTES as usize / size_of::<Entry>());
+    Some(Vec::from_iter(symbols.filter(is_function).map(entry))).filter(|entries| !entries.is_empty())
+}
+
+/// In order.
+fn entries(elf: &Elf) -> Vec<Entry> {
+    let tables = [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()];
+    let mut entries = tables.into_iter().find_map(|table| functions(elf, table)).unwrap_or_default();
+    entries.sort_by_key(|entry| entry.addresses.start);
+    entries
 }
 
 impl Image {
     pub fn open(path: &Path) -> Option<Self> {
-        let mapped = map(path)?;
-        let file = object::File::parse(&*mapped).ok()?;
-        let debug_file = debug_file(&file);
-        let debug = debug_file.as_ref().and_then(|it| object::File::parse(&**it).ok());
-        let symbols = debug
-            .as_ref()
-            .unwrap_or(&file)
-            .symbols()
-            .map(|it| (it, false))
-            .chain(file.dynamic_symbols().map(|it| (it, true)));
-        let entry = |(symbol, is_dynamic): (object::Symbol, bool)| {
-            let addresses = symbol.address()..symbol.address().saturating_add(symbol.size());
-            (symbol.kind() == SymbolKind::Text && !addresses.is_empty()).then(|| Entry {
-                addresses,
-                index: symbol.index(),
-                is_dynamic,
-            })
+        let file = path.is_file().then(|| File::open(path).ok())??;
+        let cache = ReadCache::new(&file);
+        let elf = Elf::parse(&cache).ok()?;
+        let debug_file = debug_file(&elf);
+        let entries = match &debug_file {
+            Some(debug_file) => entries(&Elf::parse(&ReadCache::new(debug_file)).ok()?),
+            None => entries(&elf),
         };
-        let mut entries = Vec::from_iter(symbols.filter_map(entry));
-        entries.sort_by_key(|entry| entry.addresses.start);
         let place = |(start, size): (u64, u64)| start..start.saturating_add(size);
-        let segments = file.segments().map(|it| (place(it.file_range()), it.address())).collect();
-        let section = |name| file.section_by_name(name).map(|it| (it.address(), it.size()));
+        let segments = elf.segments().map(|it| (place(it.file_range()), it.address())).collect();
+        let section =
+            |name| elf.section_by_name(name).map(|it| (it.address(), it.size())).filter(|it| it.1 <= MOST_FRAME_BYTES);
         let frame_sections = section(".eh_frame_hdr").zip(section(".eh_frame")).map(Into::into);
-        Some(Self { file: mapped, debug_file, segments, entries, frame_sections })
+        Some(Self { file, debug_file, segments, entries, frame_sections, frame_tables: OnceCell::new() })
     }
 
     pub fn address_of(&self, offset: u64) -> Option<u64> {
@@ -74,12 +96,25 @@ impl Image {
     }
 
     /// Up to `count` bytes from an address on.
-    pub fn bytes(&self, address: u64, count: u64) -> &[u8] {
+    pub fn bytes(&self, address: u64, count: u64) -> Vec<u8> {
         let within = |(place, start): &(Range<u64>, u64)| {
             let from = place.start.checked_add(address.checked_sub(*start)?).filter(|from| place.contains(from))?;
-            self.file.get(from as usize..place.end.min(from.saturating_add(count)) as usize)
+            Some(read(&self.file, from..place.end.min(from.saturating_add(count))))
         };
         self.segments.iter().find_map(within).unwrap_or_default()
+    }
+
+    pub fn frame_tables(&self) -> Option<&FrameTables> {
+        let sections = self.frame_sections?;
+        Some(self.frame_tables.get_or_init(|| sections.map(|(address, size)| (address, self.bytes(address, size)))))
+    }
+
+    pub fn frame_bytes(&self) -> usize {
+        self.frame_tables.get().into_iter().flatten().map(|(_, bytes)| bytes.len()).sum()
+    }
+
+    pub fn drop_frame_tables(&mut self) {
+        self.frame_tables.take();
     }
 
     fn entry(&self, address: u64) -> Option<&Entry> {
@@ -92,36 +127,14 @@ impl Image {
         Some(self.entry(address)?.addresses.start)
     }
 
-    fn with_symbols(&self) -> Option<object::File<'_>> {
-        object::File::parse(&**self.debug_file.as_ref().unwrap_or(&self.file)).ok()
+    pub fn with_symbols(&self) -> &File {
+        self.debug_file.as_ref().unwrap_or(&self.file)
     }
 
     pub fn name(&self, address: u64) -> Option<String> {
-        use object::ObjectSymbolTable;
-        let entry = self.entry(address)?;
-        let file = if entry.is_dynamic { object::File::parse(&*self.file).ok()? } else { self.with_symbols()? };
-        let table = if entry.is_dynamic { file.dynamic_symbol_table() } else { file.symbol_table() }?;
-        Some(addr2line::demangle_auto(table.symbol_by_index(entry.index).ok()?.name().ok()?.into(), None).into())
-    }
-
-    /// The source file's name and the line of each address, if there is debug data.
-    pub fn lines(&self, addresses: &[u64]) -> Option<Vec<Option<(String, u32)>>> {
-        let file = self.with_symbols()?;
-        let load = |id: gimli::SectionId| {
-            let data = file
-                .section_by_name(id.name())
-                .and_then(|it| it.compressed_data().ok())
-                .unwrap_or(object::CompressedData::none(&[]));
-            let is_too_large =
-                data.format != object::CompressionFormat::None && data.uncompressed_size > MOST_UNPACKED_BYTES;
-            if is_too_large { Err(()) } else { data.decompress().map_err(drop) }
-        };
-        let sections: gimli::DwarfSections<Cow<[u8]>> = gimli::DwarfSections::load(load).ok()?;
-        let context = addr2line::Context::from_dwarf(sections.borrow(|it| EndianSlice::new(it, NativeEndian))).ok()?;
-        let line = |&address: &u64| {
-            let location = context.find_location(address).ok()??;
-            Some((location.file?.rsplit('/').next()?.into(), location.line?))
-        };
-        Some(addresses.iter().map(line).collect())
+        let start = self.entry(address)?.name_offset;
+        let bytes = read(self.with_symbols(), start..start.saturating_add(LONGEST_MANGLED_NAME));
+        let mangled = std::ffi::CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy();
+        Some(addr2line::demangle_auto(mangled, None).into())
     }
 }

@@ -4,6 +4,7 @@ mod files;
 mod frames;
 mod functions;
 mod image;
+mod lines;
 mod mappings;
 mod owner;
 

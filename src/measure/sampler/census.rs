@@ -43,6 +43,10 @@ pub struct Census {
 }
 
 impl Census {
+    pub fn runnable_threads(&self) -> usize {
+        self.runnable_by_cpu.values().map(Vec::len).sum()
+    }
+
     /// Threads that outnumber the CPUs to which they are bound, while the node has more.
     pub fn crowding(&self, root: &Root, online: &CpuSet) -> Option<Crowding> {
         let fullest = self.runnable_by_cpu.values().filter(|threads| threads.len() > 1).max_by_key(|it| it.len())?;

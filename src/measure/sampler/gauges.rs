@@ -7,6 +7,7 @@ use super::usage::{self, CacheShare};
 use super::witness::WitnessProbe;
 use crate::counters::timer::{Burst, Schedule};
 use crate::machine::load::thread_seconds;
+use crate::measure::loops::Siblings;
 use crate::measure::programs::{Detail, Programs};
 use crate::record::{Gauge, Sampling, Topology};
 use crate::thresholds::GAUGE_RIGHT;
@@ -37,7 +38,10 @@ fn try_addresses(cpu: u32) -> Option<f64> {
         let taken = burst.finish();
         let located = Programs::default().locate(std::process::id(), "", &taken.ticks, Detail::Loops);
         Some(
-            usage::of_loops(&taken.ticks, located, CACHE).iter().map(|it| it.share * it.loaded_gbs).sum::<f64>()
+            usage::of_loops(&taken.ticks, located, Siblings::default(), CACHE)
+                .iter()
+                .map(|it| it.share * it.loaded_gbs)
+                .sum::<f64>()
                 / true_gbs,
         )
     };

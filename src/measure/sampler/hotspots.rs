@@ -2,11 +2,12 @@
 
 use super::budget::Budget;
 use super::census::Worker;
-use super::usage::{self, CacheShare};
+use super::dense::Dense;
+use super::usage;
 use super::{Clock, Probe, Turn};
 use crate::counters::timer::{Burst, Schedule};
 use crate::measure::programs::{Detail, Programs};
-use crate::record::{Check, CpuSet, Topology, Usage};
+use crate::record::{Check, Topology, Usage};
 use std::collections::BTreeSet;
 
 /// So that the cost does not grow with the job.
@@ -14,21 +15,17 @@ const THREADS_AT_ONCE: usize = 4;
 /// CPU time that may be spent ahead of the budgets, on reading symbols and on decoding loops for the first time.
 const SPARSE_ADVANCE_SECONDS: f64 = 0.2;
 const DENSE_ADVANCE_SECONDS: f64 = 0.04;
-/// A core loads a few megabytes in one period, which is about its share of the cache.
-const DENSE: Schedule = Schedule { period_seconds: 250e-6, samples: 112 };
 /// It lasts through a sample. The period is no divisor of the scheduler's ticks.
 const SPARSE: Schedule = Schedule { period_seconds: 4.3e-3, samples: 64 };
 /// Of the sparse periods, in which a thread must have run to speak for the others.
 const FEWEST_PERIODS: f64 = 2.0;
-const UNKNOWN_CACHE_BYTES: f64 = 32e6;
 
 struct Running {
     /// One thread in each turn has it.
-    dense: Option<Burst>,
+    dense: Option<Dense>,
     sparse: Burst,
     worker: Worker,
     weight: f64,
-    cache: CacheShare,
 }
 
 #[derive(Default)]
@@ -60,40 +57,18 @@ impl HotspotProbe {
         Self { topology: topology.clone(), ..Self::default() }
     }
 
-    fn cache_share(&self, cpu: u32, workers: &[Worker]) -> CacheShare {
-        let busiest = workers.iter().map(|worker| worker.seconds).fold(0.0, f64::max);
-        let mut cache = CacheShare { fair_bytes: 0.0, whole_bytes: 0.0 };
-        let instances = [2, 3].into_iter().flat_map(|level| self.topology.caches_at(level));
-        for (cpus, bytes) in instances.filter(|(cpus, _): &(&CpuSet, _)| cpus.contains(cpu)) {
-            let sharers: f64 =
-                workers.iter().filter(|worker| cpus.contains(worker.cpu)).map(|it| it.seconds / busiest).sum();
-            cache.whole_bytes += bytes.unwrap_or(0) as f64;
-            cache.fair_bytes += bytes.unwrap_or(0) as f64 / sharers.max(1.0);
-        }
-        if cache.whole_bytes > 0.0 {
-            return cache;
-        }
-        CacheShare { fair_bytes: UNKNOWN_CACHE_BYTES / workers.len() as f64, whole_bytes: UNKNOWN_CACHE_BYTES }
-    }
-
     /// What each running thread did, with its weight.
     fn collect(&mut self, clock: &dyn Clock) -> Vec<(f64, Usage)> {
         let Self { running, programs, dense_budget, sparse_budget, .. } = self;
         let mut parts = Vec::new();
-        for Running { dense, sparse, worker, weight, cache } in running.drain(..) {
+        for Running { dense, sparse, worker, weight } in running.drain(..) {
             let (sparse, functions) = sparse_budget.spend(clock, || {
                 let sparse = sparse.finish();
                 let functions = programs.locate(worker.pid, &worker.name, &sparse.ticks, Detail::Functions);
                 (sparse, functions)
             });
-            let paces = dense_budget.spend(clock, || {
-                let ticks = dense.map(|burst| burst.finish().ticks).unwrap_or_default();
-                Usage::add_up(usage::of_loops(
-                    &ticks,
-                    programs.locate(worker.pid, &worker.name, &ticks, Detail::Loops),
-                    cache,
-                ))
-            });
+            let paces =
+                dense_budget.spend(clock, || dense.map(|dense| dense.paces(programs, &worker)).unwrap_or_default());
             // It has ended before its code was known.
             let has_gone = !functions.is_empty() && functions.iter().all(|it| it.symbol.is_none());
             if sparse.periods >= FEWEST_PERIODS && !has_gone {
@@ -110,12 +85,12 @@ impl HotspotProbe {
         chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
         let mut wants_dense = self.dense_budget.allows(turn.now, DENSE_ADVANCE_SECONDS);
         for (worker, weight) in chosen {
-            let start =
-                |budget: &mut Budget, schedule| budget.spend(turn.clock, || Burst::start(worker.thread, schedule).ok());
-            let Some(sparse) = start(&mut self.sparse_budget, SPARSE) else { continue };
-            let dense = std::mem::take(&mut wants_dense).then(|| start(&mut self.dense_budget, DENSE)).flatten();
-            let cache = self.cache_share(worker.cpu, turn.workers);
-            self.running.push(Running { dense, sparse, worker: worker.clone(), weight, cache });
+            let Ok(sparse) = self.sparse_budget.spend(turn.clock, || Burst::start(worker.thread, SPARSE)) else {
+                continue;
+            };
+            let start = || Dense::start(worker, turn.workers, &self.topology);
+            let dense = std::mem::take(&mut wants_dense).then(|| self.dense_budget.spend(turn.clock, start)).flatten();
+            self.running.push(Running { dense, sparse, worker: worker.clone(), weight });
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod census;
+mod dense;
 mod gauges;
 mod hotspots;
 mod pages;

@@ -108,6 +108,7 @@ impl ThreadProbe {
             (census, crowding)
         });
         self.share_out(&census, turn.samples);
+        let runnable_threads = census.runnable_threads();
         self.busy_seconds.clear();
         let seconds = turn.now - turn.samples[0].start_seconds;
         if let Some(crowding) = crowding {
@@ -124,7 +125,9 @@ impl ThreadProbe {
         self.delegated_to = self.delegated_to.take().or(census.delegated_to);
         self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
         self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
-        turn.samples.iter_mut().for_each(|sample| sample.resident_bytes = self.resident_bytes);
+        for sample in turn.samples.iter_mut() {
+            (sample.resident_bytes, sample.runnable_threads) = (self.resident_bytes, runnable_threads);
+        }
         if !census.workers.is_empty() {
             *turn.workers = census.workers;
         }

@@ -1,7 +1,7 @@
 //! From timer samples to a sample's usage. A dense burst gives each function's pace, and sparse samples its time.
 
 use crate::counters::timer::{Taken, Tick};
-use crate::measure::loops::{self, Glimpse};
+use crate::measure::loops::{self, Glimpse, Siblings};
 use crate::measure::programs::{Located, Owner};
 use crate::record::{Pattern, Usage};
 
@@ -11,6 +11,8 @@ const FEWEST_TICKS: usize = 20;
 const LATE_TIMERS: f64 = 0.04;
 /// Of a burst, which a function must take for its pace to be known.
 const PACED_SHARE: f64 = 0.05;
+/// If smaller functions take this much of a burst together, the profile is flat, and each gets the pace of them all.
+const FLAT_SHARE: f64 = 0.3;
 
 /// The cache that one thread has.
 #[derive(Clone, Copy)]
@@ -41,7 +43,7 @@ fn wait_of(owner: Owner, prevailing: Option<Pattern>) -> Option<Pattern> {
 }
 
 /// A dense burst, with shares that add up to 1 unless it is too short.
-pub fn of_loops(ticks: &[Tick], located: Vec<Located>, cache: CacheShare) -> Vec<Usage> {
+pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache: CacheShare) -> Vec<Usage> {
     if ticks.len() < FEWEST_TICKS {
         return Vec::new();
     }
@@ -54,7 +56,7 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, cache: CacheShare) -> Vec
         view: it.view,
     }));
     let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
-    let paces = loops::pace(&glimpses, sizes);
+    let paces = loops::pace(&glimpses, siblings, sizes);
     let usage = |pace: &loops::Pace| {
         let ((symbol, owner), [loaded_gbs, low, high]) =
             (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));
@@ -78,18 +80,22 @@ pub fn over_time(taken: &Taken, located: &[Located], paces: &[Usage]) -> Vec<Usa
     let in_kernel = if located.is_empty() { 1.0 } else { Some(missing).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0) };
     let (prevailing, share) = (prevailing_wait(located), (1.0 - in_kernel) / located.len() as f64);
     let mut all = vec![Usage { pattern: prevailing.unwrap_or(Pattern::Kernel), share: in_kernel, ..Usage::default() }];
+    let of_function = |symbol| Vec::from_iter(paces.iter().filter(|pace| pace.symbol == symbol));
+    let total = |paces: &[&Usage]| paces.iter().map(|pace| pace.share).sum::<f64>();
+    let small = Vec::from_iter(
+        paces.iter().filter(|it| it.pattern < Pattern::Kernel && total(&of_function(it.symbol)) < PACED_SHARE),
+    );
+    let pooled = Usage::add_up(small.iter().map(|pace| Usage { symbol: None, ..**pace }));
     for &Located { symbol, owner, .. } in located {
-        let own = || paces.iter().filter(move |pace| pace.symbol == symbol);
-        let paced: f64 = own().map(|pace| pace.share).sum();
-        if paced >= PACED_SHARE {
-            all.extend(own().map(|pace| Usage { share: share * pace.share / paced, ..*pace }));
-        } else {
-            all.push(Usage {
-                symbol,
-                pattern: wait_of(owner, prevailing).unwrap_or(Pattern::Unseen),
-                share,
-                ..Usage::default()
-            });
+        let (own, wait) = (of_function(symbol), wait_of(owner, prevailing));
+        let known = match wait {
+            _ if total(&own) >= PACED_SHARE => own,
+            None if total(&small) >= FLAT_SHARE => Vec::from_iter(&pooled),
+            _ => Vec::new(),
+        };
+        all.extend(known.iter().map(|pace| Usage { symbol, share: share * pace.share / total(&known), ..**pace }));
+        if known.is_empty() {
+            all.push(Usage { symbol, pattern: wait.unwrap_or(Pattern::Unseen), share, ..Usage::default() });
         }
     }
     all

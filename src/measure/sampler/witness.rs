@@ -2,17 +2,17 @@
 
 use super::{Probe, Turn};
 use crate::machine::load::thread_seconds;
-use crate::record::{Check, CoreGroup, Topology};
-use crate::stats::median;
+use crate::record::{Check, CoreGroup, Topology, Witness};
+use crate::stats::{median, most};
 use memsat_stream::{CpuMask, Memory, current_cpus};
+use std::collections::BTreeMap;
 
-/// A millisecond or two on a full memory.
-const BYTES: usize = 4 << 20;
+/// About a millisecond on a full memory.
+const BYTES: usize = 2 << 20;
 const EVERY_SECONDS: f64 = 0.9;
 const BURSTS_ALONE: usize = 7;
 
 struct Stand {
-    numa: u32,
     cpu: u32,
     memory: Memory,
 }
@@ -33,34 +33,39 @@ impl Stand {
 
 pub struct WitnessProbe {
     groups: Vec<CoreGroup>,
-    stand: Option<Stand>,
+    /// By NUMA domain.
+    stands: BTreeMap<u32, Stand>,
+    bursts: usize,
     last_burst: f64,
     alone_gbs: Option<f64>,
 }
 
 impl WitnessProbe {
     pub fn new(topology: &Topology) -> Self {
-        Self { groups: topology.core_groups(), stand: None, last_burst: f64::MIN, alone_gbs: None }
+        Self {
+            groups: topology.core_groups(),
+            stands: BTreeMap::new(),
+            bursts: 0,
+            last_burst: f64::MIN,
+            alone_gbs: None,
+        }
     }
 
-    /// On the NUMA domain with the most work. It moves only for one with clearly more.
-    fn take_stand(&mut self, turn: &Turn) -> Option<&mut Stand> {
-        let on = |numa: u32| {
-            let groups = Vec::from_iter(self.groups.iter().filter(|group| group.numa == numa));
-            turn.workers.iter().filter(move |worker| groups.iter().any(|group| group.cpus.contains(worker.cpu)))
-        };
-        let current = self.stand.as_ref().map(|stand| stand.numa);
-        let work =
-            |&numa: &u32| on(numa).map(|it| it.seconds).sum::<f64>() * if Some(numa) == current { 1.2 } else { 1.0 };
-        let numa = self.groups.iter().map(|group| group.numa).max_by(|a, b| work(a).total_cmp(&work(b)))?;
-        let cpu = on(numa).max_by(|a, b| a.seconds.total_cmp(&b.seconds))?.cpu;
-        let memory = self
-            .stand
-            .take()
-            .filter(|stand| stand.numa == numa)
-            .map(|stand| stand.memory)
-            .or_else(|| Memory::map(BYTES).ok())?;
-        Some(self.stand.insert(Stand { numa, cpu, memory }))
+    /// On each busy NUMA domain in turn, since they may run different work.
+    fn take_stand(&mut self, turn: &Turn) -> Option<(u32, &mut Stand)> {
+        let mut by_domain: BTreeMap<u32, (f64, u32)> = BTreeMap::new();
+        for worker in turn.workers.iter() {
+            let group = self.groups.iter().find(|group| group.cpus.contains(worker.cpu));
+            group
+                .into_iter()
+                .for_each(|group| by_domain.entry(group.numa).or_insert((0.0, worker.cpu)).0 += worker.seconds);
+        }
+        let busiest = most(by_domain.values().map(|&(seconds, _)| seconds))?;
+        by_domain.retain(|_, (seconds, _)| *seconds >= busiest / 2.0);
+        self.bursts += 1;
+        let (&numa, &(_, cpu)) = by_domain.iter().nth(self.bursts % by_domain.len())?;
+        let memory = self.stands.remove(&numa).map(|stand| stand.memory).or_else(|| Memory::map(BYTES).ok())?;
+        Some((numa, self.stands.entry(numa).or_insert(Stand { cpu, memory })))
     }
 }
 
@@ -70,13 +75,17 @@ impl Probe for WitnessProbe {
         let is_working = turn.workers.iter().any(|it| crate::machine::processes::is_running(turn.root, it.pid));
         if !turn.is_skipped && turn.now - self.last_burst >= EVERY_SECONDS && is_working {
             self.last_burst = turn.now;
-            turn.newest().witness_gbs = self.take_stand(turn).and_then(Stand::read_gbs);
+            turn.newest().witness =
+                self.take_stand(turn).and_then(|(numa, stand)| Some(Witness { numa, gbs: stand.read_gbs()? }));
         }
     }
 
     fn finish(&mut self) {
-        self.alone_gbs =
-            self.stand.as_mut().and_then(|stand| median((0..BURSTS_ALONE).filter_map(|_| stand.read_gbs())));
+        self.alone_gbs = self
+            .stands
+            .values_mut()
+            .next()
+            .and_then(|stand| median((0..BURSTS_ALONE).filter_map(|_| stand.read_gbs())));
     }
 
     fn report(&self, check: &mut Check) {

@@ -62,14 +62,21 @@ pub fn headline(bound: Bound, estimate: &Estimate) -> String {
         _ => format!("Its {cores} busy cores load"),
     };
     let [loaded, low, high] = [estimate.loaded_gbs, estimate.low, estimate.high].map(rough);
+    let writes = (estimate.written_gbs > estimate.loaded_gbs.max(0.05))
+        .then(|| format!(" It writes about {} GB/s.", rough(estimate.written_gbs)));
+    let writes = writes.unwrap_or_default();
     if estimate.loaded_gbs < 0.05 {
-        return format!("{}. {subject} at most {} GB/s (estimated).", title(bound), rough(estimate.high.max(0.1)));
+        return format!(
+            "{}. {subject} at most {} GB/s (estimated).{writes}",
+            title(bound),
+            rough(estimate.high.max(0.1))
+        );
     }
     let of_cores = estimate
         .of_cores
         .filter(|&share| share >= 0.01)
         .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
-    format!("{}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.", title(bound))
+    format!("{}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.{writes}", title(bound))
 }
 
 pub fn prediction(estimate: &Estimate, domain: &str) -> String {

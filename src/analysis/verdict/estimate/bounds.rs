@@ -3,16 +3,23 @@
 use super::moments::{Moment, Moments, Part};
 use super::rates::{Core, Rate};
 use crate::record::{Bound, Pattern};
-use crate::thresholds::{AWAKE_CORES, CHANGED_LOAD, MEMORY_BOUND, MOSTLY_WAITING, NEAR_LIMIT, RUN_SHARE, SOME_LOAD};
+use crate::thresholds::{
+    AWAKE_CORES, CHANGED_LOAD, CROWDED, CROWDING_CORES, IDLE_CORES, MEMORY_BOUND, MOSTLY_WAITING, NEAR_LIMIT,
+    RUN_SHARE, SOME_LOAD,
+};
 
 /// Of one core of this moment, if its rate alone tells.
 fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
-    let limit = moment.path.as_ref().filter(|path| path.is_limit).map(|path| path.ceiling.low);
+    let limit = moment.limit().map(|path| path.ceiling.low);
     let usual_gbs = moment.rate.traffic() / moment.working_cores().max(1.0);
     let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= MEMORY_BOUND * usual_gbs;
-    if is_full && takes_its_share {
+    // On a crowded memory, no core can load what it could alone.
+    let slowdown = moment.slowdown.map(|it| it.usual).filter(|&it| it >= CROWDED);
+    let loads_much = rate.on_core() >= MEMORY_BOUND * core.gbs / slowdown.unwrap_or(1.0);
+    let crowds_itself = slowdown.is_some() && moment.working_cores() >= CROWDING_CORES && !moment.has_other_load;
+    if is_full && takes_its_share || loads_much && crowds_itself && limit.is_none() {
         Some(Bound::Bandwidth)
-    } else if rate.on_core() >= MEMORY_BOUND * core.gbs {
+    } else if loads_much {
         Some(Bound::CoreBandwidth)
     } else {
         // Near a full path, a slow core may be computing or queueing.
@@ -40,7 +47,8 @@ fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bou
     };
     let waiting: f64 = shares().filter(|&(bound, _)| bound == Bound::Waiting).map(|(_, share)| share).sum();
     let commonest = Bound::commonest(shares());
-    if moment.working_cores() < AWAKE_CORES {
+    let is_starved = moment.is_runnable && moment.working_cores() >= IDLE_CORES;
+    if moment.working_cores() < AWAKE_CORES && !is_starved {
         Bound::Idle
     } else if is_full {
         Bound::Bandwidth

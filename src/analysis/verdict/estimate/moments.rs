@@ -2,9 +2,11 @@
 
 use super::super::path::{MemoryPath, Mix, Paths};
 use super::rates::{self, Core, Rate};
+use super::witness::{self, Slowdown};
 use super::{setup, usages};
+use crate::analysis::load::is_other_load;
 use crate::record::{Check, Pattern, Sample, SampleEstimate, Usage};
-use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
+use crate::thresholds::{FOREIGN, IDLE_CORES, SAMPLED_SECONDS};
 use std::ops::Range;
 
 /// One function in one pattern.
@@ -26,6 +28,10 @@ pub struct Moment {
     /// Of all its cores.
     pub rate: Rate,
     pub path: Option<MemoryPath>,
+    pub slowdown: Option<Slowdown>,
+    pub has_other_load: bool,
+    /// It may get little CPU time, but wants more.
+    pub is_runnable: bool,
 }
 
 pub struct Moments {
@@ -36,7 +42,14 @@ pub struct Moments {
 }
 
 impl Moment {
-    fn of(paths: &Paths, sample: &Sample, usage: Option<&[Usage]>, core: Core, cache_bytes: u64) -> Self {
+    fn of(
+        paths: &Paths,
+        sample: &Sample,
+        usage: Option<&[Usage]>,
+        slowdown: Option<Slowdown>,
+        core: Core,
+        cache_bytes: u64,
+    ) -> Self {
         let unknown = [Usage { pattern: Pattern::Unpaced, share: 1.0, ..Usage::default() }];
         let (cores, usages) = (sample.busy_cores(), usage.unwrap_or(&unknown));
         let all: f64 = usages.iter().map(|usage| usage.share).sum();
@@ -52,7 +65,11 @@ impl Moment {
         let read_limit = on_path(Some(1.0)).filter(|path| path.is_limit).map_or(f64::MAX, |path| path.ceiling.high);
         let rate = uncapped.at_most(read_limit);
         parts.iter_mut().for_each(|part| part.rate = part.rate.times((rate.loaded / uncapped.loaded).min(1.0)));
+        let foreign_cores: f64 = sample.sockets.iter().map(|socket| socket.foreign_cores).sum();
         Self {
+            slowdown,
+            has_other_load: is_other_load(foreign_cores, FOREIGN, cores + foreign_cores),
+            is_runnable: sample.runnable_threads > 0,
             seconds: sample.seconds,
             cores,
             is_known: usage.is_some(),
@@ -60,6 +77,10 @@ impl Moment {
             rate,
             path: on_path(rate.read_share()),
         }
+    }
+
+    pub fn limit(&self) -> Option<&MemoryPath> {
+        self.path.as_ref().filter(|path| path.is_limit)
     }
 
     pub fn working_parts(&self) -> impl Iterator<Item = &Part> {
@@ -88,10 +109,10 @@ impl Moments {
         let core = Core::of(paths, check);
         let usages = usages::of(check);
         let cache_bytes = paths.record.machine.topology.cache_reach(&check.cpus_used);
-        let moment = |(sample, usage): (&Sample, &Option<Vec<Usage>>)| {
-            Moment::of(paths, sample, usage.as_deref(), core, cache_bytes)
+        let moment = |((sample, usage), slowdown): ((&Sample, &Option<Vec<Usage>>), _)| {
+            Moment::of(paths, sample, usage.as_deref(), slowdown, core, cache_bytes)
         };
-        let all = Vec::from_iter(check.samples.iter().zip(&usages).map(moment));
+        let all = Vec::from_iter(check.samples.iter().zip(&usages).zip(witness::slowdowns(check, core)).map(moment));
         let sleeps = all.iter().map(Moment::cpu_seconds).sum::<f64>() < IDLE_CORES * check.seconds;
         (check.seconds >= SAMPLED_SECONDS && (sleeps || usages.iter().any(Option::is_some))).then_some(Self {
             all,

@@ -92,7 +92,10 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
     use Pattern::*;
     let (pattern, seen) = match usage.pattern {
         Kernel | Waiting | Spare => (usage.pattern, *usage),
-        _ if fits_in_cache => (Contiguous, Usage::default()),
+        // The resident size leaves out hugetlbfs, so it only excuses what is slow enough to be a loop in the cache.
+        pattern if fits_in_cache && pattern != Scattered && usage.loaded_gbs < UNSEEN_GBS => {
+            (Contiguous, Usage::default())
+        }
         Contiguous | Partial | Touched if usage.loaded_gbs > IMPOSSIBLE_PACE * core.most_gbs => {
             (Unpaced, Usage::default())
         }

@@ -1,14 +1,13 @@
 //! The verdict from an estimate. Its upper end clears; to convict, the witness must agree.
 
 use super::super::opinion::Opinion;
-use super::super::path::{MemoryPath, Paths};
+use super::super::path::Paths;
 use super::super::{relief, stretches};
 use super::moments::{Moment, Moments};
 use super::witness;
-use crate::analysis::load::is_other_load;
 use crate::analysis::phases::{self, share_of_run};
 use crate::record::{Advice, Check, Estimated, Evidence, Lack, Traffic, Verdict};
-use crate::thresholds::{CROWDED, FOREIGN};
+use crate::thresholds::{CROWDED, CROWDING_CORES};
 
 /// One sample against its ceiling.
 struct Standing<'a> {
@@ -17,43 +16,34 @@ struct Standing<'a> {
     share: f64,
     /// Its upper end over the lowest.
     possible: f64,
-    slowdown: Option<f64>,
     is_crowded: bool,
     /// Crowded beyond doubt, by cores enough to be the cause.
     is_suspect: bool,
-    has_other_load: bool,
 }
 
 impl Standing<'_> {
-    fn limit(&self) -> Option<&MemoryPath> {
-        self.moment.path.as_ref().filter(|path| path.is_limit)
-    }
-
     /// The share that the witness vouches for.
     fn confirmed(&self) -> f64 {
-        if self.is_crowded && !self.has_other_load && self.limit().is_some() { self.share } else { 0.0 }
+        if self.is_crowded && !self.moment.has_other_load && self.moment.limit().is_some() { self.share } else { 0.0 }
     }
 }
 
-fn standings<'a>(paths: &Paths, check: &Check, moments: &'a Moments) -> Vec<Standing<'a>> {
+fn standings<'a>(paths: &Paths, moments: &'a Moments) -> Vec<Standing<'a>> {
     let (core, when_full) = (moments.core, witness::slowdown_when_full(paths));
-    let standing = |((moment, sample), slowdown): ((&'a Moment, &crate::record::Sample), Option<f64>)| {
+    let standing = |moment: &'a Moment| {
         // Without a reference, the memory gives at least what one core has read from it.
         let (low, high) = moment.path.as_ref().map_or((core.gbs, f64::MAX), |it| (it.ceiling.low, it.ceiling.high));
-        let foreign_cores: f64 = sample.sockets.iter().map(|socket| socket.foreign_cores).sum();
-        let has_other_load = is_other_load(foreign_cores, FOREIGN, moment.cores + foreign_cores);
-        let could_fill = moment.path.as_ref().is_some_and(|path| path.is_limit) && moment.cores * core.gbs >= low;
+        let could_fill = moment.limit().map_or(moment.cores >= CROWDING_CORES, |_| moment.cores * core.gbs >= low);
+        let looks_full = moment.slowdown.is_some_and(|it| it.worst >= when_full.max(CROWDED));
         Standing {
             moment,
             share: moment.rate.traffic() / high,
             possible: moment.rate.traffic_range()[1] / low,
-            slowdown,
-            is_crowded: slowdown >= Some(when_full),
-            is_suspect: could_fill && !has_other_load && slowdown >= Some(when_full.max(CROWDED)),
-            has_other_load,
+            is_crowded: moment.slowdown.is_some_and(|it| it.usual >= when_full),
+            is_suspect: looks_full && could_fill && !moment.has_other_load,
         }
     };
-    moments.all.iter().zip(&check.samples).zip(witness::slowdowns(check, core)).map(standing).collect()
+    moments.all.iter().map(standing).collect()
 }
 
 /// The one in the middle of their time, by this measure.
@@ -88,9 +78,9 @@ fn doubt(paths: &Paths, standing: &Standing, near_share: f64) -> Opinion {
             paths.lack(false).unwrap_or(Lack::OutsideReference),
         );
     };
-    let (name, slowdown) = (path.name.clone(), standing.slowdown);
+    let (name, slowdown) = (path.name.clone(), standing.moment.slowdown);
     let (finding, advice) = if standing.possible < near_share {
-        (Estimated::Unexplained { slowdown: slowdown.unwrap_or(0.0) }, Advice::TryFewerCores)
+        (Estimated::Unexplained { slowdown: slowdown.map_or(0.0, |it| it.worst) }, Advice::TryFewerCores)
     } else if standing.share < near_share {
         let low = rate.traffic_range()[0] / path.ceiling.high;
         (
@@ -99,12 +89,15 @@ fn doubt(paths: &Paths, standing: &Standing, near_share: f64) -> Opinion {
         )
     } else if !path.is_limit {
         return Opinion::at_own_limit(paths, &name);
-    } else if standing.has_other_load {
+    } else if standing.moment.has_other_load {
         (Estimated::BesideOtherLoad, Advice::RepeatOnAnIdleNode)
     } else if standing.is_crowded {
         return Opinion::undecided(Evidence::PhasesTooShort, Advice::LengthenRunOrLowerPhase);
     } else {
-        (Estimated::Unconfirmed { path: name, share: standing.share, slowdown }, Advice::TryFewerCores)
+        (
+            Estimated::Unconfirmed { path: name, share: standing.share, slowdown: slowdown.map(|it| it.usual) },
+            Advice::TryFewerCores,
+        )
     };
     Opinion::undecided(Evidence::Estimated(finding), advice)
 }
@@ -116,7 +109,7 @@ fn convicted(
     verdicts: &[Verdict],
     saturated_share: f64,
 ) -> Option<Opinion> {
-    let (path, slowdown) = (standing.limit()?, standing.slowdown?);
+    let (path, slowdown) = (standing.moment.limit()?, standing.moment.slowdown?.usual);
     let finding = Estimated::Full {
         path: path.name.clone(),
         ceiling: path.ceiling,
@@ -139,7 +132,7 @@ fn convicted(
 }
 
 pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
-    let (standings, criteria) = (standings(paths, check, moments), &check.thresholds);
+    let (standings, criteria) = (standings(paths, moments), &check.thresholds);
     let near_share = criteria.near_share();
     let find = |part: &dyn Fn(&Standing) -> f64, seconds: f64| {
         phases::find(&check.samples, &Vec::from_iter(standings.iter().map(part)), seconds, near_share).inside

@@ -17,17 +17,17 @@ fn nearest(samples: &[Sample], candidates: &[usize], index: usize) -> Option<usi
 
 /// For each sample, unless none near it was sampled.
 pub fn of(check: &Check) -> Vec<Option<Vec<Usage>>> {
-    let (samples, is_paced) = (&check.samples, |usage: &&Usage| usage.share > 0.0 && usage.pattern != Pattern::Unseen);
-    let mut paced_in: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    let (samples, is_paced) = (&check.samples, |usage: &&Usage| usage.share > 0.0 && usage.pattern < Pattern::Kernel);
+    let mut paced_in: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
     for (index, sample) in samples.iter().enumerate() {
-        for symbol in sample.usage.iter().filter(is_paced).filter_map(|usage| usage.symbol) {
+        for symbol in sample.usage.iter().filter(is_paced).map(|usage| usage.symbol) {
             paced_in.entry(symbol).or_default().push(index);
         }
     }
     let with_pace = |usage: &Usage, index: usize| {
-        let symbol = usage.symbol.filter(|_| usage.pattern == Pattern::Unseen)?;
+        let symbol = (usage.pattern == Pattern::Unseen).then_some(usage.symbol)?;
         let known = samples[nearest(samples, paced_in.get(&symbol)?, index)?].usage.iter();
-        let known = known.filter(is_paced).filter(move |it| it.symbol == Some(symbol));
+        let known = known.filter(is_paced).filter(move |it| it.symbol == symbol);
         let all: f64 = known.clone().map(|it| it.share).sum();
         Some(Vec::from_iter(known.map(|it| Usage { share: usage.share * it.share / all, ..*it })))
     };

@@ -3,27 +3,46 @@
 use super::super::path::Paths;
 use super::rates::Core;
 use crate::record::{Check, Reference};
-use crate::stats::{median, most};
+use crate::stats::{least, median, most};
 use crate::thresholds::{KNEE_SHARE, SLOWER};
+use std::collections::BTreeMap;
 
 /// An untuned loop reads at least this share of what the reference's one core moves.
 const OF_REFERENCE: f64 = 0.5;
 /// The median of this many is taken, since one burst may meet an interrupt.
 const READINGS: usize = 3;
 
-/// For each sample, from the readings nearest to it.
-pub fn slowdowns(check: &Check, core: Core) -> Vec<Option<f64>> {
+/// How many times as long the witness's reads took as alone.
+#[derive(Clone, Copy)]
+pub struct Slowdown {
+    pub usual: f64,
+    /// On the NUMA domain where they were slowest.
+    pub worst: f64,
+}
+
+/// The median rate of those nearest to a time. Each is a time and a rate.
+fn around(readings: &[(f64, f64)], seconds: f64) -> Option<f64> {
+    let after = readings.partition_point(|&(at, _)| at < seconds);
+    let first = after.saturating_sub(READINGS / 2).min(readings.len().saturating_sub(READINGS));
+    median(readings[first..].iter().take(READINGS).map(|&(_, gbs)| gbs))
+}
+
+/// For each sample.
+pub fn slowdowns(check: &Check, core: Core) -> Vec<Option<Slowdown>> {
     // A process that was only attached to runs on, so the witness may never have been alone.
     let alone_gbs = most(core.of_witness.into_iter().chain(core.of_reference.map(|gbs| OF_REFERENCE * gbs)));
-    let readings = Vec::from_iter(
-        check.samples.iter().filter_map(|it| Some((it.start_seconds, it.witness_gbs.filter(|&gbs| gbs > 0.0)?))),
-    );
-    let around = |seconds: f64| {
-        let after = readings.partition_point(|&(at, _)| at < seconds);
-        let first = after.saturating_sub(READINGS / 2).min(readings.len().saturating_sub(READINGS));
-        Some(alone_gbs? / median(readings[first..].iter().take(READINGS).map(|&(_, gbs)| gbs))?)
+    let (mut all, mut by_domain) = (Vec::new(), BTreeMap::<u32, Vec<_>>::new());
+    for (seconds, witness) in
+        check.samples.iter().filter_map(|it| Some((it.start_seconds, it.witness.filter(|it| it.gbs > 0.0)?)))
+    {
+        all.push((seconds, witness.gbs));
+        by_domain.entry(witness.numa).or_default().push((seconds, witness.gbs));
+    }
+    let slowdown = |seconds: f64| {
+        let slowest = least(by_domain.values().filter_map(|readings| around(readings, seconds)))?;
+        Some(Slowdown { usual: alone_gbs? / around(&all, seconds)?, worst: alone_gbs? / slowest })
     };
-    check.samples.iter().map(|sample| around(sample.start_seconds)).collect()
+    check.samples.iter().map(|sample| slowdown(sample.start_seconds)).collect()
 }
 
 /// What each of the reference's cores has lost at the knee, less a margin.

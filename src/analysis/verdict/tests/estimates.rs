@@ -12,7 +12,12 @@ fn doing(symbol: usize, pattern: Pattern, share: f64, loaded_gbs: f64) -> Usage 
 
 /// On the first socket, with a witness that is not slowed.
 fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
-    let fill = |sample| Sample { usage: usage.into(), resident_bytes: 1 << 34, witness_gbs: Some(10.0), ..sample };
+    let fill = |sample| Sample {
+        usage: usage.into(),
+        resident_bytes: 1 << 34,
+        witness: Some(Witness { numa: 0, gbs: 10.0 }),
+        ..sample
+    };
     phase(seconds, &[cores, 0.0], &[None, None]).into_iter().map(fill).collect()
 }
 
@@ -39,7 +44,7 @@ fn estimated(samples: Vec<Sample>) -> Check {
 }
 
 fn crowd(check: &mut Check) {
-    check.samples.iter_mut().for_each(|sample| sample.witness_gbs = Some(3.75));
+    check.samples.iter_mut().for_each(|sample| sample.witness = Some(Witness { numa: 0, gbs: 3.75 }));
 }
 
 fn streaming() -> Vec<Sample> {
@@ -105,6 +110,37 @@ fn an_estimate_convicts_only_with_a_witness_that_nothing_else_slows() {
     assert!(shared.verdict == Inconclusive && says(&shared, "other processes may be what fills"));
     let unexplained = with(false, sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 0.1)]), crowd);
     assert!(unexplained.verdict == Inconclusive && says(&unexplained, "as they would on a full memory"));
+}
+
+#[test]
+fn a_crowded_memory_is_the_bound_even_without_a_reference() {
+    let blank = Record { stream: Vec::new(), ..reference_record(&TWO_SOCKETS, "0-31", false) };
+    let check = judged(blank, sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 2.0)]), |check| {
+        check.sampling = Some(sampling());
+        crowd(check);
+    });
+    assert_eq!((check.verdict, check.bound), (Inconclusive, Bound::Bandwidth));
+}
+
+#[test]
+fn one_crowded_domain_of_four_keeps_a_low_mean_from_clearing() {
+    let mut samples = sampled(8.0, 16.0, &[doing(1, Contiguous, 0.25, 3.6), doing(0, Contiguous, 0.75, 0.0)]);
+    for (numa, sample) in (0..4).cycle().zip(&mut samples) {
+        sample.witness = Some(Witness { numa, gbs: if numa == 2 { 3.75 } else { 10.0 } });
+    }
+    assert_eq!(estimated(samples).verdict, Inconclusive);
+}
+
+#[test]
+fn neither_a_shared_cpu_nor_pages_outside_the_resident_size_hide_a_stream() {
+    let stream = |change: fn(Sample) -> Sample| {
+        sampled(8.0, 1.0, &[doing(1, Contiguous, 1.0, 8.0)]).into_iter().map(change).collect()
+    };
+    assert_eq!(
+        estimated(stream(|it| Sample { own_cores: vec![0.3, 0.0], runnable_threads: 1, ..it })).bound,
+        Bound::CoreBandwidth
+    );
+    assert_eq!(estimated(stream(|it| Sample { resident_bytes: 5 << 20, ..it })).bound, Bound::CoreBandwidth);
 }
 
 #[test]

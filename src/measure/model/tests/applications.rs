@@ -5,7 +5,7 @@ use crate::analysis::derive;
 use crate::measure::model::ModelNode;
 use crate::measure::model::node::Seat;
 use crate::plan::Options;
-use crate::record::{Bound, Check, Gauge, Pattern, Record, Sample, Sampling, Symbol, Usage, Verdict};
+use crate::record::{Bound, Check, Gauge, Pattern, Record, Sample, Sampling, Symbol, Usage, Verdict, Witness};
 use crate::testing::models;
 
 /// A stencil with regular stores, for ten seconds.
@@ -59,7 +59,7 @@ impl Application {
             own_cores: own_cores.clone(),
             resident_bytes: 64 << 30,
             usage: vec![usage],
-            witness_gbs: index.is_multiple_of(5).then(|| self.traffic(node, seats, true)[0]),
+            witness: index.is_multiple_of(5).then(|| Witness { numa: 0, gbs: self.traffic(node, seats, true)[0] }),
             ..Sample::default()
         };
         let sampling = Sampling {
