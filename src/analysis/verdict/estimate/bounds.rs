@@ -47,12 +47,12 @@ fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bou
     };
     let waiting: f64 = shares().filter(|&(bound, _)| bound == Bound::Waiting).map(|(_, share)| share).sum();
     let commonest = Bound::commonest(shares());
-    let is_starved = moment.is_runnable && moment.working_cores() >= IDLE_CORES;
+    let is_starved = moment.runnable_threads > 0 && moment.working_cores() >= IDLE_CORES;
     if moment.working_cores() < AWAKE_CORES && !is_starved {
         Bound::Idle
     } else if is_full {
         Bound::Bandwidth
-    } else if is_serial {
+    } else if is_serial && moment.runnable_threads <= 1 {
         Bound::Idle
     } else if waiting >= MOSTLY_WAITING {
         Bound::Waiting

@@ -30,8 +30,8 @@ pub struct Moment {
     pub path: Option<MemoryPath>,
     pub slowdown: Option<Slowdown>,
     pub has_other_load: bool,
-    /// It may get little CPU time, but wants more.
-    pub is_runnable: bool,
+    /// They may get little CPU time, but want more.
+    pub runnable_threads: usize,
 }
 
 pub struct Moments {
@@ -69,7 +69,7 @@ impl Moment {
         Self {
             slowdown,
             has_other_load: is_other_load(foreign_cores, FOREIGN, cores + foreign_cores),
-            is_runnable: sample.runnable_threads > 0,
+            runnable_threads: sample.runnable_threads,
             seconds: sample.seconds,
             cores,
             is_known: usage.is_some(),
