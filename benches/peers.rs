@@ -206,20 +206,18 @@ impl Bench {
     }
 
     fn overhead(&self) {
-        self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/examples/compute.c -o compute").ok();
+        self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/benches/gaps.c -o gaps").ok();
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/tests/programs/known.c -o known").ok();
-        for kind in ["computed", "triad"] {
-            let rate = |prefix: &str| self.first_number(&format!("{prefix} ./known {kind} 3 huge")) * 1000.0;
+        let programs = [
+            ("./gaps", "time in which no thread is held up, in thousandths"),
+            ("./known computed 3 huge", "a compute-bound loop, MB/s"),
+            ("./known triad 3 huge", "a triad, MB/s"),
+        ];
+        for (command, what) in programs {
+            let rate = |prefix: &str| 1000.0 * self.first_number(&format!("OMP_PROC_BIND=true {prefix} {command}"));
             let [watched, alone] = self.in_turns([&|| rate("memsat check --reference $FIXTURE --"), &|| rate("")]);
-            report(
-                &format!("the `{kind}` loop's own rate on all cores under `check`, against alone, MB/s"),
-                &watched,
-                &alone,
-            );
+            report(&format!("on all cores under `check`, against alone: {what}"), &watched, &alone);
         }
-        let time = |prefix: &str| seconds(|| drop(self.sandbox.sh(&format!("{prefix} ./compute 6000")).ok()));
-        let [watched, alone] = self.in_turns([&|| time("memsat check --reference $FIXTURE --"), &|| time("")]);
-        report("an application on all cores under `check`, against alone, s", &watched, &alone);
         let flags = "-DLIKWID_PERFMON -Im/include -Lm/lib -Wl,-rpath,$PWD/m/lib -llikwid";
         self.sandbox
             .sh(&format!("memsat markers m && gcc -O2 -fopenmp $PROJECT/benches/markers.c -o marked {flags}"))

@@ -92,7 +92,7 @@ impl Files {
             self.all.iter_mut().for_each(|file| file.loops = Loops::new(own_isa()));
         }
         if self.all.iter().flat_map(|file| &file.image).map(Image::frame_bytes).sum::<usize>() > MOST_FRAME_BYTES {
-            self.all.iter_mut().flat_map(|file| &mut file.image).for_each(Image::drop_frame_tables);
+            self.all.iter_mut().flat_map(|file| &mut file.image).for_each(Image::drop_frame_table);
         }
         if self.rules.get_mut().len() > MOST_RULES {
             self.rules.take();
@@ -111,7 +111,11 @@ impl Files {
     }
 
     pub fn rule(&self, place @ (file, address): Place) -> Option<Rule> {
-        *self.rules.borrow_mut().entry(place).or_insert_with(|| Rule::at(self.all[file].image.as_ref()?, address))
+        *self
+            .rules
+            .borrow_mut()
+            .entry(place)
+            .or_insert_with(|| self.all[file].image.as_ref()?.frame_table()?.rule(address))
     }
 
     /// The starts of the callers that have a name, from the nearest up.

@@ -1,6 +1,5 @@
 //! The unwinding tables, which even a stripped file keeps: where a function starts, and who called it.
 
-use super::image::Image;
 use crate::measure::loops::State;
 use addr2line::gimli::{self, CfaRule, NativeEndian, RegisterRule, UnwindSection};
 
@@ -31,16 +30,49 @@ pub struct Rule {
     saved: [Option<i64>; 3],
 }
 
-impl Rule {
-    pub fn at(image: &Image, address: u64) -> Option<Self> {
-        let [(index_address, index_bytes), (table_address, table_bytes)] = image.frame_tables()?;
-        let bases = gimli::BaseAddresses::default().set_eh_frame_hdr(*index_address).set_eh_frame(*table_address);
-        let index = gimli::EhFrameHdr::new(index_bytes, NativeEndian).parse(&bases, 8).ok()?;
-        let mut table = gimli::EhFrame::new(table_bytes, NativeEndian);
-        table.set_vendor(if cfg!(target_arch = "aarch64") { gimli::Vendor::AArch64 } else { gimli::Vendor::Default });
-        let entry = index.table()?.fde_for_address(&table, &bases, address, gimli::EhFrame::cie_from_offset).ok()?;
+/// A file's `.eh_frame`, with an index of our own, since a static program has none.
+pub struct FrameTable {
+    bases: gimli::BaseAddresses,
+    bytes: Vec<u8>,
+    /// Each function's start and its place in the table, in order.
+    index: Vec<(u64, usize)>,
+}
+
+fn section(bytes: &[u8]) -> gimli::EhFrame<gimli::EndianSlice<'_, NativeEndian>> {
+    let mut section = gimli::EhFrame::new(bytes, NativeEndian);
+    section.set_vendor(if cfg!(target_arch = "aarch64") { gimli::Vendor::AArch64 } else { gimli::Vendor::Default });
+    section
+}
+
+impl FrameTable {
+    pub fn new(address: u64, bytes: Vec<u8>) -> Self {
+        let (bases, table, mut index) =
+            (gimli::BaseAddresses::default().set_eh_frame(address), section(&bytes), Vec::new());
+        let mut entries = table.entries(&bases);
+        while let Ok(Some(entry)) = entries.next() {
+            if let gimli::CieOrFde::Fde(partial) = entry {
+                index.extend(
+                    partial.parse(gimli::EhFrame::cie_from_offset).map(|it| (it.initial_address(), it.offset())),
+                );
+            }
+        }
+        index.sort_unstable();
+        Self { bases, bytes, index }
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.index[..])
+    }
+
+    pub fn rule(&self, address: u64) -> Option<Rule> {
+        let (table, bases) = (section(&self.bytes), &self.bases);
+        let &(_, offset) = self.index[..self.index.partition_point(|&(start, _)| start <= address)].last()?;
+        let entry = table
+            .fde_from_offset(bases, offset.into(), gimli::EhFrame::cie_from_offset)
+            .ok()
+            .filter(|it| it.contains(address))?;
         let mut context = gimli::UnwindContext::new();
-        let row = entry.unwind_info_for_address(&table, &bases, &mut context, address).ok();
+        let row = entry.unwind_info_for_address(&table, bases, &mut context, address).ok();
         let base = row.and_then(|row| match *row.cfa() {
             CfaRule::RegisterAndOffset { register, offset } => {
                 Some((DWARF.iter().position(|&it| it == register.0)?, offset))
@@ -51,9 +83,11 @@ impl Rule {
             RegisterRule::Offset(offset) => Some(offset),
             _ => None,
         });
-        Some(Self { function_start: entry.initial_address(), base, saved })
+        Some(Rule { function_start: entry.initial_address(), base, saved })
     }
+}
 
+impl Rule {
     /// The address in the process that the function returns to, and the frame there.
     pub fn caller(self, frame: Frame, state: &State) -> Option<(u64, Frame)> {
         let (register, offset) = self.base?;

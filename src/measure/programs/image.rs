@@ -2,6 +2,7 @@
 //!
 //! It is read and never mapped: a job may overwrite a program that has ended, and a mapping would then crash us.
 
+use super::frames::FrameTable;
 use object::read::elf::{ElfFile64, SectionHeader, Sym, SymbolTable};
 use object::{Object, ObjectSection, ObjectSegment, ReadCache};
 use std::cell::OnceCell;
@@ -23,9 +24,6 @@ struct Entry {
     name_offset: u64,
 }
 
-/// `.eh_frame_hdr` and `.eh_frame`, each with its address.
-pub type FrameTables = [(u64, Vec<u8>); 2];
-
 pub struct Image {
     file: File,
     /// Where a distribution has put its symbols apart.
@@ -33,9 +31,9 @@ pub struct Image {
     /// Each segment's place in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     entries: Vec<Entry>,
-    /// Their addresses and sizes.
-    frame_sections: Option<[(u64, u64); 2]>,
-    frame_tables: OnceCell<FrameTables>,
+    /// Its address and size.
+    frame_section: Option<(u64, u64)>,
+    frame_table: OnceCell<FrameTable>,
 }
 
 fn read(file: &File, place: Range<u64>) -> Vec<u8> {
@@ -84,10 +82,8 @@ impl Image {
         };
         let place = |(start, size): (u64, u64)| start..start.saturating_add(size);
         let segments = elf.segments().map(|it| (place(it.file_range()), it.address())).collect();
-        let section =
-            |name| elf.section_by_name(name).map(|it| (it.address(), it.size())).filter(|it| it.1 <= MOST_FRAME_BYTES);
-        let frame_sections = section(".eh_frame_hdr").zip(section(".eh_frame")).map(Into::into);
-        Some(Self { file, debug_file, segments, entries, frame_sections, frame_tables: OnceCell::new() })
+        let frame_section = elf.section_by_name(".eh_frame").map(|it| (it.address(), it.size().min(MOST_FRAME_BYTES)));
+        Some(Self { file, debug_file, segments, entries, frame_section, frame_table: OnceCell::new() })
     }
 
     pub fn address_of(&self, offset: u64) -> Option<u64> {
@@ -104,17 +100,17 @@ impl Image {
         self.segments.iter().find_map(within).unwrap_or_default()
     }
 
-    pub fn frame_tables(&self) -> Option<&FrameTables> {
-        let sections = self.frame_sections?;
-        Some(self.frame_tables.get_or_init(|| sections.map(|(address, size)| (address, self.bytes(address, size)))))
+    pub fn frame_table(&self) -> Option<&FrameTable> {
+        let (address, size) = self.frame_section?;
+        Some(self.frame_table.get_or_init(|| FrameTable::new(address, self.bytes(address, size))))
     }
 
     pub fn frame_bytes(&self) -> usize {
-        self.frame_tables.get().into_iter().flatten().map(|(_, bytes)| bytes.len()).sum()
+        self.frame_table.get().map_or(0, FrameTable::size)
     }
 
-    pub fn drop_frame_tables(&mut self) {
-        self.frame_tables.take();
+    pub fn drop_frame_table(&mut self) {
+        self.frame_table.take();
     }
 
     fn entry(&self, address: u64) -> Option<&Entry> {
