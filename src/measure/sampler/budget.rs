@@ -16,6 +16,11 @@ impl Budget {
         self.spent <= SHARE * seconds + advance
     }
 
+    /// For time that the job loses, and that memsat's own clock does not show.
+    pub fn charge(&mut self, seconds: f64) {
+        self.spent += seconds;
+    }
+
     pub fn spend<T>(&mut self, clock: &dyn Clock, look: impl FnOnce() -> T) -> T {
         let before = clock.cost_seconds();
         let seen = look();

@@ -40,6 +40,9 @@ fn cache_share(topology: &Topology, cpu: u32, workers: &[Worker]) -> CacheShare 
 }
 
 impl Dense {
+    /// What a burst takes from the job. A sample costs about 10 µs in a virtual machine.
+    pub const INTERRUPT_SECONDS: f64 = (OWN.samples + SIBLING.samples) as f64 * 10e-6;
+
     pub fn start(worker: &Worker, workers: &[Worker], topology: &Topology) -> Option<Self> {
         let is_sibling =
             |it: &&Worker| it.pid == worker.pid && it.thread != worker.thread && it.seconds > worker.seconds / 2.0;

@@ -14,9 +14,11 @@ use std::collections::BTreeSet;
 const THREADS_AT_ONCE: usize = 4;
 /// CPU time that may be spent ahead of the budgets, on reading symbols and on decoding loops for the first time.
 const SPARSE_ADVANCE_SECONDS: f64 = 0.2;
-const DENSE_ADVANCE_SECONDS: f64 = 0.04;
-/// It lasts through a sample. The period is no divisor of the scheduler's ticks.
-const SPARSE: Schedule = Schedule { period_seconds: 4.3e-3, samples: 64 };
+const DENSE_ADVANCE_SECONDS: f64 = 0.05;
+/// Between the sparse samples of all chosen threads together. It is no divisor of the scheduler's ticks.
+const SPARSE_PERIOD_SECONDS: f64 = 4.3e-3;
+/// They last through a turn.
+const SPARSE_SAMPLES: usize = 64;
 /// Of the sparse periods, in which a thread must have run to speak for the others.
 const FEWEST_PERIODS: f64 = 2.0;
 
@@ -84,12 +86,16 @@ impl HotspotProbe {
         // Threads that hardly work come last.
         chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
         let mut wants_dense = self.dense_budget.allows(turn.now, DENSE_ADVANCE_SECONDS);
+        // Threads that wait for each other all lose what one of them loses.
+        let schedule =
+            Schedule { period_seconds: SPARSE_PERIOD_SECONDS * chosen.len() as f64, samples: SPARSE_SAMPLES };
         for (worker, weight) in chosen {
-            let Ok(sparse) = self.sparse_budget.spend(turn.clock, || Burst::start(worker.thread, SPARSE)) else {
+            let Ok(sparse) = self.sparse_budget.spend(turn.clock, || Burst::start(worker.thread, schedule)) else {
                 continue;
             };
             let start = || Dense::start(worker, turn.workers, &self.topology);
             let dense = std::mem::take(&mut wants_dense).then(|| self.dense_budget.spend(turn.clock, start)).flatten();
+            self.dense_budget.charge(dense.as_ref().map_or(0.0, |_| Dense::INTERRUPT_SECONDS));
             self.running.push(Running { dense, sparse, worker: worker.clone(), weight });
         }
     }
