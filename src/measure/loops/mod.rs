@@ -4,6 +4,7 @@
 mod arm;
 mod body;
 mod burst;
+mod copies;
 mod finder;
 mod instruction;
 mod motion;

@@ -13,7 +13,7 @@ const FEWEST_INDIRECT_STEPS: usize = 12;
 /// A stream keeps within this factor of its usual pace for half of its steps. Random addresses do for a fifth.
 pub const STEADY: f64 = 1.6;
 /// Times the usual pace: such a step is a jump to other data.
-const JUMP: f64 = 2.5;
+pub const JUMP: f64 = 2.5;
 /// Of a range: one that is touched this densely is loaded whole.
 const NEARLY_DENSE: f64 = 0.8;
 
@@ -124,6 +124,7 @@ impl Density {
 
     /// A loop over a part of each row ends at addresses that are whole rows apart.
     fn of_rows(steps: &[Step]) -> Option<Self> {
+        // Its address is that of the iteration after the sampled one.
         let left = |step: &Step| {
             Some(step.to.operand.end?.abs_diff(step.to.operand.address) + step.to.operand.stride.unsigned_abs())
         };

@@ -1,6 +1,7 @@
 //! The bytes that one thread loaded during each sample of a burst.
 
 use super::burst::Burst;
+use super::copies;
 use super::motion::Sighting;
 use super::recent::BySize;
 use super::replay::View;
@@ -41,7 +42,9 @@ pub struct Pace {
 }
 
 /// One for each sample after the warm-up, if the thread has this much cache.
-pub fn pace(glimpses: &[Glimpse], siblings: Siblings, capacities: BySize) -> Vec<Pace> {
+pub fn pace(glimpses: &mut [Glimpse], siblings: Siblings, capacities: BySize) -> Vec<Pace> {
+    copies::unite(glimpses);
+    let glimpses = &*glimpses;
     let mut sightings: BTreeMap<(u64, u64), Vec<Sighting>> = BTreeMap::new();
     for (sample, Glimpse { seconds, view, .. }) in glimpses.iter().enumerate() {
         for (head, operand) in view.iter().flat_map(|view| view.operands.iter().map(|it| (view.head, it))) {

@@ -35,7 +35,7 @@ pub struct Operand {
     pub is_aside: bool,
     /// The sample fell just after it.
     pub is_awaited: bool,
-    /// Where it will be when the loop ends.
+    /// Where it will be just after the last iteration.
     pub end: Option<u64>,
 }
 
@@ -134,10 +134,10 @@ impl Machine<'_> {
     }
 }
 
-/// The iterations after the first of two, from what their exit tests compared.
+/// The iterations after the sampled one, from what the exit tests of the next two compared.
 fn iterations_left(first: Option<Value>, second: Option<Value>) -> Option<i64> {
     let (first, second) = (first?.number as i64, second?.number as i64);
-    first.checked_div(first.wrapping_sub(second)).filter(|left| (0..1 << 40).contains(left))
+    first.checked_div(first.wrapping_sub(second))?.checked_add(1).filter(|left| (0..1 << 40).contains(left))
 }
 
 fn enter(operands: &mut Vec<Operand>, new: Operand) {

@@ -23,7 +23,7 @@ fn follow(isa: Isa, (start, code): (u64, &[u8]), ticks: &[Tick], cache_bytes: f6
         seconds: *seconds,
         view,
     });
-    pace(&Vec::from_iter(glimpses), Siblings::default(), [cache_bytes; 3])
+    pace(&mut Vec::from_iter(glimpses), Siblings::default(), [cache_bytes; 3])
 }
 
 /// GB/s loaded and written, and the pattern of most samples.
@@ -59,6 +59,22 @@ fn streams_count_at_any_instruction_and_across_passes_unless_the_cache_holds_the
     assert_eq!(x86(&ADD, 5, |index| index * MB / 2 % (5 * MB)), (0.0, 0.0, Pattern::Contiguous));
     let mut random = fastrand::Rng::with_seed(1);
     assert_eq!(x86(&ADD, 5, |_| random.u64(..MB)), (0.0, 0.0, Pattern::Contiguous));
+}
+
+#[test]
+fn a_tile_counts_whole_when_its_rows_take_turns_in_copies_of_a_loop_of_two_iterations() {
+    // addsd xmm0, [rsi+rax]; add rax, 128; cmp rax, rcx; jne
+    let code = b"\xf2\x0f\x58\x04\x06\x48\x05\x80\x00\x00\x00\x48\x39\xc8\x75\xf0".repeat(4);
+    let mut random = fastrand::Rng::with_seed(5);
+    // 256 bytes of each row of 1,024, and about 4,000 rows in each millisecond.
+    let in_tile = |index: u64| {
+        let row = 4000 * index + random.u64(..40);
+        let mut tick = tick(index, CODE + 16 * (row % 4), 1024 * row + 128 * random.u64(..2));
+        tick.2[2] = 1024 * row + 256;
+        tick
+    };
+    let loaded = summary(&follow(Isa::X86, (CODE, &code), &Vec::from_iter((0..110).map(in_tile)), 20e6)).0;
+    assert!((loaded / 1.024 - 1.0).abs() < 0.03, "{loaded}");
 }
 
 #[test]
@@ -105,10 +121,10 @@ fn threads_that_write_in_each_others_way_share_a_sweep() {
         seconds: index as f64 / 1000.0,
         view: view(index * 8 * MB),
     };
-    let glimpses = Vec::from_iter((0..110).map(glimpse));
+    let mut glimpses = Vec::from_iter((0..110).map(glimpse));
     for (start, gbs) in [(MB, 6.0), (9000 * MB, 24.0)] {
         let views = Vec::from_iter((0..8).filter_map(|index| view(start + index * 97 * MB)));
-        assert_eq!(summary(&pace(&glimpses, Siblings { views: &views, threads: 4.0 }, [20e6; 3])).0.round(), gbs);
+        assert_eq!(summary(&pace(&mut glimpses, Siblings { views: &views, threads: 4.0 }, [20e6; 3])).0.round(), gbs);
     }
 }
 

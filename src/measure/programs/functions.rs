@@ -58,8 +58,10 @@ impl Functions {
 
     /// The function that a sample's time goes to.
     pub fn at(&mut self, files: &Files, mappings: &Mappings, place: Place, state: &State) -> Option<(usize, Owner)> {
-        let mut callers = files.callers(mappings, place, state);
-        let (start, caller) = match (files.named_start(place), files.all[place.0].owner) {
+        let (mut callers, owner) = (files.callers(mappings, place, state).peekable(), files.all[place.0].owner);
+        // A kernel without a symbol goes by the name of the routine that it is part of.
+        let routine = || callers.next_if(|&(file, _)| owner == Owner::Blas && file == place.0);
+        let (start, caller) = match (files.named_start(place).or_else(routine), owner) {
             (Some(start), Owner::Blas) => {
                 (start, callers.find(|&(file, _)| files.all[file].owner == Owner::Application))
             }

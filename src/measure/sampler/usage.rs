@@ -49,14 +49,14 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache
     }
     let prevailing = prevailing_wait(&located);
     let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
-    let glimpses = Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse {
+    let mut glimpses = Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse {
         address: tick.address,
         registers: &tick.registers,
         seconds: tick.seconds,
         view: it.view,
     }));
     let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
-    let paces = loops::pace(&glimpses, siblings, sizes);
+    let paces = loops::pace(&mut glimpses, siblings, sizes);
     let usage = |pace: &loops::Pace| {
         let ((symbol, owner), [loaded_gbs, low, high]) =
             (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));

@@ -35,6 +35,8 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
         (_, Some(bound)) => bound,
         (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => Bound::Latency,
         (Pattern::Unpaced, _) => Bound::Unknown,
+        // Marking small pages slows a stream, to half its pace in a virtual machine.
+        (Pattern::Touched, _) if part.rate.high >= MEMORY_BOUND * core.gbs => Bound::Unknown,
         _ => Bound::Compute,
     }
 }
