@@ -132,7 +132,10 @@ impl Density {
         let apart = steps.iter().filter_map(|step| Some(step.to.operand.end?.abs_diff(step.from.operand.end?)));
         let apart = Vec::from_iter(apart.filter(|&bytes| bytes > 0));
         let period = apart.iter().copied().reduce(greatest_divisor).filter(|_| apart.len() >= 2 * FEWEST_STEPS)?;
-        Some(Self { share: length / period as f64, period, is_strided: false }).filter(|it| it.share < NEARLY_DENSE)
+        // Short rows share their lines, with each other and with the loop that does a row's remainder.
+        let skips_lines = period as f64 - length >= LINE as f64;
+        Some(Self { share: length / period as f64, period, is_strided: false })
+            .filter(|it| skips_lines && it.share < NEARLY_DENSE)
     }
 
     pub fn at_most(self, share: f64) -> Self {

@@ -7,14 +7,17 @@ use super::usage;
 use super::{Clock, Probe, Turn};
 use crate::counters::timer::{Burst, Schedule};
 use crate::measure::programs::{Detail, Programs};
-use crate::record::{Check, Topology, Usage};
+use crate::record::{Check, Pattern, Topology, Usage};
 use std::collections::BTreeSet;
 
 /// So that the cost does not grow with the job.
 const THREADS_AT_ONCE: usize = 4;
 /// CPU time that may be spent ahead of the budgets, on reading symbols and on decoding loops for the first time.
 const SPARSE_ADVANCE_SECONDS: f64 = 0.2;
-const DENSE_ADVANCE_SECONDS: f64 = 0.05;
+const DENSE_ADVANCE_SECONDS: f64 = 0.03;
+/// The same while functions with this share of the time have no pace yet.
+const SEEKING_ADVANCE_SECONDS: f64 = 0.1;
+const UNPACED_SHARE: f64 = 0.05;
 /// Between the sparse samples of all chosen threads together. It is no divisor of the scheduler's ticks.
 const SPARSE_PERIOD_SECONDS: f64 = 4.3e-3;
 /// They last through a turn.
@@ -35,6 +38,8 @@ pub struct HotspotProbe {
     topology: Topology,
     programs: Programs,
     running: Vec<Running>,
+    /// The functions that a burst has shown.
+    paced: BTreeSet<usize>,
     dense_budget: Budget,
     sparse_budget: Budget,
     is_finished: bool,
@@ -80,12 +85,23 @@ impl HotspotProbe {
         parts
     }
 
-    fn begin(&mut self, turn: &Turn) {
+    /// A long set-up must not use up the bursts that the work's functions need.
+    fn dense_advance(&mut self, usage: &[Usage]) -> f64 {
+        self.paced.extend(usage.iter().filter(|it| it.pattern != Pattern::Unseen).filter_map(|it| it.symbol));
+        let unpaced = usage.iter().filter(|it| it.symbol.is_some_and(|symbol| !self.paced.contains(&symbol)));
+        if unpaced.map(|it| it.share).sum::<f64>() > UNPACED_SHARE {
+            SEEKING_ADVANCE_SECONDS
+        } else {
+            DENSE_ADVANCE_SECONDS
+        }
+    }
+
+    fn begin(&mut self, turn: &Turn, advance: f64) {
         let mut chosen = choose(turn.workers);
         fastrand::shuffle(&mut chosen);
         // Threads that hardly work come last.
         chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
-        let mut wants_dense = self.dense_budget.allows(turn.now, DENSE_ADVANCE_SECONDS);
+        let mut wants_dense = self.dense_budget.allows(turn.now, advance);
         // Threads that wait for each other all lose what one of them loses.
         let schedule =
             Schedule { period_seconds: SPARSE_PERIOD_SECONDS * chosen.len() as f64, samples: SPARSE_SAMPLES };
@@ -106,8 +122,9 @@ impl Probe for HotspotProbe {
         let parts = self.collect(turn.clock);
         let all: f64 = parts.iter().map(|(weight, it)| weight * it.share).sum();
         turn.newest().usage = Usage::blend(parts.iter().map(|(weight, it)| (weight / all, it)));
+        let advance = self.dense_advance(&turn.newest().usage);
         if self.sparse_budget.allows(turn.now, SPARSE_ADVANCE_SECONDS) {
-            self.begin(turn);
+            self.begin(turn, advance);
         }
     }
 

@@ -69,10 +69,14 @@ pub fn functions(check: &Check, moments: &Moments, is_full: &[bool], estimate: &
                 .symbol
                 .and_then(|number| symbols.get(number))
                 .or((part.pattern == Pattern::Kernel).then_some(&kernel));
+            // No burst has shown its pace, so its rate of 0 says nothing.
+            let is_unseen = part.pattern == Pattern::Unseen;
+            let bound =
+                if is_unseen { Bound::Unknown } else { bounds::of_part(part, moment, moments.core, is_full[index]) };
             for total in symbol.map(|symbol| totals.entry(symbol).or_default()).into_iter().chain([&mut all]) {
                 total.cpu_seconds += cpu_seconds;
                 total.gigabytes += cpu_seconds * part.rate.loaded;
-                total.bounds.push((bounds::of_part(part, moment, moments.core, is_full[index]), cpu_seconds));
+                total.bounds.push((bound, cpu_seconds));
             }
         }
     }
