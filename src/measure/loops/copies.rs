@@ -8,6 +8,9 @@ use std::collections::BTreeMap;
 
 const FEWEST_STEPS: usize = 3;
 
+/// Each stream's stride, and whether it is written.
+type Shape = Vec<(i64, bool)>;
+
 fn is_stream(operand: &Operand) -> bool {
     operand.stride != 0 && !operand.is_aside
 }
@@ -32,7 +35,7 @@ fn share_their_data(views: &[(usize, &View)]) -> bool {
 
 /// Gives the copies of a loop the head and the streams' sites of the first.
 pub fn unite(glimpses: &mut [Glimpse]) {
-    let mut by_shape: BTreeMap<Vec<(i64, bool)>, Vec<(usize, &View)>> = BTreeMap::new();
+    let mut by_shape: BTreeMap<Shape, Vec<(usize, &View)>> = BTreeMap::new();
     for (sample, view) in glimpses.iter().enumerate().filter_map(|(sample, it)| Some((sample, it.view.as_ref()?))) {
         by_shape.entry(streams(view).map(|it| (it.stride, it.is_written)).collect()).or_default().push((sample, view));
     }

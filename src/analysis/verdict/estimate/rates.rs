@@ -107,7 +107,7 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
         Partial | Unseen => (0.5, 1.5, UNSEEN_GBS),
         Strided => (0.5, 2.5, 0.0),
         Scattered => (0.25, 3.0, 0.0),
-        Touched => (0.5, 2.0, 0.0),
+        Touched => (0.5, 3.0, 0.0),
         Unpaced => (0.5, 1.0, core.most_gbs),
         Kernel => (0.0, 1.0, IN_KERNEL * core.gbs),
     };

@@ -27,7 +27,7 @@ pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
         moments.work().map(|(_, it)| it.seconds * it.working_cores()).sum::<f64>() / seconds,
     );
     let path = paths.overall(&footprint, Mix { read_share: rate.read_share(), ..Mix::default() });
-    let of_path = path.as_ref().filter(|path| path.is_limit).map_or(0.0, |path| rate.traffic() / path.ceiling.high);
+    let of_path = path.as_ref().map_or(0.0, |path| rate.traffic() / path.ceiling.high);
     let is_measured = core.of_reference.or(core.of_witness).is_some() && busy_cores >= IDLE_CORES;
     let prediction = prediction::predict(paths, &footprint, rate);
     let counted = join_all(samples.iter().filter(|sample| sample.total_gbs().is_some()));
