@@ -5,7 +5,7 @@
 use crate::analysis::{derive, fleet, job, knee, petsc};
 use crate::machine::{self, cpu_expression};
 use crate::record::{CpuSet, Record, store};
-use crate::report::writers::{classic, csv, html, markdown, terminal};
+use crate::report::writers::{classic, csv, html, markdown, metrics, terminal};
 use crate::report::{figures, pages};
 use crate::testing::{Node, seeded};
 use crate::{archive, counters, import};
@@ -83,6 +83,7 @@ fn render(mut record: Record) {
         html::write(&document),
         markdown::write(&document, Some("")),
         classic::write(&record),
+        metrics::influx(&metrics::of_record(&record, true), None),
     ));
     let records = [record.clone(), record];
     drop((csv::write(&records), pages::fleet::job(&job::merge(&records, &[]), &records)));
@@ -97,8 +98,8 @@ proptest! {
 
     #[test]
     fn logs(seed: u64) {
-        let mut rng = Rng::with_seed(seed);
-        for text in import::tests::SAMPLES {
+        let (mut rng, tables) = (Rng::with_seed(seed), crate::analysis::peak::tests::samples());
+        for text in import::tests::SAMPLES.into_iter().chain(tables.iter().map(String::as_str)) {
             if let Ok(mut log) = archive::log_from_text(&mutated(text, &mut rng), "log".as_ref()) {
                 petsc::explain(&mut log, petsc::Context::default());
                 crate::analysis::logs::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
@@ -130,7 +131,7 @@ proptest! {
             tree.put(path.to_str().unwrap(), mutated(&text, &mut rng));
         }
         if let Ok(machine) = machine::read(&tree.root()) {
-            terminal::write(&pages::topology::page(&machine));
+            terminal::write(&pages::topology::page(&machine, &Default::default()));
             drop(crate::plan::Plan::new(&machine, machine::memory::room(&tree.root()), &Default::default()).map(|plan| plan.estimate()));
             drop(counters::select(&tree.root(), &machine, &[]));
             drop(counters::select(&tree.root(), &machine, &[mutated("uncore_imc/event=0x104,config1=3/:read:64", &mut rng)]));

@@ -65,6 +65,8 @@ pub const LOAD_SECONDS: f64 = 0.3;
 
 /// No node comes near this many GB/s; a phantom channel has been known to count about 2^64.
 pub const IMPOSSIBLE_GBS: f64 = 20_000.0;
+/// The fastest CPUs with HBM move about a third of this.
+pub const FASTEST_SOCKET_GBS: f64 = 5000.0;
 /// Counted over known reads. The cache serves a few percent, and page tables and prefetchers add some.
 pub const READS_RIGHT: RangeInclusive<f64> = 0.85..=1.15;
 /// The same for writes, which linger in the cache, and which counters without a split give only as a difference.
@@ -184,10 +186,30 @@ pub const LAG: f64 = 1.1;
 pub const OUTLIER_DEVIATIONS: f64 = 3.7;
 /// Nothing closer to the median than this is an outlier, however alike the others are.
 pub const OUTLIER_GAP: f64 = 0.05;
-/// Of the upper quartile: healthy nodes never differ by this much, so it takes no majority to tell.
-pub const GROSS_FAULT: f64 = 0.75;
+/// Of the best: healthy nodes never differ by this much, so it takes no majority to tell.
+pub const GROSS_FAULT: f64 = 0.8;
+/// The fastest one in so many is passed over, since it may have better DIMMs than its kind.
+pub const ONE_OF_THE_BEST: usize = 20;
 /// Below this many nodes there is no majority.
 pub const SMALLEST_FLEET: usize = 3;
+
+// The peak, and a node's health
+
+/// Of the DIMMs' peak, on DDR. Published sockets read 75% to 87% of it, and Zen 2 67%.
+pub const USUAL_OF_PEAK: RangeInclusive<f64> = 0.65..=0.9;
+/// Of the peak. The cache serves a few percent, so only more than this shows that the peak is wrong.
+pub const ABOVE_PEAK: f64 = 1.05;
+/// Of the peak: no published socket with DDR is full at so little.
+pub const FAULT_OF_PEAK: f64 = 0.55;
+/// Of a socket's rate. If half of its cores or L3 groups get this much, the memory is what limits it.
+pub const HALF_FILLS: f64 = 0.85;
+/// Twins agree within a few percent, and one channel of eight is 12%. A guest's neighbours take more, unseen.
+pub const HEALTH_TOLERANCE: f64 = 0.1;
+pub const GUEST_TOLERANCE: f64 = 0.15;
+/// Of its peers' speed, under which no turbo bin takes a core.
+pub const FAULTY_CORE: f64 = 0.7;
+/// The quiet rounds that must all show a fault.
+pub const CONFIRMING_ROUNDS: usize = 2;
 
 // Other tools' logs
 

@@ -167,6 +167,10 @@ impl<'a> Canvas<'a> {
         self.draw(&DashedPathElement::new([pixel(from), pixel(to)], 5, 4, self.palette.muted.stroke_width(1)));
     }
 
+    pub fn dots(&self, from: Point, to: Point) {
+        self.draw(&DashedPathElement::new([pixel(from), pixel(to)], 2, 3, self.palette.ink.stroke_width(2)));
+    }
+
     pub fn polygon(&self, corners: &[Point], colour: RGBColor) {
         self.draw(&Polygon::new(Vec::from_iter(corners.iter().copied().map(pixel)), colour.filled()));
     }

@@ -113,7 +113,7 @@ pub struct Datum {
     pub spread: Option<f64>,
 }
 
-/// A dashed line across a panel, with its label.
+/// A line across a panel, with its label: thin if it is horizontal, and dotted if vertical.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Guide {
     /// At this y.

@@ -1,6 +1,6 @@
 //! Series against two axes, with guides labelled where they cover least.
 
-use crate::canvas::{Canvas, NORMAL, Point, Rect, SMALL, shorten, text_width};
+use crate::canvas::{Canvas, NORMAL, Point, Rect, SMALL, shorten, text_width, wrap};
 use crate::legend::Legend;
 use crate::ticks::{Ticks, drawable};
 use crate::{Axis, Datum, Guide, Scale, Series, Style};
@@ -8,6 +8,7 @@ use plotters::style::text_anchor::HPos;
 
 /// The room under a plot for its ticks and label.
 pub const X_AXIS: f64 = 42.0;
+const LABEL_ROW: f64 = SMALL + 3.0;
 
 struct Plot {
     rect: Rect,
@@ -134,19 +135,29 @@ pub fn draw(canvas: &Canvas, area: Rect, axes: (&Axis, &str), series: &[Series],
     };
     let guides: Vec<(&Guide, (Point, Point))> =
         guides.iter().filter_map(|guide| Some((guide, ends(guide).filter(|ends| rect.holds(ends.0))?))).collect();
-    let dash_guides = || guides.iter().for_each(|(_, (from, to))| canvas.dashes(*from, *to));
+    let draw_guides = || {
+        for &(guide, (from, to)) in &guides {
+            match guide {
+                Guide::Horizontal(..) => canvas.line(&[from, to], canvas.palette.ink, 1),
+                Guide::Vertical(..) => canvas.dots(from, to),
+            }
+        }
+    };
     // Guides lie under lines, but over areas.
     let has_areas = series.iter().any(|series| series.style == Style::Area);
-    (!has_areas).then(dash_guides);
+    (!has_areas).then(draw_guides);
     let mut inked: Vec<Point> =
         series.iter().flat_map(|series| draw_series(canvas, &plot, series, legend.index(&series.label))).collect();
-    has_areas.then(dash_guides);
+    has_areas.then(draw_guides);
     inked.extend(guides.iter().flat_map(|(_, (from, to))| trace(*from, *to)));
     let mut taken: Vec<Rect> = Vec::new();
     for (guide, (from, _)) in guides {
         let (Guide::Horizontal(_, label) | Guide::Vertical(_, label)) = guide;
-        let label = shorten(label, SMALL, 0.62 * rect.width());
-        let (width, height) = (text_width(&label, SMALL) + 6.0, SMALL + 5.0);
+        // Half the plot is free on one side of any line.
+        let is_upright = matches!(guide, Guide::Vertical(..));
+        let rows = wrap(label, SMALL, if is_upright { 0.5 } else { 0.8 } * rect.width() - 9.0, 3);
+        let width = rows.iter().map(|row| text_width(row, SMALL)).fold(0.0, f64::max) + 6.0;
+        let height = rows.len() as f64 * LABEL_ROW + 2.0;
         let corners = (0..=12).map(|step| f64::from(step) / 12.0).flat_map(|along| match guide {
             Guide::Horizontal(..) => {
                 [-height - 2.0, 2.0].map(|side| (rect.left + 2.0 + along * (rect.width() - width - 4.0), from.1 + side))
@@ -162,7 +173,10 @@ pub fn draw(canvas: &Canvas, area: Rect, axes: (&Axis, &str), series: &[Series],
         });
         let Some(best) = free.min_by_key(|it| inked.iter().filter(|&&point| it.holds(point)).count()) else { continue };
         canvas.fill(best, canvas.palette.background, 0.85);
-        canvas.text(&label, (best.left + 3.0, best.top + 3.0), SMALL, HPos::Left, canvas.palette.ink);
+        for (index, row) in rows.iter().enumerate() {
+            let top = best.top + 3.0 + index as f64 * LABEL_ROW;
+            canvas.text(row, (best.left + 3.0, top), SMALL, HPos::Left, canvas.palette.ink);
+        }
         taken.push(best);
     }
 }

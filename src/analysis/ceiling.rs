@@ -1,9 +1,9 @@
 //! The traffic that a reference reached with a given mix of reads and writes.
 
 use super::rates::counted;
-use crate::record::{Ceiling, Domain, ElementBytes, Point, Record, Reference, SocketTraffic, Timing};
+use crate::record::{Ceiling, Domain, ElementBytes, Peak, Point, Record, Reference, SocketTraffic, Timing};
 use crate::stats::{least, most};
-use crate::thresholds::SAME_MIX;
+use crate::thresholds::{ABOVE_CEILING, ABOVE_PEAK, FASTEST_SOCKET_GBS, SAME_MIX};
 
 /// One kernel at one thread count.
 #[derive(Clone, Copy)]
@@ -100,4 +100,10 @@ pub fn share_of_socket(record: &Record, traffic: &SocketTraffic) -> Option<f64> 
     let reference = record.reference(Domain::Socket(traffic.socket)).filter(|it| it.flaws.is_empty())?;
     let of = |counted| for_mix(reference, &[traffic.socket], counted, traffic.read_share());
     Some(traffic.total_gbs? / of(true).or(of(false))?.high)
+}
+
+/// Whether a socket's counts are more than its memory could move.
+pub fn is_impossible(traffic: &SocketTraffic, reference_share: Option<f64>, peak: &Peak) -> bool {
+    let most_gbs = peak.of_socket(traffic.socket).map_or(FASTEST_SOCKET_GBS, |socket| ABOVE_PEAK * socket.peak_gbs);
+    traffic.total_gbs > Some(most_gbs) || reference_share > Some(ABOVE_CEILING)
 }

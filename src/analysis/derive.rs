@@ -1,6 +1,6 @@
 //! Every conclusion in a record, drawn from its observations.
 
-use super::{fitness, references, saturation, self_check, sizes, slow_cores, sweeps, verdict, warnings};
+use super::{fitness, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict, warnings};
 use crate::record::Record;
 
 /// Runs after measuring and after loading, so that an old record gets today's analysis. Twice is the same as once.
@@ -14,10 +14,13 @@ pub fn derive(record: &mut Record) {
     sweeps::conclude(record);
     fitness::find_flaws(record);
     saturation::summarise(record);
+    record.peak = peak::of_record(record);
+    health::judge(record);
     if let Some(curve) = &mut record.sizes {
         sizes::conclude(curve);
     }
-    slow_cores::flag(&mut record.cores, &record.machine.topology);
+    let is_throttled = record.is_throttled();
+    slow_cores::flag(&mut record.cores, &record.machine.topology, is_throttled);
     verdict::judge(record);
     warnings::renew(record);
 }

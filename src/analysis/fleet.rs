@@ -1,9 +1,9 @@
 //! Nodes against others of their kind, and against a baseline.
 
 use super::channels;
-use crate::record::{Domain, Hardware, Record, Reference, Setting, Stores, Warning, WarningKind, Worded};
-use crate::stats::{mean, median, quantile, spread};
-use crate::thresholds::{GROSS_FAULT, OUTLIER_DEVIATIONS, OUTLIER_GAP, SMALLEST_FLEET};
+use crate::record::{Domain, Flaw, Hardware, Record, Reference, Setting, Stores, Warning, WarningKind, Worded};
+use crate::stats::{mean, median, spread};
+use crate::thresholds::{GROSS_FAULT, ONE_OF_THE_BEST, OUTLIER_DEVIATIONS, OUTLIER_GAP, SMALLEST_FLEET};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,13 +14,17 @@ pub struct NodeStanding {
     pub outlier: bool,
     /// Whether its run was whole.
     pub complete: bool,
+    /// Whether its arrays were too small for its rates to be the memory's.
+    pub in_cache: bool,
     pub triad_gbs: Option<f64>,
+    /// That the node's reference ran on.
+    pub threads: Option<usize>,
     /// Its kernels over its group's medians, as a geometric mean.
     pub relative: Option<f64>,
     pub slow_sockets: Vec<Worded<SlowSocket>>,
     pub likely_causes: Vec<Worded<Cause>>,
-    /// The lowest of the node and its sockets over the baseline; null without one, for an incomplete run, or with
-    /// nothing in common.
+    /// The lowest of the node and its sockets over the baseline; null without one, for an incomplete run, for one in
+    /// the cache where the baseline is not, or with nothing in common.
     pub against_baseline: Option<f64>,
 }
 
@@ -44,6 +48,8 @@ pub enum Cause {
 struct Standing {
     relative: Option<f64>,
     is_outlier: bool,
+    /// So far short that it takes no majority to tell.
+    is_gross: bool,
 }
 
 type Rates<'a> = HashMap<(&'a str, Option<bool>), f64>;
@@ -76,19 +82,32 @@ fn standings(references: &[Option<&Reference>]) -> Vec<Standing> {
         Some(spread) if known.len() >= SMALLEST_FLEET => 1.0 - (OUTLIER_DEVIATIONS * spread).max(OUTLIER_GAP),
         _ => 0.0,
     };
-    // Slow nodes that are many widen the spread and lower the median.
-    let bar = bar.max(GROSS_FAULT * quantile(known, 0.75).unwrap_or(0.0));
-    ratios.into_iter().map(|relative| Standing { relative, is_outlier: relative.is_some_and(|it| it < bar) }).collect()
+    // Slow nodes that are many widen the spread and lower the median. Arrays in the cache would set too high a bar.
+    let in_memory =
+        ratios.iter().zip(references).filter(|(_, it)| it.is_some_and(|it| !it.flaws.contains(&Flaw::InCache)));
+    let mut sound = Vec::from_iter(in_memory.filter_map(|(ratio, _)| *ratio));
+    sound.sort_by(|a, b| b.total_cmp(a));
+    let gross = GROSS_FAULT * sound.get(sound.len() / ONE_OF_THE_BEST).unwrap_or(&0.0);
+    let standing = |relative: Option<f64>| {
+        let [is_outlier, is_gross] = [gross.max(bar), gross].map(|bar| relative.is_some_and(|it| it < bar));
+        Standing { relative, is_outlier, is_gross }
+    };
+    ratios.into_iter().map(standing).collect()
 }
 
 /// What may explain a gap between two records.
 pub fn traits(record: &Record) -> Vec<Setting> {
     let live = record.counters.channels.iter().filter_map(channels::live).map(|live| live.len());
+    let fillings = record.peak.sockets.iter().filter_map(|socket| socket.filling.as_ref());
     let mut traits = record.machine.traits();
     traits.extend([
         Setting::AllowedCpus(record.machine.topology.allowed.len()),
         Setting::ArrayBytes(record.reference(Domain::Node).map(|node| node.array_bytes)),
+        Setting::Threads(record.reference(Domain::Node).map(|node| node.threads)),
         Setting::LiveChannels(live.collect()),
+        Setting::Dimms(
+            fillings.map(|it| (it.channels, it.configured_mts)).reduce(|a, b| (a.0.saturating_add(b.0), a.1.min(b.1))),
+        ),
         Setting::Version(record.version.clone()),
     ]);
     traits
@@ -124,7 +143,14 @@ fn sockets(record: &Record) -> impl Iterator<Item = &Reference> {
     record.stream.iter().filter(move |reference| reference.domain.is_socket() && has_several)
 }
 
+fn is_in_cache(record: &Record) -> bool {
+    record.reference(Domain::Node).is_some_and(|node| node.flaws.contains(&Flaw::InCache))
+}
+
 fn against(record: &Record, baseline: &Record) -> Option<f64> {
+    if is_in_cache(record) && !is_in_cache(baseline) {
+        return None;
+    }
     let one = |own: &Reference| ratio(&rates(own), &rates(baseline.reference(own.domain)?));
     Some(sockets(record).filter_map(one).fold(one(record.reference(Domain::Node)?)?, f64::min))
 }
@@ -135,14 +161,15 @@ pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStandi
     records.iter().for_each(|&record| groups.entry(record.machine.hardware()).or_default().push(record));
     let mut nodes = Vec::new();
     for (hardware, group) in groups {
-        let usual = usual_traits(&group);
         let whole = standings(&group.iter().map(|record| record.reference(Domain::Node)).collect::<Vec<_>>());
+        let sound = group.iter().zip(&whole).filter(|(_, standing)| !standing.is_outlier).map(|(record, _)| *record);
+        let usual = usual_traits(&Vec::from_iter(sound));
         let mut by_socket =
             standings(&group.iter().flat_map(|record| sockets(record).map(Some)).collect::<Vec<_>>()).into_iter();
         for (record, standing) in group.iter().zip(whole) {
             let mut slow_sockets = Vec::new();
             for (socket, standing) in sockets(record).zip(by_socket.by_ref()) {
-                if standing.is_outlier && group.len() >= SMALLEST_FLEET {
+                if standing.is_outlier && (group.len() >= SMALLEST_FLEET || standing.is_gross) {
                     slow_sockets.push(SlowSocket { domain: socket.domain, relative: standing.relative.unwrap_or(0.0) });
                 }
             }
@@ -154,7 +181,9 @@ pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStandi
                 hardware: hardware.clone().into(),
                 outlier,
                 complete: record.complete,
+                in_cache: is_in_cache(record),
                 triad_gbs: triad.map(|triad| triad.best_gbs),
+                threads: record.reference(Domain::Node).map(|node| node.threads),
                 relative: standing.relative,
                 likely_causes: causes.into_iter().map(Worded::from).collect(),
                 slow_sockets: slow_sockets.into_iter().map(Worded::from).collect(),
@@ -207,7 +236,22 @@ mod tests {
             Vec::from_iter(outliers(&Vec::from_iter(records)).into_iter().map(|node| node.host)).join(" ")
         };
         assert_eq!([slow(&[1.0, 0.2]), slow(&[1.0, 0.9, 0.3]), slow(&[0.5, 1.0, 0.5, 1.0])], ["n1", "n2", "n0 n2"]);
-        assert_eq!(slow(&[1.0, 0.9]), "");
+        assert_eq!([slow(&[1.0, 0.9]), slow(&[0.5, 0.5, 1.0, 0.5])], ["", "n0 n1 n3"]);
+    }
+
+    #[test]
+    fn a_pair_shows_a_dead_socket_and_how_the_slow_node_was_measured() {
+        let base = reference_record(&Node { sockets: 2, ..Node::default() }, "0-15", false);
+        let found =
+            outliers(&[base.clone(), scaled(&base, 1, |domain| if domain == Domain::Socket(1) { 0.5 } else { 1.0 })]);
+        assert_eq!((found.len(), found[0].slow_sockets[0].to_string()), (1, "socket1 (50%)".into()));
+        let mut on_few = scaled(&base, 1, |_| 0.3);
+        on_few.stream.iter_mut().for_each(|reference| reference.threads = 2);
+        assert!(
+            outliers(&[on_few, base])[0].likely_causes[0]
+                .to_string()
+                .starts_with("thread count is 2, where the others")
+        );
     }
 
     #[test]

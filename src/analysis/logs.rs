@@ -1,13 +1,15 @@
 //! What the logs of STREAM, LIKWID and perf show beyond their figures, and a STREAM log as a reference.
 
-use super::knee;
+use super::{knee, peak};
 use crate::record::logs::{Curve, Log, LogFinding, LogKind, Quantity};
 use crate::record::{CpuSet, Domain, Flaw, KernelResult, Knee, Machine, Record, Reference};
 use crate::thresholds::{BEYOND_CACHE, CACHE_PER_THREAD};
 use std::collections::BTreeMap;
 
-/// Adds the knee of a STREAM log's runs, and a doubt about small arrays.
+/// Adds the peak of a table of DIMMs; the knee of a STREAM log's runs, and a doubt about small arrays.
 pub fn conclude(log: &mut Log) {
+    log.peak = log.dimms.as_ref().map(peak::of_table);
+    log.peak_gbs = log.peak.as_ref().and_then(|peak| peak.peak_gbs);
     if log.kind != LogKind::Stream {
         return;
     }

@@ -40,6 +40,18 @@ pub fn named_gbs(timing: &Timing) -> f64 {
     typical_rate(timing) * timing.element_bytes.named()
 }
 
+/// In STREAM's counting, from the shortest sample.
+pub fn best_gbs(timing: &Timing) -> f64 {
+    element_rate(timing, least(samples(timing))) * timing.element_bytes.named()
+}
+
+/// In STREAM's counting, from the median sample of the best visit. That is steadier than the shortest sample.
+pub fn best_round_gbs(timing: &Timing) -> Option<f64> {
+    let mut all = timing.seconds.iter().copied();
+    let seconds = least(timing.visits.iter().filter_map(|visit| median(all.by_ref().take(visit.samples))))?;
+    Some(element_rate(timing, Some(seconds)) * timing.element_bytes.named())
+}
+
 /// The relative standard error of the median sample, roughly.
 pub fn error(timing: &Timing) -> Option<f64> {
     let samples = samples(timing);
@@ -57,7 +69,7 @@ pub fn kernel_result(name: &str, stores: Option<Stores>, timing: Timing, sockets
     KernelResult {
         name: name.into(),
         stores,
-        best_gbs: element_rate(&timing, least(seconds.iter().copied())) * timing.element_bytes.named(),
+        best_gbs: best_gbs(&timing),
         mean_gbs: element_rate(&timing, mean(seconds.iter().copied())) * timing.element_bytes.named(),
         model_gbs: typical_rate(&timing) * timing.element_bytes.traffic(),
         measured_gbs: counted(&timing, sockets, |traffic| traffic.total_gbs),

@@ -4,7 +4,8 @@ use crate::record::{CoreResult, CoreSample, CpuSet, SlowCause, SlowScope, Topolo
 use crate::stats::{median, most, quantile, spread};
 use crate::thresholds::{SHARED_CORE, SLOW_ARITHMETIC, SLOW_BANDWIDTH};
 
-pub fn flag(cores: &mut [CoreResult], topology: &Topology) {
+/// Time that a CPU quota took cannot be told from time that another process took.
+pub fn flag(cores: &mut [CoreResult], topology: &Topology, is_throttled: bool) {
     for kind in &topology.core_kinds {
         let peers: Vec<CoreResult> = cores.iter().filter(|core| kind.contains(core.cpu)).cloned().collect();
         let arithmetic = bar(&peers, |sample| sample.gflops, SLOW_ARITHMETIC);
@@ -13,7 +14,7 @@ pub fn flag(cores: &mut [CoreResult], topology: &Topology) {
             let below = |bar: Option<f64>, part: fn(&CoreSample) -> f64| {
                 most(core.alone.iter().map(part)).zip(bar).is_some_and(|(best, bar)| best < bar)
             };
-            core.cause = if lost_share(core).is_some_and(|lost| lost > SHARED_CORE) {
+            core.cause = if !is_throttled && lost_share(core).is_some_and(|lost| lost > SHARED_CORE) {
                 Some(SlowCause::Shared)
             } else if below(arithmetic, |sample| sample.gflops) {
                 Some(SlowCause::Arithmetic)
@@ -79,7 +80,9 @@ mod tests {
             }
         };
         let mut cores: Vec<_> = (0..8).map(core).collect();
-        flag(&mut cores, &topology);
+        flag(&mut cores, &topology, true);
+        assert!(cores.iter().all(|core| core.cause != Some(SlowCause::Shared)));
+        flag(&mut cores, &topology, false);
         cores.iter().filter_map(|core| Some((core.cpu, core.cause?, core.scope?))).collect()
     }
 

@@ -43,6 +43,15 @@ pub fn is_job_folder(path: &Path) -> bool {
     path.is_dir() && !path.join(store::FILE_NAME).exists()
 }
 
+/// What `machine` should reach: a whole record of the same hardware, or that host's in a folder of hosts.
+pub fn baseline(path: &Path, machine: &Machine) -> Result<Record> {
+    let found = reference(path, machine)?;
+    let (name, theirs) = (path.display(), found.machine.hardware());
+    ensure!(found.complete, "{name} is incomplete, so it is no baseline; measure it again");
+    ensure!(theirs == machine.hardware(), "{name} is of other hardware ({theirs}), so it is no baseline for this node");
+    Ok(found)
+}
+
 /// The reference for `machine`: a record, a STREAM log, or that host's in a folder of hosts.
 pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
     let found = if is_job_folder(path) {

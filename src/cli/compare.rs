@@ -43,7 +43,11 @@ pub fn main(args: Args) -> Outcome {
         records.iter().any(|record| !record.stream.is_empty()),
         "these records hold no reference; `memsat run --out DIR` measures one"
     );
+    ensure!(baseline.as_ref().is_none_or(|it| it.complete), "the baseline is incomplete; measure it again");
     console::warn_of_models(&baseline);
+    if baseline.as_ref().is_some_and(|it| records.iter().any(|own| own.machine.hardware() != it.machine.hardware())) {
+        console::warn(notes::BASELINE_FOREIGN);
+    }
     let nodes = fleet::compare(&Vec::from_iter(&records), baseline.as_ref());
     let falls_short =
         |node: &&fleet::NodeStanding| node.against_baseline.is_none_or(|ratio| ratio < 1.0 - args.tolerance);

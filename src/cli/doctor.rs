@@ -1,12 +1,12 @@
 use super::measuring::{self, EventArgs};
 use super::output::Force;
-use super::{Outcome, WrongUsage, console, values};
-use crate::analysis::warnings;
+use super::{GATE_MISSED, Outcome, WrongUsage, console, values};
+use crate::analysis::{health, peak, warnings};
 use crate::counters::{self, core_events, obstacle, resctrl};
 use crate::machine::{self, Root};
 use crate::measure::{Bench, carry_out, sampler, snapshot};
 use crate::plan::{Coverage, Options, Plan, loops};
-use crate::record::{Counters, Machine, Record};
+use crate::record::{Counters, Machine, Record, WarningKind};
 use crate::report::notes;
 use crate::report::pages::doctor::{Inventory, page};
 use anyhow::{Context, Result};
@@ -24,7 +24,7 @@ pub struct Args {
     /// Examine an unpacked snapshot in place of this machine
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Check the counters against kernels of known traffic
+    /// Check the counters against kernels of known traffic; exit code 3 if they fail, or a channel is dead
     #[arg(long, conflicts_with = "root")]
     verify: bool,
     /// The size of each array for --verify
@@ -64,8 +64,11 @@ pub fn main(args: Args) -> Outcome {
         console::note(&notes::saved_snapshot(file));
     }
     let selection = counters::select(&root, &machine, &args.events.events).context(WrongUsage)?;
+    let mut has_fault = false;
     let (counters, warnings) = if root.is_live() {
-        examine(&args, &machine).map(|record| (record.counters, record.warnings))?
+        let record = examine(&args, &machine)?;
+        has_fault = record.warns_of(WarningKind::SelfCheckFailed) || health::has_dead_channel(&record);
+        (record.counters, record.warnings)
     } else {
         let obstacle = if selection.memory.is_empty() {
             Some(obstacle::absent(&machine, selection.failure.as_deref()))
@@ -87,6 +90,7 @@ pub fn main(args: Args) -> Outcome {
         sampling: root.is_live().then(|| sampler::choose_gauge(&machine.topology)),
         tried: root.is_live(),
     };
+    let peak = peak::of_machine(&machine);
     let value = json!({
         "counters": counters,
         "driver": selection.platform.map(|platform| platform.driver),
@@ -96,11 +100,13 @@ pub fn main(args: Args) -> Outcome {
         "core_events": core_events,
         "sampling": inventory.sampling,
         "warnings": warnings,
+        "peak_gbs": peak.peak_gbs,
+        "peak": peak,
         "machine": machine,
     });
-    console::show(args.json, &value, || page(&counters, &inventory, &warnings))?;
+    console::show(args.json, &value, || page(&counters, &inventory, &peak, &warnings))?;
     if args.verify && counters.self_check.is_empty() {
         console::warn(notes::NOTHING_TO_VERIFY);
     }
-    Ok(0)
+    Ok(if args.verify && has_fault { GATE_MISSED } else { 0 })
 }

@@ -8,10 +8,10 @@ use crate::report::pages;
 use anyhow::Result;
 use std::path::PathBuf;
 
-/// Read PETSc, STREAM, LIKWID and perf stat logs, and say what they show
+/// Read PETSc, STREAM, LIKWID and perf stat logs, or dmidecode's table of DIMMs, and say what they show
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  memsat explain solve.log --reference node/record.json --nodes 8\n  memsat explain before.log after.log\n  memsat explain - --ranks 256"
+    after_help = "Examples:\n  memsat explain solve.log --reference node/record.json --nodes 8\n  memsat explain before.log after.log\n  memsat explain - --ranks 256\n  sudo dmidecode | memsat explain -"
 )]
 pub struct Args {
     /// Logs, whole or a few pasted lines; - for stdin

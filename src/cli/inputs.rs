@@ -16,6 +16,15 @@ pub struct Records {
     pub job_folders: Vec<PathBuf>,
 }
 
+/// On several threads, unless a limit on processes forbids them.
+fn load_all(places: &[PathBuf]) -> Vec<Result<Record>> {
+    let load = |place: &PathBuf| archive::record(place);
+    match rayon::ThreadPoolBuilder::new().build() {
+        Ok(pool) => pool.install(|| places.par_iter().map(load).collect()),
+        Err(_) => places.iter().map(load).collect(),
+    }
+}
+
 /// Each path is a record, a folder with one, or a folder of hosts' folders.
 pub fn records(paths: &[PathBuf]) -> Result<Records> {
     let mut all = Records::default();
@@ -35,9 +44,7 @@ pub fn records(paths: &[PathBuf]) -> Result<Records> {
         let mut places: Vec<PathBuf> = store::host_folders(path)?.into_iter().filter(is_host).chain(loose).collect();
         places.sort();
         let before = all.records.len();
-        for (place, loaded) in
-            places.iter().zip(places.par_iter().map(|place| archive::record(place)).collect::<Vec<_>>())
-        {
+        for (place, loaded) in places.iter().zip(load_all(&places)) {
             match loaded {
                 Ok(record) => all.records.push(record),
                 Err(error) => {

@@ -1,6 +1,7 @@
 //! What the measuring commands share: their options, and the steps before and after measuring.
 
 use super::console::{self, Progress};
+use super::dimms::DimmArgs;
 use super::out_dir::{OutArgs, OutDir};
 use super::{Outcome, WrongUsage, values};
 use crate::counters::{self, Request, Subject};
@@ -60,7 +61,9 @@ pub struct MeasureArgs {
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub threads: Option<usize>,
     #[command(flatten)]
-    pub cpus: CpuArgs,
+    cpus: CpuArgs,
+    #[command(flatten)]
+    pub dimms: DimmArgs,
     #[command(flatten)]
     pub events: EventArgs,
     #[command(flatten)]
@@ -71,9 +74,22 @@ pub struct MeasureArgs {
 }
 
 impl MeasureArgs {
+    /// As [`CpuArgs::machine`], with the DIMMs that were given.
+    pub fn machine(&self) -> Result<(Machine, Option<Vec<u32>>)> {
+        let (mut machine, order) = self.cpus.machine()?;
+        self.dimms.apply(&mut machine)?;
+        Ok((machine, order))
+    }
+
     pub fn options(&self) -> Options {
         Options { quick: self.quick, array_bytes: self.size, threads: self.threads, ..Options::default() }
     }
+}
+
+#[cfg(feature = "model")]
+pub fn model(file: &std::path::Path) -> Result<crate::measure::model::ModelNode> {
+    crate::measure::model::ModelNode::parse(&crate::text::read(file, 1 << 20)?)
+        .with_context(|| file.display().to_string())
 }
 
 pub fn plan(machine: &Machine, options: &Options) -> Result<Plan> {

@@ -4,9 +4,11 @@ mod check;
 mod compare;
 mod console;
 mod cores;
+mod dimms;
 mod doctor;
 mod explain;
 mod files;
+mod health;
 mod inputs;
 mod knee;
 mod measuring;
@@ -49,6 +51,7 @@ enum Command {
     Stream(stream::Args),
     Sweep(sweep::Args),
     Check(check::Args),
+    Health(health::Args),
     Watch(watch::Args),
     Cores(cores::Args),
     Topology(topology::Args),
@@ -73,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Stream(args) => stream::main(args),
         Command::Sweep(args) => sweep::main(args),
         Command::Check(args) => check::main(args),
+        Command::Health(args) => health::main(args),
         Command::Watch(args) => watch::main(args),
         Command::Cores(args) => cores::main(args),
         Command::Topology(args) => topology::main(args),

@@ -3,7 +3,7 @@ use super::{Outcome, console, inputs};
 use crate::analysis::{derive, job, verdict};
 use crate::archive;
 use crate::record::{Record, ReferenceSource, store};
-use crate::report::writers::{csv, html, markdown};
+use crate::report::writers::{csv, html, markdown, metrics};
 use crate::report::{Document, hide_hosts, notes, pages};
 use crate::{saving, usage};
 use anyhow::{Context, Result};
@@ -21,14 +21,20 @@ enum Format {
     /// One value in each row
     Csv,
     Json,
+    /// For node_exporter's textfile collector
+    Prometheus,
+    /// InfluxDB's line protocol, with ClusterCockpit's names
+    Influx,
 }
 
-const EXTENSIONS: [(Format, &str); 5] = [
+const EXTENSIONS: [(Format, &str); 7] = [
     (Format::Text, "txt"),
     (Format::Html, "html"),
     (Format::Markdown, "md"),
     (Format::Csv, "csv"),
     (Format::Json, "json"),
+    (Format::Prometheus, "prom"),
+    (Format::Influx, "influx"),
 ];
 
 /// Show a saved record again, or merge the nodes of a job
@@ -52,6 +58,9 @@ pub struct Args {
     /// Leave out host names, and the arguments of commands
     #[arg(long, alias = "anonymize")]
     no_hosts: bool,
+    /// The cluster tag of InfluxDB's lines
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
     #[command(flatten)]
     force: Force,
     /// The same as --format json
@@ -103,7 +112,9 @@ pub fn main(args: Args) -> Outcome {
         .map(|&(format, _)| format);
     let format = args.format.or(args.json.then_some(Format::Json)).or(by_extension);
     if format.is_none() && extension.is_some() && !args.output.as_deref().is_some_and(Path::is_dir) {
-        return Err(usage::error("-o must end in .html, .md, .csv, .json or .txt, unless you give --format"));
+        return Err(usage::error(
+            "-o must end in .html, .md, .csv, .json, .prom, .influx or .txt, unless you give --format",
+        ));
     }
     let format = format.unwrap_or(Format::Text);
     let file = args.output.map(|path| match EXTENSIONS.iter().find(|(known, _)| *known == format) {
@@ -120,6 +131,7 @@ pub fn main(args: Args) -> Outcome {
     let document = |page: fn(&Record) -> Document| {
         merged.as_ref().map_or_else(|| page(&records[0]), |merged| pages::fleet::job(merged, &records))
     };
+    let rows = |timeline| Vec::from_iter(records.iter().flat_map(|record| metrics::of_record(record, timeline)));
     let text = match (format, &file) {
         (Format::Text, None) => {
             console::show(false, &(), || document(pages::record))?;
@@ -132,6 +144,8 @@ pub fn main(args: Args) -> Outcome {
         }
         (Format::Json, _) => merged.as_ref().map_or_else(|| console::json(&records[0]), console::json)?,
         (Format::Csv, _) => csv::write(&records)?,
+        (Format::Prometheus, _) => metrics::prometheus(&rows(false), "record_timestamp_seconds"),
+        (Format::Influx, _) => metrics::influx(&rows(true), args.cluster.as_deref()),
         (Format::Html, _) => html::write(&document(pages::record_in_full))?,
         (Format::Markdown, _) => {
             let document = document(pages::record_in_full);

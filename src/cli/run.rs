@@ -52,11 +52,11 @@ impl Args {
 #[cfg(feature = "model")]
 fn on_model(args: &Args, file: &std::path::Path) -> Outcome {
     use crate::measure::carry_out;
-    use crate::measure::model::{ModelBench, ModelNode};
-    use anyhow::Context;
+    use crate::measure::model::ModelBench;
 
-    let node = ModelNode::parse(&crate::text::read(file, 1 << 20)?).with_context(|| file.display().to_string())?;
-    let blank = node.blank_record();
+    let node = measuring::model(file)?;
+    let mut blank = node.blank_record();
+    args.measure.dimms.apply(&mut blank.machine)?;
     let plan = crate::plan::Plan::new(&blank.machine, node.room(), &args.options(&blank.machine.topology))?;
     let out = args.measure.out.claim(&blank.machine.host, None)?;
     let measured = carry_out(&plan, blank, &mut ModelBench::new(&node), &mut console::Progress::new()?);
@@ -68,7 +68,7 @@ pub fn main(args: Args) -> Outcome {
     if let Some(file) = &args.model {
         return on_model(&args, file);
     }
-    let (machine, _) = args.measure.cpus.machine()?;
+    let (machine, _) = args.measure.machine()?;
     measuring::run_plan(&args.measure, &machine, &args.options(&machine.topology), |measured, out| {
         args.deliver(measured, out)
     })

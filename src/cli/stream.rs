@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Outcome {
-    let (machine, _) = args.measure.cpus.machine()?;
+    let (machine, _) = args.measure.machine()?;
     let coverage = match &args.kernel[..] {
         _ if args.classic => Coverage::Node(values::loops(&STREAM_KERNELS[..4], args.stores)),
         [] => Coverage::Kernels(values::loops(STREAM_KERNELS, args.stores)),

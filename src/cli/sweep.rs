@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Outcome {
-    let (machine, order) = args.measure.cpus.machine()?;
+    let (machine, order) = args.measure.machine()?;
     if args.cores.as_ref().is_some_and(|counts| counts.first().is_none_or(|first| first == 0)) {
         return Err(usage::error("--cores takes counts from 1 up; --cpus names CPUs"));
     }

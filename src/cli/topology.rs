@@ -41,14 +41,15 @@ pub fn main(args: Args) -> Outcome {
         topology.cores.len(),
         topology.online.len(),
     ];
+    let peak = crate::analysis::peak::of_machine(&machine);
     let mut counts = named(ours);
     counts["cpuless_numa_nodes"] = topology.numa_nodes.iter().filter(|node| node.cpus.is_empty()).count().into();
     counts["allowed_pus"] = topology.allowed.len().into();
     console::show(
         args.json,
-        &json!({"counts": counts, "hwloc_counts": theirs.map(named), "machine": machine}),
+        &json!({"counts": counts, "hwloc_counts": theirs.map(named), "peak_gbs": peak.peak_gbs, "peak": peak, "machine": machine}),
         || {
-            let mut document = pages::topology::page(&machine);
+            let mut document = pages::topology::page(&machine, &peak);
             document.list(None, theirs.map(|theirs| pages::topology::hwloc_remark(theirs == ours, named(theirs))));
             document
         },

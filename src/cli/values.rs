@@ -65,6 +65,20 @@ pub fn share(text: &str) -> Result<f64, String> {
     }
 }
 
+/// In GB/s: `409.6`, `409.6GB/s`, `1.2 TB/s`, or channels and MT/s as `16x3200`.
+pub fn peak(text: &str) -> Result<f64, String> {
+    let text = text.trim().to_lowercase();
+    let gbs = match text.split_once(['x', '×', '*']) {
+        Some((channels, mts)) => {
+            let [channels, mts] = [channels, mts.trim_end_matches("mt/s")].map(|it| it.trim().parse::<u32>().ok());
+            channels.zip(mts).map(|(channels, mts)| 8e-3 * f64::from(channels) * f64::from(mts))
+        }
+        None => text.parse().ok().or(size(text.trim_end_matches("/s")).ok().map(|bytes| bytes as f64 / 1e9)),
+    };
+    let wrong = "write the whole node's peak, from 1 to 20000 GB/s, as 409.6GB/s, or channels and MT/s as 16x3200";
+    gbs.filter(|gbs| (1.0..=crate::thresholds::IMPOSSIBLE_GBS).contains(gbs)).ok_or_else(|| wrong.into())
+}
+
 /// `500ms`, `2m`, or bare seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let bare = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -106,6 +120,14 @@ mod tests {
         {
             assert!(traffic(wrong).is_err(), "{wrong}");
         }
+    }
+
+    #[test]
+    fn a_peak_is_a_rate_or_channels_times_a_speed() {
+        for text in ["409.6", "409.6GB/s", "409600 MB/s", "16x3200", "16 X 3200 MT/s"] {
+            assert!((peak(text).unwrap() - 409.6).abs() < 1e-6, "{text}");
+        }
+        assert!(["0", "nan", "409600", "x", "fast", "-5"].iter().all(|text| peak(text).is_err()));
     }
 
     #[test]

@@ -6,6 +6,9 @@ use crate::thresholds::IMPOSSIBLE_GBS;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+/// Of a tenth of a second, which is enough at the slowest tick of 100 Hz.
+const MOST_STINTS: usize = 5;
+
 #[derive(Clone, Copy)]
 pub struct Count {
     pub value: u64,
@@ -71,9 +74,21 @@ impl Meter {
 
     /// Sleeps, and tells what went on meanwhile.
     pub fn sample_for(&mut self, duration: std::time::Duration) -> Window<'_> {
+        self.around(true, || std::thread::sleep(duration))
+    }
+
+    /// Counts during a stint of work. If `must_be_whole`, that is repeated while some event has not had its turn: the
+    /// kernel moves on by one event in each tick, and Zen 4's fabric has 48 of them on 16 counters.
+    pub fn around(&mut self, must_be_whole: bool, mut stint: impl FnMut()) -> Window<'_> {
         let before = self.read();
-        std::thread::sleep(duration);
-        let after = self.read();
+        let mut after = before.clone();
+        for _ in 0..if must_be_whole { MOST_STINTS } else { 1 } {
+            stint();
+            after = self.read();
+            if self.window(&before, &after).rates.iter().all(|(it, rate)| rate.is_some() || it.socket.is_none()) {
+                break;
+            }
+        }
         self.window(&before, &after)
     }
 

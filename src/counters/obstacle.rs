@@ -7,7 +7,7 @@ use rustix::io::Errno;
 
 /// No event was found to open.
 pub fn absent(machine: &Machine, failure: Option<&str>) -> Obstacle {
-    let known = PLATFORMS.iter().any(|platform| platform.fits(&machine.cpu));
+    let known = PLATFORMS.iter().any(|platform| platform.fits(machine));
     let hindrance = match (failure, machine.cpu.vendor.as_str()) {
         (Some(failure), _) => Hindrance::UnexpectedPmu(failure.into()),
         _ if machine.topology.assumed => Hindrance::SysfsHidden,

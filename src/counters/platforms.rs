@@ -3,7 +3,7 @@
 //! `docs/platforms.md` says what each row has been checked against.
 
 use super::event::Direction::{self, Both, Read, Write};
-use crate::record::CpuIdentity;
+use crate::record::Machine;
 use std::ops::RangeInclusive;
 
 pub struct Platform {
@@ -18,15 +18,20 @@ pub struct Platform {
 }
 
 enum Cpus {
+    /// Models of family 6.
     Intel(&'static [u32]),
+    /// Family and model.
+    LaterIntel(u32, u32),
     /// Family and models.
     Amd(&'static [(u32, RangeInclusive<u32>)]),
     /// Unrelated Arm chips share a CPU id, so the PMU's name decides.
     AnyArm,
+    /// The same, with more than one socket.
+    ArmSockets,
     /// Implementer and part.
     Arm(u32, u32),
-    /// The PVR version.
-    Power(u32),
+    /// PVR versions.
+    Power(&'static [u32]),
 }
 
 /// How many live channels a fully populated socket shows.
@@ -144,6 +149,7 @@ const GRANITE: &[PmuFamily] = &[on(
         raw(0x06, 0xf0, Write, 64.0),
     ],
 )];
+const DIAMOND: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0xc5, Read, 64.0), raw(0x04, 0xca, Write, 64.0)])];
 const KNIGHTS: &[PmuFamily] = &[
     on(IMC, &[raw(0x03, 0x01, Read, 64.0), raw(0x03, 0x02, Write, 64.0)]),
     hbm(r"uncore_edc_eclk_\d+", &[raw(0x01, 0x01, Read, 64.0), raw(0x02, 0x01, Write, 64.0)]),
@@ -156,12 +162,16 @@ const UPI: PmuFamily = on(r"uncore_upi_\d+", &[raw(0x02, 0x0f, Write, 64.0 / 9.0
 
 const ZEN1: Cpus = Cpus::Amd(&[(0x17, 0x00..=0x2f), (0x17, 0x50..=0x5f)]);
 const ZEN2_3_EPYC: Cpus = Cpus::Amd(&[(0x17, 0x31..=0x31), (0x19, 0x00..=0x01)]);
-const ZEN2_3: Cpus = Cpus::Amd(&[(0x17, 0x30..=0x4f), (0x17, 0x60..=0xaf), (0x19, 0x00..=0x0f), (0x19, 0x20..=0x5f)]);
+const ZEN2_3: Cpus = Cpus::Amd(&[(0x17, 0x30..=0x3f), (0x19, 0x00..=0x0f)]);
+const ZEN2_3_RYZEN: Cpus = Cpus::Amd(&[(0x17, 0x40..=0x4f), (0x17, 0x60..=0xaf), (0x19, 0x20..=0x5f)]);
 const ZEN4_EPYC: Cpus = Cpus::Amd(&[(0x19, 0x10..=0x11)]);
-const ZEN4: Cpus = Cpus::Amd(&[(0x19, 0x10..=0x1f), (0x19, 0x60..=0xaf)]);
+/// Not 0x80 to 0x9f: MI300's memory is HBM, behind other controllers.
+const ZEN4: Cpus = Cpus::Amd(&[(0x19, 0x10..=0x1f), (0x19, 0x60..=0x7f), (0x19, 0xa0..=0xaf)]);
 const ZEN5_EPYC: Cpus = Cpus::Amd(&[(0x1a, 0x02..=0x02), (0x1a, 0x11..=0x11)]);
 const ZEN5: Cpus = Cpus::Amd(&[(0x1a, 0x00..=0x2f), (0x1a, 0x40..=0x4f), (0x1a, 0x60..=0x7f), (0x1a, 0xd0..=0xd7)]);
-const ZEN1_FABRIC: &[PmuFamily] = &[fabric(2, &[raw(0x07, 0x38, Both, 64.0)])];
+const ZEN6: Cpus = Cpus::Amd(&[(0x1a, 0x50..=0x5f), (0x1a, 0x80..=0xaf), (0x1a, 0xc0..=0xcf)]);
+/// The codes of further channels count something else there.
+const TWO_CHANNEL_FABRIC: &[PmuFamily] = &[fabric(2, &[raw(0x07, 0x38, Both, 64.0)])];
 const ZEN2_FABRIC: &[PmuFamily] = &[fabric(8, &[raw(0x07, 0x38, Both, 64.0)])];
 const ZEN4_FABRIC: &[PmuFamily] = &[fabric(
     12,
@@ -181,6 +191,11 @@ const ZEN5_XGMI: Option<PmuFamily> = Some(fabric(6, &[raw(0xd5f, 0xf3e, Write, 6
 
 const GRACE: &[PmuFamily] =
     &[on(r"nvidia_scf_pmu_\d+", &[terms("cmem_rd_data", Read, 32.0), terms("cmem_wr_total_bytes", Write, 1.0)])];
+/// Without the filter it counts what goes to the GPU's memory and to the other socket too.
+const VERA: &[PmuFamily] = &[on(
+    r"nvidia_ucf_pmu_\d+",
+    &[terms("mem_bytes_rd,dst_loc_cmem=1", Read, 1.0), terms("mem_bytes_wr,dst_loc_cmem=1", Write, 1.0)],
+)];
 const ALTRA: &[PmuFamily] = &[on(
     "arm_dmc620_[0-9a-f]+",
     &[terms("clkdiv2_rdwr,mask=1,match=0", Read, 64.0), terms("clkdiv2_rdwr,mask=1,match=1", Write, 64.0)],
@@ -203,6 +218,11 @@ const MESH: &[PmuFamily] = &[on(
         aliases("hnf_mc_reqs|hns_mc_reqs_local_all", Both, 64.0),
         aliases("hnf_mc_retries|hns_mc_retries_local_all", Both, -64.0),
     ],
+)];
+/// `local_all` has the requests that leave for the other chip, and lacks those that come from it.
+const MESH_OF_SOCKETS: &[PmuFamily] = &[on(
+    r"arm_cmn(_\d+)?",
+    &[aliases("hns_mc_reqs_(local|remote)_sn", Both, 64.0), aliases("hns_mc_retries_(local|remote)_sn", Both, -64.0)],
 )];
 /// Refills of L2, less the two kinds that fetch no line.
 const A64FX: &[PmuFamily] = &[on(
@@ -240,15 +260,17 @@ pub const PLATFORMS: &[Platform] = &[
     xeon("Intel Ice Lake-D, Snow Ridge", &[0x6c, 0x86], ICE_LAKE, UPI, Channels::Unknown),
     xeon("Intel Sapphire and Emerald Rapids, Xeon Max", &[0x8f, 0xcf], SAPPHIRE, UPI, Channels::All),
     xeon("Intel Granite Rapids, Sierra Forest", &[0xad, 0xae, 0xaf, 0xb6, 0xdd], GRANITE, UPI, Channels::All),
+    row("Intel Diamond Rapids", INTEL_SERVER, Cpus::LaterIntel(19, 0x01), DIAMOND),
     row("Intel Knights Landing", INTEL_SERVER, Cpus::Intel(&[0x57, 0x85]), KNIGHTS),
     row("Intel client, Sandy Bridge to Rocket Lake", INTEL_CLIENT, Cpus::Intel(CLIENT_MODELS), CLIENT),
     Platform {
         channels: Channels::All,
         ..row("Intel client, Tiger Lake and later", INTEL_CLIENT, Cpus::Intel(LATER_CLIENT_MODELS), CLIENT_FREE_RUNNING)
     },
-    zen("AMD Zen 1", ZEN1, ZEN1_FABRIC, None, Channels::Unknown),
+    zen("AMD Zen 1", ZEN1, TWO_CHANNEL_FABRIC, None, Channels::Unknown),
     zen("AMD Zen 2 and 3", ZEN2_3_EPYC, ZEN2_FABRIC, ZEN2_XGMI, Channels::Exactly(8)),
     zen("AMD Zen 2 and 3", ZEN2_3, ZEN2_FABRIC, ZEN2_XGMI, Channels::Unknown),
+    zen("AMD Zen 2 and 3, Ryzen", ZEN2_3_RYZEN, TWO_CHANNEL_FABRIC, None, Channels::Unknown),
     zen("AMD Zen 4", ZEN4_EPYC, UMC, ZEN4_XGMI, Channels::Exactly(12)),
     zen("AMD Zen 4", ZEN4, UMC, ZEN4_XGMI, Channels::All),
     zen("AMD Zen 4, data fabric", ZEN4_EPYC, ZEN4_FABRIC, ZEN4_XGMI, Channels::Exactly(12)),
@@ -256,30 +278,36 @@ pub const PLATFORMS: &[Platform] = &[
     zen("AMD Zen 5", ZEN5_EPYC, UMC, ZEN5_XGMI, Channels::Exactly(12)),
     zen("AMD Zen 5", ZEN5, UMC, ZEN5_XGMI, Channels::All),
     zen("AMD Zen 5, data fabric", ZEN5, ZEN5_FABRIC, ZEN5_XGMI, Channels::Unknown),
+    zen("AMD Zen 6", ZEN6, UMC, None, Channels::Unknown),
+    arm("NVIDIA Vera", "drivers/perf/arm_cspmu/nvidia_cspmu.c", VERA),
     arm("NVIDIA Grace", "drivers/perf/arm_cspmu/nvidia_cspmu.c", GRACE),
     arm("Ampere Altra", "drivers/perf/arm_dmc620_pmu.c", ALTRA),
     arm("AmpereOne", "drivers/perf/arm_cspmu/ampere_cspmu.c", AMPERE_ONE),
     arm("Kunpeng", "drivers/perf/hisilicon/hisi_uncore_ddrc_pmu.c", KUNPENG),
     arm("Yitian 710", "drivers/perf/alibaba_uncore_drw_pmu.c", YITIAN),
     arm("ThunderX2", "drivers/perf/thunderx2_pmu.c", THUNDERX2),
+    row("Arm CMN mesh, several sockets", "drivers/perf/arm-cmn.c", Cpus::ArmSockets, MESH_OF_SOCKETS),
     arm("Arm CMN mesh (Graviton)", "drivers/perf/arm-cmn.c", MESH),
     row("A64FX", "drivers/perf/arm_pmuv3.c", Cpus::Arm(0x46, 0x001), A64FX),
-    row("POWER9", POWER_NEST, Cpus::Power(0x4e), POWER9),
-    row("POWER10", POWER_NEST, Cpus::Power(0x80), POWER10),
+    row("POWER9", POWER_NEST, Cpus::Power(&[0x4e]), POWER9),
+    row("POWER10, POWER11", POWER_NEST, Cpus::Power(&[0x80, 0x82]), POWER10),
 ];
 
 impl Platform {
-    pub fn fits(&self, cpu: &CpuIdentity) -> bool {
+    pub fn fits(&self, machine: &Machine) -> bool {
+        let cpu = &machine.cpu;
         let (vendor, family, model) = (cpu.vendor.as_str(), cpu.family.unwrap_or(0), cpu.model.unwrap_or(u32::MAX));
         match self.cpus {
             Cpus::Intel(models) => vendor == "GenuineIntel" && family == 6 && models.contains(&model),
+            Cpus::LaterIntel(known, own) => vendor == "GenuineIntel" && (family, model) == (known, own),
             Cpus::Amd(ranges) => {
                 vendor == "AuthenticAMD"
                     && ranges.iter().any(|(known, models)| *known == family && models.contains(&model))
             }
             Cpus::AnyArm => vendor == "Arm",
+            Cpus::ArmSockets => vendor == "Arm" && machine.topology.packages.len() > 1,
             Cpus::Arm(implementer, part) => vendor == "Arm" && (family, model) == (implementer, part),
-            Cpus::Power(version) => vendor == "IBM" && model == version,
+            Cpus::Power(versions) => vendor == "IBM" && versions.contains(&model),
         }
     }
 }

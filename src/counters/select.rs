@@ -49,7 +49,7 @@ pub fn select(root: &Root, machine: &Machine, user_events: &[String]) -> Result<
         return Ok(Selection { source: Some(Source::User), memory, ..Selection::default() });
     }
     let mut failure = None;
-    for platform in PLATFORMS.iter().filter(|platform| platform.fits(&machine.cpu)) {
+    for platform in PLATFORMS.iter().filter(|platform| platform.fits(machine)) {
         match from_table(platform, &pmus, machine) {
             Ok(selection) if !selection.memory.is_empty() => return Ok(selection),
             Ok(_) => {}

@@ -92,7 +92,7 @@ fn a_desktop_part_with_a_servers_id_is_not_expected_to_have_its_channels() {
 
 #[test]
 fn an_unknown_cpu_gets_a_marked_guess_and_a_user_can_overrule_it() {
-    let tree = node("GenuineIntel", 19, 1);
+    let tree = node("GenuineIntel", 19, 9);
     let scale = [("events/cas_count_read.scale", "3.0517578125e-5"), ("events/cas_count_read.unit", "MiB")];
     put_pmu(
         &tree,
@@ -113,6 +113,64 @@ fn an_unknown_cpu_gets_a_marked_guess_and_a_user_can_overrule_it() {
     );
     for wrong in ["uncore_imc/event=1/", "none/event=1/:64", "uncore_imc", "uncore_imc/event=1/:sideways"] {
         assert!(selected(&tree, &[wrong]).is_err(), "{wrong}");
+    }
+}
+
+#[test]
+fn later_and_smaller_cpus_get_their_own_events() {
+    let configs = |tree: &Tree| {
+        let events = selected(tree, &[]).unwrap().memory.into_iter().filter(|it| it.cpu == Some(0));
+        Vec::from_iter(events.map(|it| (it.config[0], it.meaning.bytes_per_count)))
+    };
+    let x86 = [
+        ("GenuineIntel", 19, 0x01, "uncore_imc_0", &[0xc504, 0xca04][..]),
+        ("AuthenticAMD", 0x19, 0x21, "amd_df", &[0x3807, 0x3847]),
+        ("AuthenticAMD", 0x1a, 0x50, "amd_umc_0", &[0x10a, 0x20a]),
+        ("AuthenticAMD", 0x19, 0x90, "amd_df", &[]),
+    ];
+    for (vendor, family, model, pmu, expected) in x86 {
+        let tree = node(vendor, family, model);
+        put_pmu(&tree, pmu, &[("format/rdwrmask", "config:8-9")]);
+        assert_eq!(configs(&tree), Vec::from_iter(expected.iter().map(|&config| (config, 64.0))), "{family}/{model}");
+    }
+    let arm = |pmu: &str, files: &[(&str, &str)]| {
+        let tree = node("", 0, 0);
+        put_pmu(tree.put("proc/cpuinfo", "CPU implementer : 0x41\nCPU part : 0xd4f"), pmu, files);
+        configs(&tree)
+    };
+    let mesh = [
+        ("events/hns_mc_reqs_local_all", "event=1"),
+        ("events/hns_mc_reqs_local_sn", "event=2"),
+        ("events/hns_mc_reqs_remote_sn", "event=3"),
+        ("events/hns_mc_retries_remote_sn", "event=4"),
+    ];
+    assert_eq!(arm("arm_cmn_0", &mesh), [(2, 64.0), (3, 64.0), (4, -64.0)]);
+    let vera =
+        [("events/mem_bytes_rd", "event=1"), ("events/mem_bytes_wr", "event=2"), ("format/dst_loc_cmem", "config:8")];
+    assert_eq!(arm("nvidia_ucf_pmu_0", &vera), [(0x101, 1.0), (0x102, 1.0)]);
+}
+
+/// It gets its turn only after so many readings.
+struct Waiting(u64, u64);
+
+impl Counter for Waiting {
+    fn count(&mut self) -> Option<Count> {
+        self.0 += 1;
+        let running = self.0.saturating_sub(self.1) * 1_000_000_000;
+        Some(Count { value: running, times: Some([self.0 * 1_000_000_000, running]) })
+    }
+}
+
+#[test]
+fn a_window_lasts_until_every_event_has_had_its_turn() {
+    for (turn, total, stints) in [(1, Some(64.0), 1), (3, Some(64.0), 3), (99, None, 5)] {
+        let (path, direction) = (event::Route::Dram, Direction::Both);
+        let (mut meter, mut done) = (Meter::default(), 0);
+        let meaning =
+            event::Meaning { path, direction, bytes_per_count: 64.0, socket: Some(0), channel: String::new() };
+        meter.add(meaning, Box::new(Waiting(0, turn)));
+        let window = meter.around(true, || done += 1);
+        assert_eq!((window.sockets()[0].total_gbs, done), (total, stints));
     }
 }
 

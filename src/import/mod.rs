@@ -8,10 +8,12 @@ mod stream;
 #[cfg(test)]
 pub mod tests;
 
-use crate::record::logs::{Log, LogFinding, Rate};
+use crate::machine::dimms;
+use crate::record::Dimms;
+use crate::record::logs::{Log, LogFinding, LogKind, Rate};
 use crate::stats::most;
 use crate::thresholds::IMPOSSIBLE_GBS;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::path::Path;
 
 const SIZE_LIMIT: u64 = 256 << 20;
@@ -22,20 +24,34 @@ const LINE_LIMIT: usize = 64 << 10;
 type Reader = fn(&str) -> Option<Log>;
 
 /// A log that wraps another's output comes before it.
-const READERS: [Reader; 4] = [petsc::read, likwid::read, perf::read, stream::read];
+const READERS: [Reader; 5] = [petsc::read, likwid::read, perf::read, stream::read, read_dimms];
+
+fn read_dimms(text: &str) -> Option<Log> {
+    let table = dimms::parse(lines(text))?;
+    Some(Log { kind: LogKind::Dimms, cut_off: table.cut_off, dimms: Some(table), ..Log::default() })
+}
+
+/// Terminals add colour codes, mail adds no-break spaces, and some locales group digits with narrow ones.
+fn plain(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string().replace('\u{a0}', " ").replace('\u{202f}', "")
+}
+
+pub fn dimm_table(file: &Path) -> Result<Dimms> {
+    let table = dimms::parse(lines(&plain(&read_text(file)?)));
+    table.with_context(|| format!("{} lists no memory devices; save the output of `sudo dmidecode`", file.display()))
+}
 
 pub fn read_text(path: &Path) -> Result<String> {
     crate::text::read(path, SIZE_LIMIT)
 }
 
 pub fn log(text: &str, file: &Path) -> Result<Log> {
-    // Terminals add colour codes, mail adds no-break spaces, and some locales group digits with narrow ones.
-    let text = anstream::adapter::strip_str(text).to_string().replace('\u{a0}', " ").replace('\u{202f}', "");
+    let text = plain(text);
     match READERS.iter().find_map(|read| read(&text)) {
         Some(log) => Ok(Log { file: file.display().to_string(), ..without_false_counts(log) }),
         None => bail!(
             "{} is no log that memsat reads. It reads PETSc -log_view and -log_summary, STREAM and PETSc's `make streams`, \
-             LIKWID (likwid-perfctr and likwid-bench), and perf stat with memory-controller events. A table of cores and rates is for `memsat knee`",
+             LIKWID (likwid-perfctr and likwid-bench), perf stat with memory-controller events, and `sudo dmidecode`. A table of cores and rates is for `memsat knee`",
             file.display()
         ),
     }

@@ -44,7 +44,7 @@ fn from_cpuinfo(cpuinfo: &str, soc: Option<String>) -> CpuIdentity {
     CpuIdentity { name: name.unwrap_or_else(by_number), vendor: vendor.into(), family, model }
 }
 
-fn tidy(name: &str) -> String {
+pub fn tidy(name: &str) -> String {
     name.replace("(R)", "").replace("(TM)", "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

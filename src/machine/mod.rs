@@ -1,7 +1,9 @@
 //! What is there: topology, identity, settings and limits, all read under a [`Root`].
 
 pub mod cgroup;
+mod coreless;
 pub mod cpu_expression;
+pub mod dimms;
 #[cfg(feature = "hwloc")]
 pub mod hwloc;
 mod identity;
@@ -28,15 +30,18 @@ pub fn cache_folder() -> Option<PathBuf> {
 }
 
 pub fn read(root: &Root) -> Result<Machine> {
-    let topology = topology::read(root)?;
+    let mut topology = topology::read(root)?;
     let uname = root.is_live().then(rustix::system::uname);
     let live =
         |part: fn(&rustix::system::Uname) -> &std::ffi::CStr| Some(part(uname.as_ref()?).to_string_lossy().into());
     let cpuinfo = root.text("proc/cpuinfo").unwrap_or_default();
+    let cpu = identity::read(root, &cpuinfo);
+    coreless::name_kinds(root, &cpu, &mut topology.numa_nodes);
     Ok(Machine {
         host: live(|name| name.nodename()).unwrap_or_else(|| "snapshot".into()),
         kernel: root.text("proc/sys/kernel/osrelease").or_else(|| live(|name| name.release())),
-        cpu: identity::read(root, &cpuinfo),
+        cpu,
+        dimms: dimms::read(root),
         settings: settings(root, &topology, &cpuinfo),
         topology,
     })
@@ -46,6 +51,9 @@ fn settings(root: &Root, topology: &Topology, cpuinfo: &str) -> Settings {
     let first = topology.allowed.first().unwrap_or(0);
     let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_string());
     let product = root.text("sys/class/dmi/id/product_name").unwrap_or_default();
+    // Arm guests have no flag. EC2 names the instance's type, which for a whole machine has "metal" in it.
+    let is_ec2_guest =
+        root.text("sys/class/dmi/id/sys_vendor").as_deref() == Some("Amazon EC2") && !product.contains("metal");
     Settings {
         governor: root.text(format!("sys/devices/system/cpu/cpu{first}/cpufreq/scaling_governor")),
         huge_pages: root.text("sys/kernel/mm/transparent_hugepage/enabled").and_then(chosen),
@@ -55,6 +63,7 @@ fn settings(root: &Root, topology: &Topology, cpuinfo: &str) -> Settings {
         cpu_quota: cgroup::cpu_quota(root),
         allowed_memory_nodes: cgroup::cpuset(root, "mems"),
         virtual_machine: cpuinfo.contains(" hypervisor")
+            || is_ec2_guest
             || ["KVM", "QEMU", "Virtual"].iter().any(|it| product.contains(it)),
         container: [".dockerenv", "run/.containerenv", "singularity"].iter().any(|mark| root.text(mark).is_some()),
         perf_event_paranoid: root.value("proc/sys/kernel/perf_event_paranoid"),

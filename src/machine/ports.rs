@@ -31,12 +31,17 @@ pub fn discover(root: &Root) -> Vec<PortCounter> {
             if root.text(format!("{dir}/state")).is_some_and(|state| state.contains("ACTIVE")) {
                 let gigabits =
                     root.text(format!("{dir}/rate")).and_then(|rate| rate.split(' ').next()?.parse::<f64>().ok());
+                let standard = ["rcv", "xmit"].map(|way| format!("{dir}/counters/port_{way}_data"));
+                // Those hold octets divided by four, whatever the link's width. AWS's EFA has only counters of its own.
+                let (files, bytes_per_count) = match root.text(&standard[0]) {
+                    Some(_) => (standard, 4),
+                    None => (["rx", "tx"].map(|way| format!("{dir}/hw_counters/{way}_bytes")), 1),
+                };
                 ports.push(PortCounter {
                     name: format!("{device}/{port}"),
                     link_gbs: gigabits.map(|rate| rate / 8.0).filter(|&rate| rate > 0.0),
-                    files: ["rcv", "xmit"].map(|way| format!("{dir}/counters/port_{way}_data")),
-                    // The counters hold octets divided by four, whatever the link's width.
-                    bytes_per_count: 4,
+                    files,
+                    bytes_per_count,
                 });
             }
         }

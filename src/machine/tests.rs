@@ -69,6 +69,9 @@ fn ports_are_read_in_their_own_units() {
     for (file, content) in infiniband {
         tree.put(&format!("sys/class/infiniband/mlx5_0/ports/1/{file}"), content);
     }
+    for (file, content) in [("state", "4: ACTIVE"), ("hw_counters/rx_bytes", "7"), ("hw_counters/tx_bytes", "8")] {
+        tree.put(&format!("sys/class/infiniband/efa_0/ports/1/{file}"), content);
+    }
     for (name, kind, speed) in [("eth0", 1, 25000), ("eth1", 1, -1), ("ib0", 32, 100000)] {
         for (file, content) in
             [("type", kind), ("carrier", 1), ("speed", speed), ("statistics/rx_bytes", 5), ("statistics/tx_bytes", 6)]
@@ -79,5 +82,19 @@ fn ports_are_read_in_their_own_units() {
     let found = ports::discover(&tree.root());
     let seen: Vec<_> =
         found.iter().map(|port| (port.name.as_str(), port.link_gbs, port.read(&tree.root()).unwrap())).collect();
-    assert_eq!(seen, [("mlx5_0/1", Some(12.5), [40, 80]), ("eth0", Some(3.125), [5, 6]), ("eth1", None, [5, 6])]);
+    assert_eq!(seen[0], ("efa_0/1", None, [7, 8]));
+    assert_eq!(seen[1..], [("mlx5_0/1", Some(12.5), [40, 80]), ("eth0", Some(3.125), [5, 6]), ("eth1", None, [5, 6])]);
+}
+
+#[test]
+fn memory_without_cores_is_named_for_what_it_is() {
+    use crate::record::MemoryKind::*;
+    let tree = Node::default().tree();
+    for (node, rated) in [(0, 200_000), (1, 800_000), (2, 30_000), (3, 9000), (4, 900_000), (5, 30_000)] {
+        tree.put(&format!("sys/devices/system/node/node{node}/access0/initiators/read_bandwidth"), rated);
+    }
+    tree.put("sys/bus/cxl/devices/dax_region0/dax0.0/target_node", 2).put("sys/bus/nd/devices/region1/target_node", 3);
+    tree.put("proc/driver/nvidia/gpus/0009:01:00.0/numa_status", "Node: 4\nStatus: online");
+    let kinds = read(&tree.root()).unwrap().topology.numa_nodes.into_iter().map(|node| node.kind);
+    assert_eq!(Vec::from_iter(kinds), [None, Some(Hbm), Some(Cxl), Some(Persistent), Some(Gpu), None]);
 }

@@ -50,7 +50,7 @@ fn assumed(cpus: &CpuSet) -> Topology {
         offline: CpuSet::default(),
         allowed: cpus.clone(),
         packages: vec![Package { id: 0, cpus: cpus.clone() }],
-        numa_nodes: vec![NumaNode { id: 0, cpus: cpus.clone(), memory_bytes: None }],
+        numa_nodes: vec![NumaNode { id: 0, cpus: cpus.clone(), ..NumaNode::default() }],
         caches: identity::cache_sizes().into_iter().map(cache).collect(),
         cores: singles,
         core_kinds: vec![cpus.clone()],
@@ -97,11 +97,11 @@ fn numa_nodes(root: &Root, online: &CpuSet) -> Vec<NumaNode> {
         let listed = root.cpus(format!("{NODES}/node{id}/cpulist"), format!("{NODES}/node{id}/cpumap"));
         let cpus = listed.unwrap_or_default().and(&unclaimed);
         unclaimed = unclaimed.without(&cpus);
-        NumaNode { id, cpus, memory_bytes: kib(format!("{NODES}/node{id}/meminfo")) }
+        NumaNode { id, cpus, memory_bytes: kib(format!("{NODES}/node{id}/meminfo")), kind: None }
     };
     let nodes: Vec<NumaNode> = root.numbered(NODES, "node").into_iter().map(&mut node).collect();
     if nodes.is_empty() {
-        vec![NumaNode { id: 0, cpus: online.clone(), memory_bytes: kib("proc/meminfo".into()) }]
+        vec![NumaNode { id: 0, cpus: online.clone(), memory_bytes: kib("proc/meminfo".into()), kind: None }]
     } else {
         nodes
     }

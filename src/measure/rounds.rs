@@ -2,8 +2,8 @@
 
 use super::bench::{Counting, Stopwatch};
 use super::session::Session;
-use crate::plan::{Effort, KernelRun, Workload};
-use crate::record::{ElementBytes, Timing, Variant, Visit};
+use crate::plan::{Effort, KernelRun, Workload, tuning};
+use crate::record::{ElementBytes, Timing, Visit};
 use anyhow::Result;
 
 /// The warm-up must last this long to tell the time of a pass.
@@ -11,14 +11,9 @@ const WARM_UP_SECONDS: f64 = 0.004;
 
 /// A workload with no samples yet.
 pub fn unvisited(workload: Workload) -> KernelRun {
-    let (traffic, tuning) = (workload.job.traffic(), workload.job.tuning);
+    let traffic = workload.job.traffic();
     let timing = Timing {
-        variant: Variant {
-            isa: tuning.isa().name().into(),
-            streams: tuning.streams(),
-            prefetch_bytes: tuning.prefetch_bytes(),
-            band_rows: tuning.band_rows(),
-        },
+        variant: tuning::variant(workload.job.tuning),
         element_bytes: ElementBytes {
             read: traffic.read,
             write_allocate: traffic.write_allocate,
@@ -71,7 +66,7 @@ fn take_samples(stopwatch: &mut dyn Stopwatch, effort: Effort) -> (Vec<f64>, Opt
     stopwatch.sample_counted(sampling.samples, sampling.passes_each)
 }
 
-fn visit(session: &mut Session, run: &mut KernelRun, effort: Effort) -> Result<()> {
+pub fn visit(session: &mut Session, run: &mut KernelRun, effort: Effort) -> Result<()> {
     let KernelRun { workload, timing, array_bytes, channels } = run;
     let mut samples = 0;
     session.bench.time(workload, &mut |stopwatch| {

@@ -92,7 +92,7 @@ fn idle(session: &mut Session, seconds: f64) -> IdleView {
     IdleView { traffic, channels, load: session.look() }
 }
 
-fn place(session: &mut Session, plans: &[BufferPlan]) -> Result<Vec<Buffer>> {
+pub fn place(session: &mut Session, plans: &[BufferPlan]) -> Result<Vec<Buffer>> {
     let placed = plans.iter().zip(session.bench.place(plans)?).map(|(plan, pages)| Buffer {
         numa: plan.numa,
         array_bytes: plan.array_bytes,

@@ -2,6 +2,7 @@
 
 mod course;
 mod effort;
+mod health;
 mod options;
 mod pace;
 pub mod points;
@@ -18,6 +19,7 @@ pub mod tuning;
 
 pub use course::{Course, Next};
 pub use effort::Effort;
+pub use health::HealthPlan;
 pub use options::{Coverage, Loop, Options, STREAM_KERNELS, SweepRequest, loops};
 pub use schedule::Plan;
 pub use sizing::{BufferPlan, Extent};

@@ -86,7 +86,7 @@ fn enter_curve(record: &mut Record, plan: &Plan, step: &Step, job: Job, points: 
     }
 }
 
-fn enter_kernels(record: &mut Record, target: &Target, runs: Vec<KernelRun>) {
+pub fn enter_kernels(record: &mut Record, target: &Target, runs: Vec<KernelRun>) {
     let Some(first) = runs.first() else { return };
     let (cpus, array_bytes) = (first.workload.cpus.iter().copied().collect::<CpuSet>(), first.array_bytes);
     let sockets = record.machine.topology.sockets_in(&target.allowed);
@@ -154,7 +154,7 @@ pub fn complete_references(record: &mut Record, plan: &Plan) {
     record.stream.sort_by_key(|reference| reference.domain);
 }
 
-fn sum_of_parts(record: &Record, target: &Target) -> Option<Reference> {
+pub fn sum_of_parts(record: &Record, target: &Target) -> Option<Reference> {
     let parts: Vec<&Reference> = target.parts.iter().map(|&part| record.reference(part)).collect::<Option<_>>()?;
     let summed = |first: &KernelResult| {
         let is_same = |other: &&KernelResult| other.name == first.name && other.stores == first.stores;

@@ -165,13 +165,8 @@ impl Plan {
     /// Tests each core.
     pub fn cores(machine: &Machine, room: Room) -> Result<Self> {
         let buffers = sizing::buffers(machine, room, &Options::default())?.plans;
-        let topology = &machine.topology;
-        let first_threads = topology.one_thread_per_core();
         let mut node = Target::default();
-        // In the order in which a team has them: domain by domain.
-        for buffer in &buffers {
-            node.order.extend(first_threads.iter().filter(|&&cpu| buffer.cpus.contains(cpu)));
-        }
+        node.order = sizing::cores_by_domain(&machine.topology, &buffers);
         node.cores = node.order.len();
         let mut plan = Self::default();
         plan.add(&node, Work::Place(buffers), Priority::Last);

@@ -114,6 +114,12 @@ pub fn buffers(machine: &Machine, room: Room, options: &Options) -> Result<Buffe
     Ok(buffers)
 }
 
+/// One CPU of each allowed core, in the order in which a team has them.
+pub fn cores_by_domain(topology: &Topology, buffers: &[BufferPlan]) -> Vec<u32> {
+    let first_threads = topology.one_thread_per_core();
+    buffers.iter().flat_map(|buffer| first_threads.iter().copied().filter(|&cpu| buffer.cpus.contains(cpu))).collect()
+}
+
 /// A thread's working set for a cache level; `None` for memory, where the whole arrays are used.
 pub fn bytes_per_thread(topology: &Topology, cpus: &CpuSet, level: Level) -> Result<Option<u64>> {
     let per_core = |level| topology.cache_bytes(level, cpus) / topology.cores_in(cpus).max(1) as u64;

@@ -82,6 +82,7 @@ pub struct IdleView {
     pub load: Load,
 }
 
+#[derive(Clone)]
 pub struct KernelRun {
     pub workload: Workload,
     pub timing: Timing,

@@ -1,6 +1,7 @@
 //! Which code variants to try, and which one won. That differs from CPU to CPU.
 
 use super::options::Loop;
+use crate::record::Variant;
 use crate::stats::median;
 use memsat_stream::{Isa, Job, Kernel, Stores, Tuning};
 
@@ -15,6 +16,16 @@ pub fn plain(Loop { kernel, stores }: Loop) -> Job {
     let isa = Isa::available()[0];
     let stores = stores.map(|stores| if isa.has_nontemporal_stores() { stores } else { Stores::Regular });
     Job { kernel, stores, tuning: Tuning::plain(isa) }
+}
+
+/// As a record names it.
+pub fn variant(tuning: Tuning) -> Variant {
+    Variant {
+        isa: tuning.isa().name().into(),
+        streams: tuning.streams(),
+        prefetch_bytes: tuning.prefetch_bytes(),
+        band_rows: tuning.band_rows(),
+    }
 }
 
 /// The kernel with the same streams of loads and stores, whose trial stands for this one.

@@ -1,6 +1,7 @@
 //! What other tools' files hold, as plain data. None of it is saved in a record.
 
 use super::bandwidth::Knee;
+use super::dimms::{Dimms, Peak};
 use super::findings::{Flaw, Worded};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ pub enum LogKind {
     Petsc,
     Likwid,
     Perf,
+    Dimms,
 }
 
 /// Rates named `mbs` are in 10^6 bytes per second.
@@ -38,6 +40,11 @@ pub struct Log {
     /// Of several STREAM runs with different thread counts.
     pub knee: Option<Knee>,
     pub findings: Vec<Worded<LogFinding>>,
+    /// Of a table of DIMMs: the whole node's theoretical peak in GB/s, and how it comes about.
+    pub peak_gbs: Option<f64>,
+    pub peak: Option<Peak>,
+    #[serde(skip)]
+    pub dimms: Option<Dimms>,
     /// Whether the rates are sums over MPI ranks, each with arrays of its own.
     #[serde(skip)]
     pub over_ranks: bool,

@@ -1,7 +1,8 @@
 //! The node: what it is, how it is laid out, and how it is set up.
 
 use super::cpuset::CpuSet;
-use super::declare::data;
+use super::declare::{choices, data};
+use super::dimms::Dimms;
 use super::domain::Domain;
 use super::setting::{Hardware, Setting};
 
@@ -12,6 +13,7 @@ data! {
         pub cpu: CpuIdentity,
         pub topology: Topology,
         pub settings: Settings,
+        pub dimms: Option<Dimms>,
     }
 
     pub struct CpuIdentity {
@@ -48,9 +50,11 @@ data! {
 
     pub struct NumaNode {
         pub id: u32,
-        /// Empty for memory-only nodes (HBM, CXL).
+        /// Empty for memory-only nodes.
         pub cpus: CpuSet,
         pub memory_bytes: Option<u64>,
+        /// Of a memory-only node, where the kernel tells.
+        pub kind: Option<MemoryKind>,
     }
 
     /// The caches of one level and size.
@@ -76,6 +80,15 @@ data! {
         pub virtual_machine: bool,
         pub container: bool,
         pub perf_event_paranoid: Option<i32>,
+    }
+}
+
+choices! {
+    pub enum MemoryKind {
+        Hbm,
+        Cxl,
+        Persistent,
+        Gpu,
     }
 }
 
@@ -144,7 +157,7 @@ impl Topology {
         let listed = CpuSet::union(domains.iter().map(|node| &node.cpus));
         let free_ids = (0..).filter(|&id| self.numa_nodes.iter().all(|node| node.id != id));
         let strays = self.packages.iter().map(|package| package.cpus.without(&listed)).filter(|cpus| !cpus.is_empty());
-        domains.extend(free_ids.zip(strays).map(|(id, cpus)| NumaNode { id, cpus, memory_bytes: None }));
+        domains.extend(free_ids.zip(strays).map(|(id, cpus)| NumaNode { id, cpus, ..NumaNode::default() }));
         domains
     }
 

@@ -7,8 +7,10 @@ mod check;
 mod counters;
 mod cpuset;
 mod declare;
+mod dimms;
 mod domain;
 mod findings;
+mod health;
 pub mod logs;
 mod machine;
 mod placement;
@@ -23,8 +25,10 @@ pub use bandwidth::*;
 pub use check::*;
 pub use counters::*;
 pub use cpuset::CpuSet;
+pub use dimms::*;
 pub use domain::Domain;
 pub use findings::*;
+pub use health::*;
 pub use machine::*;
 pub use placement::{FillOrder, deal};
 pub use profile::*;
@@ -53,6 +57,7 @@ data! {
         pub model: Option<String>,
         pub summary: Summary,
         pub machine: Machine,
+        pub peak: Peak,
         pub counters: Counters,
         /// The arrays of each NUMA domain, and where their pages landed.
         pub buffers: Vec<Buffer>,
@@ -64,6 +69,7 @@ data! {
         pub numa_matrix: Vec<NumaCell>,
         pub cores: Vec<CoreResult>,
         pub check: Option<Check>,
+        pub health: Option<Health>,
         /// What else went on during the whole run.
         pub load: Option<Load>,
         /// Where the time went, and the effort that it allowed.
@@ -87,6 +93,24 @@ impl Record {
     pub fn timings(&self) -> impl Iterator<Item = &Timing> + Clone {
         let sweeps = self.sweeps.iter().flat_map(|sweep| &sweep.points).map(|point| &point.timing);
         self.stream.iter().flat_map(Reference::timings).chain(sweeps)
+    }
+
+    /// The NUMA matrix, in which the longer measurement of one domain's idle latency stands for the brief one.
+    pub fn numa_cells(&self) -> Vec<NumaCell> {
+        let cell = |cell: &NumaCell| {
+            let is_its_own =
+                |it: &&Latency| it.domain == Domain::Numa(cell.cpu_node) && cell.cpu_node == cell.memory_node;
+            let idle_ns = self.latency.as_ref().filter(is_its_own).map(|latency| latency.idle_ns);
+            NumaCell { latency_ns: idle_ns.or(cell.latency_ns), ..cell.clone() }
+        };
+        self.numa_matrix.iter().map(cell).collect()
+    }
+
+    /// Whether a CPU quota keeps the allowed cores from all working at once.
+    pub fn is_throttled(&self) -> bool {
+        let topology = &self.machine.topology;
+        let is_short = |cores: f64| cores < topology.cores_in(&topology.allowed) as f64;
+        self.machine.settings.cpu_quota.is_some_and(is_short) || self.load.is_some_and(|load| load.throttled)
     }
 
     pub fn warns_of(&self, kind: WarningKind) -> bool {

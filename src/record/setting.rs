@@ -17,6 +17,10 @@ pub enum Setting {
     ArrayBytes(Option<u64>),
     /// On each socket.
     LiveChannels(Vec<usize>),
+    /// Of the node's reference.
+    Threads(Option<usize>),
+    /// The filled channels, and their MT/s.
+    Dimms(Option<(usize, u32)>),
     Version(String),
 }
 

@@ -1,6 +1,6 @@
 //! Telling what any release of memsat has written from a user's own file.
 
-use super::writers::{csv, html};
+use super::writers::{csv, html, metrics};
 
 /// Of the first line of a Markdown report.
 const TITLES: [&str; 2] = ["# Memory bandwidth of ", " saturate memory bandwidth?"];
@@ -28,8 +28,10 @@ pub fn is_our_output(bytes: &[u8]) -> bool {
     match first_line.split(' ').next().unwrap_or_default() {
         "<!doctype" => html::is_ours(&text),
         "<svg" => first_line.starts_with("<svg width=") && text.contains(FONTS),
+        "#" if text.starts_with(metrics::PROMETHEUS_START) => true,
         "#" => TITLES.iter().any(|title| first_line.contains(title)),
         "{" => text.starts_with("{\n  \"verdict\": ") && text.contains("\n  \"missing_ranks\": "),
+        tags if tags.starts_with(metrics::INFLUX_START) => first_line.contains(",source="),
         _ if first_line == csv::HEADER.join(",") => true,
         _ => bytes.starts_with(SNAPSHOT) || is_our_png(bytes) || PHRASES.iter().any(|phrase| text.contains(phrase)),
     }

@@ -21,7 +21,11 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// For the terminal, which has no figures: each row's value to draw as a bar, and a note after it.
     pub bars: Vec<(f64, &'static str)>,
+    /// On a web page, a long table is folded away under this label.
+    pub fold: Option<&'static str>,
 }
+
+const SHORT_TABLE: usize = 4;
 
 /// What stands in a cell for a value that was not measured.
 pub const MISSING: &str = "–";
@@ -40,8 +44,13 @@ impl Table {
                 .iter()
                 .map(|row| kept.iter().map(|&column| row.get(column).cloned().unwrap_or_default()).collect())
                 .collect(),
-            bars: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// For a table whose values a figure shows too.
+    pub fn folded(self, label: &'static str) -> Self {
+        Self { fold: (self.rows.len() > SHORT_TABLE).then_some(label), ..self }
     }
 
     pub fn numeric_columns(&self) -> Vec<bool> {

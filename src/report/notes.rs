@@ -1,12 +1,15 @@
 //! What the commands say on stderr, beside their results.
 
 use crate::plan::reruns::Forecast;
-use crate::record::{Estimated, Gauge, Sampling, Source};
-use crate::text::{count, size};
+use crate::record::{Estimated, Gauge, Sampling, SocketTraffic, Source};
+use crate::text::{count, gbs, size};
 use std::path::Path;
 use std::time::Duration;
 
 pub const FIGURES_LEFT_OUT: &str = "The figures are left out; with -o FILE.md they are written beside it.";
+pub const BASELINE_UNFIT: &str = "the baseline has no sound read rate of a socket on these cores; `memsat health --out DIR` on a good, idle node saves one";
+pub const BASELINE_FAULTY: &str = "The baseline's own test found a fault.";
+pub const BASELINE_FOREIGN: &str = "The baseline is of other hardware than some of these nodes.";
 pub const NOTHING_TO_VERIFY: &str = "There are no socket-wide counters to verify.";
 
 pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forecast) -> String {
@@ -45,8 +48,16 @@ pub fn progress(activity: impl std::fmt::Display, seconds_left: f64) -> String {
     if seconds_left >= 1.0 { format!("{activity}, about {seconds_left:.0} s left") } else { activity.to_string() }
 }
 
-pub fn traffic_source(source: Source) -> String {
-    format!("Traffic is {source}.")
+pub fn traffic_source(host: &str, source: Source) -> String {
+    format!("Traffic on {host} is {source}.")
+}
+
+pub fn impossible_traffic(traffic: &SocketTraffic) -> String {
+    format!(
+        "Socket {} counts {}, which is more than its memory can move. `memsat doctor --verify` checks the counters.",
+        traffic.socket,
+        gbs(traffic.total_gbs.unwrap_or(0.0))
+    )
 }
 
 pub fn saved(dir: &Path, names: &[String]) -> String {

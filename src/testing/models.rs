@@ -58,6 +58,8 @@ pub fn monolithic() -> ModelNode {
         counters: false,
         remote_pages: 0.0,
         bursts: Vec::new(),
+        socket_factors: Vec::new(),
+        faulty_cpus: Default::default(),
     }
 }
 

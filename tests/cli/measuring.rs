@@ -43,9 +43,11 @@ fn a_full_run_has_the_whole_picture_and_every_figure_can_be_drawn_again() {
     let record = sandbox.record("node");
     assert!(list(&record["sizes"]["points"]).len() > 5 && number(&record["latency"]["idle_ns"]) > 0.0);
     assert!(list(&record["numa_matrix"]).iter().any(|cell| cell["gbs"].is_number()));
-    for figure in ["sweep", "stream", "sizes", "latency", "numa"] {
+    for figure in ["sweep", "stream", "sizes", "latency"] {
         sandbox.sh(&format!("memsat plot node --figure {figure} -o again.svg && cmp again.svg node/{figure}.svg")).ok();
     }
+    sandbox.sh("memsat plot node --figure numa -o again.svg").ok();
+    assert_eq!(sandbox.path("node/numa.svg").exists(), list(&record["numa_matrix"]).len() > 1);
     sandbox.sh("memsat plot node --figure timeline -o none.svg").fails(1, "try --figure sweep");
 }
 
@@ -143,4 +145,19 @@ fn colour_is_left_out_of_pipes_and_the_manual_pages_come_from_the_definitions() 
     assert!(!sandbox.sh("NO_COLOR=1 CLICOLOR_FORCE=1 memsat topology").ok().out.contains('\x1b'));
     assert!(sandbox.sh("memsat man man && cat man/memsat-check.1").ok().out.contains(r"\-\-trust\-counters"));
     assert!(sandbox.sh("memsat completions bash").ok().out.contains("--trust-counters"));
+}
+
+#[test]
+fn health_says_in_one_line_that_it_could_not_test_and_refuses_a_foreign_baseline() {
+    let sandbox = Sandbox::new();
+    let out = sandbox.sh("memsat health --size 1MB --peak 8x3200 --out it").ok().out;
+    assert!(out.lines().count() == 1 && out.contains(": not tested: "), "{out}");
+    let record = sandbox.record("it");
+    assert!(record["health"]["healthy"].is_null() && record["peak"]["peak_gbs"] == 204.8);
+    assert!(sandbox.sh("memsat report it").ok().out.starts_with(&out));
+    let mut foreign = fixture();
+    foreign["machine"]["cpu"]["name"] = "Another CPU".into();
+    sandbox.write("foreign.json", foreign);
+    sandbox.sh("memsat health --size 1MB --baseline foreign.json").fails(1, "is of other hardware");
+    sandbox.sh("memsat health --dimms foreign.json").fails(1, "lists no memory devices");
 }

@@ -136,3 +136,19 @@ fn a_stream_log_serves_as_a_reference_with_its_write_allocate_left_open() {
     );
     sandbox.sh("memsat check --reference stream.log --bytes 1MB --expect not-saturated -- sleep 0.3").ok();
 }
+
+#[test]
+fn metrics_replace_their_own_file_and_an_incomplete_baseline_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("for name in a.prom a.prom a.influx a.influx; do memsat report $FIXTURE -o $name || exit; done").ok();
+    assert!(
+        sandbox
+            .read("a.prom")
+            .contains(r#"{host="epyc-vm",domain="node",source="timed",kernel="triad",record="run"} "#)
+    );
+    assert!(sandbox.read("a.influx").starts_with("mem_bw_kernel,hostname=epyc-vm,type=node,type-id=0,unit=GB/s,"));
+    let mut cut_short = fixture();
+    cut_short["complete"] = false.into();
+    sandbox.write("cut.json", cut_short);
+    sandbox.sh("memsat compare $FIXTURE --baseline cut.json").fails(1, "baseline is incomplete");
+}

@@ -178,3 +178,57 @@ fn records_and_references_that_must_not_mislead() {
         assert!(regex::Regex::new(&format!("(?s)^{start}")).unwrap().is_match(&out), "{command}: {out}");
     }
 }
+
+/// dmidecode's memory devices as udev's helper would list them.
+fn as_udev(dmidecode: &str) -> String {
+    let mut listing = String::new();
+    for (index, device) in dmidecode.split("\nMemory Device\n").skip(1).enumerate() {
+        for (key, value) in
+            device.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.trim().split_once(": "))
+        {
+            let (count, unit) = value.trim().split_once(' ').unwrap_or((value, ""));
+            let field = match (key, count.parse::<u64>()) {
+                ("Size", Ok(count)) => format!("SIZE={}", count << if unit == "MB" { 20 } else { 30 }),
+                ("Size", _) => "PRESENT=0".into(),
+                ("Speed", Ok(mts)) => format!("SPEED_MTS={mts}"),
+                ("Configured Memory Speed" | "Configured Clock Speed", Ok(mts)) => {
+                    format!("CONFIGURED_SPEED_MTS={mts}")
+                }
+                ("Data Width", Ok(bits)) => format!("DATA_WIDTH={bits}"),
+                // The helper in Debian 12 has no name for it.
+                ("Type", _) if value == "DDR5" && index % 2 == 0 => "TYPE=<OUT OF SPEC>".into(),
+                _ => format!("{}={}", key.to_uppercase().replace(' ', "_"), value.trim()),
+            };
+            listing += &format!("E:MEMORY_DEVICE_{index}_{field}\n");
+        }
+    }
+    listing
+}
+
+#[test]
+fn peaks_of_real_tables_of_dimms_also_in_udevs_form() {
+    for row in index("dimms") {
+        let (sandbox, file, text) = (Sandbox::new(), &row["file"], read(&format!("dimms/{}", row["file"])));
+        let listing = if file.ends_with(".udev") {
+            text.lines().map(|line| format!("E:{line}\n")).collect()
+        } else {
+            as_udev(&text)
+        };
+        sandbox.write("root/run/udev/data/+dmi:id", listing);
+        sandbox.write("root/proc/cpuinfo", format!("model name : {}", row["cpu"]));
+        for cpu in 0..row["sockets"].parse().unwrap() {
+            sandbox.write(&format!("root/sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id"), cpu);
+        }
+        let explain = |mangle: &str| format!("{mangle} $MEMSAT_DATA/dimms/{file} | memsat explain - --json");
+        let mut found = vec![sandbox.sh("memsat topology --root root --json").json()["peak_gbs"].as_f64()];
+        for mangle in ["cat", r"sed 's/^/> /; s/$/\r/'", "grep -v '^$'", "sed 's/\\t/    /'", "iconv -t utf-16"] {
+            found.push(sandbox.sh(&explain(mangle)).json()["files"][0]["peak_gbs"].as_f64());
+        }
+        println!("{file}: {:?} against {}", found[0], row["peak_gbs"]);
+        let is_right = |found: &Option<f64>| match (row["peak_gbs"].parse::<f64>(), found) {
+            (Ok(peak), Some(found)) => (found / peak - 1.0).abs() < 0.001,
+            (peak, found) => peak.is_err() && found.is_none(),
+        };
+        assert!(found.iter().all(is_right), "{file}: {found:?}");
+    }
+}

@@ -1,6 +1,7 @@
 //! Checks against real data, an emulated node and other people's programs. They need more than a Rust toolchain,
 //! so `cargo test` leaves this program out; `.ci/run` and `.ci/full` run its parts.
 
+mod admin;
 mod cancelled;
 #[path = "../common/mod.rs"]
 mod common;

@@ -10,7 +10,7 @@ const QUICK_RUN: &str = "memsat run --quick --size 2MB --out /out/run";
 const BUSY: &str = "cat /proc/simimc > /out/$1.before; name=$1; shift
     for cpu; do taskset -c $cpu timeout 6 sh -c 'while :; do :; done' & done; wait; cat /proc/simimc > /out/$name.after";
 
-fn boot(options: &str, script: &str) -> (Sandbox, Ran) {
+pub fn boot(options: &str, script: &str) -> (Sandbox, Ran) {
     let sandbox = Sandbox::new();
     sandbox.write("guest/script", format!("set -e\n{script}"));
     sandbox.write("guest/busy", BUSY);
@@ -93,8 +93,16 @@ fn every_other_platform_is_counted() {
 
 #[test]
 fn a_dead_channel_is_reported() {
-    let (sandbox, ran) =
-        boot("--dead-channel", &format!("{QUICK_RUN} >&2; memsat doctor; memsat doctor --verify --size 2MB"));
+    let gates = "memsat doctor --verify --size 2MB || echo verify $?; memsat health || echo health $?";
+    let (sandbox, ran) = boot("--dead-channel", &format!("{QUICK_RUN} >&2; memsat doctor; {gates}"));
+    let named = [0, 1].map(|socket| format!("socket {socket} has a dead channel: only 7 of 8"));
+    assert!(
+        named.iter().all(|it| ran.out.contains(it))
+            && ran.out.contains("verify 3\n")
+            && ran.out.ends_with("health 3\n"),
+        "{}",
+        ran.out
+    );
     assert!(warns(&sandbox.record("run"), "dead_channel"));
     assert_eq!(
         (ran.out.matches("only 7 of its 8 memory channels").count(), ran.out.matches("self-check failed").count()),

@@ -106,6 +106,14 @@ fn an_ordinary_user_on_one_cpu_without_a_home_gets_a_result() {
 }
 
 #[test]
+fn a_fleet_is_compared_by_a_user_who_may_start_no_thread() {
+    let script =
+        "chmod 755 .; cp $(command -v memsat) .; for host in a b; do install -D $FIXTURE fleet/$host/record.json; done
+        setpriv --reuid 65534 --clear-groups prlimit --nproc=1 ./memsat compare fleet --json";
+    assert_eq!(list(&Sandbox::new().sh(script).json()["nodes"]).len(), 2);
+}
+
+#[test]
 fn the_batch_script_runs_under_a_single_node_slurm() {
     let sandbox = Sandbox::new();
     build_example(&sandbox, "mpich");

@@ -33,6 +33,7 @@ MpiDefault=pmi2
 SlurmdParameters=config_overrides
 NodeName=testhost NodeAddr=127.0.0.1 ${NODE_CPUS:-CPUs=2}
 PartitionName=all Nodes=ALL Default=YES
+${EXTRA_CONF:-}
 END
 slurmctld -D > slurmctld.log 2>&1 &
 LD_PRELOAD=${NODE_PRELOAD:-} slurmd -D > slurmd.log 2>&1 &

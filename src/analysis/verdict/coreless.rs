@@ -40,7 +40,10 @@ pub fn path(paths: &Paths, node: u32, mix: Mix) -> Option<MemoryPath> {
     let local =
         paths.record.numa_matrix.iter().find(|it| it.cpu_node == cell.cpu_node && it.memory_node == cell.cpu_node);
     Some(MemoryPath {
-        name: PathName::Coreless(node),
+        name: PathName::Coreless(
+            node,
+            paths.record.machine.topology.numa_nodes.iter().find(|it| it.id == node).and_then(|it| it.kind),
+        ),
         ceiling: Ceiling { low: with_writes * read_gbs, high: read_gbs },
         is_limit: demand_gbs(reference, cell, local).is_some_and(|demand| read_gbs < NEAR_REFERENCE * demand),
         knee_cores: None,

@@ -33,11 +33,13 @@ impl Stopwatch for LiveStopwatch<'_, '_> {
         if self.meter.is_empty() {
             return (self.sample(samples, passes), None);
         }
-        let before = self.meter.read();
-        let seconds = self.timer.sample(samples, passes);
-        let after = self.meter.read();
-        let window = self.meter.window(&before, &after);
-        (seconds, Some(Counting { counted: window.counted(samples as u64 * passes), channels: window.channels(true) }))
+        let mut seconds = Vec::new();
+        // A single pass only shows how long one takes.
+        let window =
+            self.meter.around(samples as u64 * passes > 1, || seconds.extend(self.timer.sample(samples, passes)));
+        let counting =
+            Counting { counted: window.counted(seconds.len() as u64 * passes), channels: window.channels(true) };
+        (seconds, Some(counting))
     }
 
     fn clock_ghz(&mut self) -> Option<f64> {

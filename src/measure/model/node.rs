@@ -64,6 +64,12 @@ pub struct ModelNode {
     pub remote_pages: f64,
     #[serde(default)]
     pub bursts: Vec<Burst>,
+    /// What each socket in turn keeps of its `domain_gbs`.
+    #[serde(default)]
+    pub socket_factors: Vec<f64>,
+    /// They run at half their speed.
+    #[serde(default)]
+    pub faulty_cpus: CpuSet,
 }
 
 /// Where a core is. Domains and chiplets are numbered through the whole node.
@@ -94,8 +100,8 @@ impl ModelNode {
         ensure!(node.slow_cores < node.cores_per_socket, "not all cores can be slow ones");
         let rates = [node.core_gbs, node.link_gbs.unwrap_or(1.0), node.domain_gbs, node.write_factor, node.sharpness];
         ensure!(
-            rates.iter().all(|rate| (0.01..1e6).contains(rate)),
-            "rates, write_factor and sharpness must be positive"
+            rates.iter().chain(&node.socket_factors).all(|rate| (0.01..1e6).contains(rate)),
+            "rates, factors and sharpness must be positive"
         );
         let shares = node.bursts.iter().map(|burst| burst.loss).chain([node.noise, node.remote_pages]);
         ensure!(shares.into_iter().all(|share| (0.0..=1.0).contains(&share)), "shares must be from 0 to 1");
@@ -140,7 +146,7 @@ impl ModelNode {
             packages: (0..).zip(by(|seat| seat.socket)).map(|(id, cpus)| Package { id, cpus }).collect(),
             numa_nodes: (0..)
                 .zip(by(|seat| seat.domain))
-                .map(|(id, cpus)| NumaNode { id, cpus, memory_bytes })
+                .map(|(id, cpus)| NumaNode { id, cpus, memory_bytes, kind: None })
                 .collect(),
             caches: vec![
                 CacheKind { level: 1, bytes: Some(32 << 10), instances: cores.clone() },
@@ -161,6 +167,7 @@ impl ModelNode {
             kernel: None,
             cpu: CpuIdentity { name: "modelled CPU".into(), vendor: "model".into(), ..CpuIdentity::default() },
             topology: self.topology(),
+            dimms: None,
             settings: Settings {
                 smt: self.threads_per_core > 1,
                 numa_nodes_per_socket: self.domains_per_socket as usize,

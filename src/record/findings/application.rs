@@ -27,8 +27,8 @@ pub enum PathName {
         groups: usize,
         socket: u32,
     },
-    /// A NUMA node without cores: HBM or CXL.
-    Coreless(u32),
+    /// A NUMA node without cores.
+    Coreless(u32, Option<crate::record::MemoryKind>),
     Both(Box<PathName>, Box<PathName>),
 }
 

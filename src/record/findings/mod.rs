@@ -3,11 +3,15 @@
 mod application;
 mod counters;
 mod curves;
+mod dimms;
+mod health;
 mod warnings;
 
 pub use application::*;
 pub use counters::*;
 pub use curves::*;
+pub use dimms::*;
+pub use health::*;
 pub use warnings::*;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

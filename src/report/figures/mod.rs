@@ -8,9 +8,10 @@ mod scaling;
 pub use fleet::job;
 
 use super::wording;
-use crate::analysis::load;
-use crate::record::Record;
+use crate::analysis::{load, rates};
 use crate::record::logs::Curve;
+use crate::record::{Record, Timing};
+use crate::stats::spread;
 use memsat_plots::{Datum, Figure, Series, Style};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -78,6 +79,11 @@ fn labelled(owner: &str, what: &str) -> String {
 
 fn series(label: String, style: Style, data: impl IntoIterator<Item = (f64, Option<f64>, Option<f64>)>) -> Series {
     Series { label, style, data: data.into_iter().map(|(x, y, spread)| Datum { x, y, spread }).collect() }
+}
+
+/// The spread of the samples around their median, as far as the best one.
+fn whisker(timing: &Timing) -> Option<f64> {
+    Some(spread(&rates::samples(timing))?.min(rates::best_gbs(timing) / rates::named_gbs(timing) - 1.0))
 }
 
 fn has_values(series: &Series) -> bool {

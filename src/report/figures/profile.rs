@@ -1,17 +1,29 @@
 //! The node's own figures, other than the sweep.
 
-use super::{Inputs, has_values, labelled, series};
+use super::{Inputs, has_values, labelled, series, whisker};
 use crate::analysis::sizes::with_fixed_cost;
-use crate::record::{CoreResult, CoreSample, Domain, NumaCell, Stores};
+use crate::record::{CoreResult, CoreSample, Domain, NumaCell, Record, Stores};
 use crate::report::wording;
 use crate::stats::{median, spread};
-use crate::text::size;
+use crate::text::{count, number, size};
 use memsat_plots::{Axis, Bar, Figure, Guide, Panel, Scale, Series, Style};
 use std::collections::BTreeSet;
 
 fn lines((x, scale): (&str, Scale), y: &str, mut series: Vec<Series>, guides: Vec<Guide>) -> Option<Panel> {
     series.retain(has_values);
     (!series.is_empty()).then(|| Panel::Lines { x: Axis(x.into(), scale), y: y.into(), series, guides })
+}
+
+/// "on 8 threads", or "on 42 to 43 threads".
+fn on_threads(counts: impl Iterator<Item = usize>) -> String {
+    let counts = BTreeSet::from_iter(counts);
+    let (fewest, most) = (counts.first().copied().unwrap_or(0), counts.last().copied().unwrap_or(0));
+    format!("on {}{}", if fewest < most { format!("{fewest} to ") } else { String::new() }, count(most, "thread"))
+}
+
+fn cores_of(record: &Record, domain: Domain) -> usize {
+    let topology = &record.machine.topology;
+    topology.cpus_of(domain).map_or(0, |cpus| topology.cores_in(&cpus.and(&topology.allowed)))
 }
 
 pub fn stream(inputs: &Inputs) -> Option<Figure> {
@@ -29,7 +41,7 @@ pub fn stream(inputs: &Inputs) -> Option<Figure> {
             category: name.clone(),
             series,
             value: result.map(|it| it.best_gbs),
-            spread: result.and_then(|it| it.spread),
+            spread: None,
         };
         if let [(owner, node)] = nodes[..] {
             let kind = |stores| {
@@ -46,8 +58,10 @@ pub fn stream(inputs: &Inputs) -> Option<Figure> {
             bars.extend(nodes.iter().map(|(owner, node)| bar(owner.to_string(), node.best(name))));
         }
     }
-    let method =
-        "A tuned variant of STREAM at the node's best thread count: best sample and spread, without write-allocate.";
+    let threads = on_threads(nodes.iter().map(|(_, node)| node.threads));
+    let method = &format!(
+        "A tuned variant of STREAM {threads}, the node's best count: the best sample, without write-allocate."
+    );
     Some(Figure::new(
         "Memory bandwidth of the node",
         inputs.caption(method),
@@ -63,7 +77,7 @@ pub fn sizes(inputs: &Inputs) -> Option<Figure> {
         all.push(series(
             labelled(owner, "triad"),
             Style::Curve,
-            curve.points.iter().map(|it| (it.bytes_per_core as f64, Some(it.gbs), it.spread)),
+            curve.points.iter().map(|it| (it.bytes_per_core as f64, Some(it.gbs), whisker(&it.timing))),
         ));
     }
     let mut guides = Vec::new();
@@ -85,8 +99,10 @@ pub fn sizes(inputs: &Inputs) -> Option<Figure> {
         );
     }
     let panel = lines(("Working set per core", Scale::Bytes), "Bandwidth (GB/s)", all, guides)?;
-    let method =
-        "Triad with regular stores on all cores of one NUMA domain, in STREAM's counting; cache sizes are per core.";
+    let threads = on_threads(curves.iter().map(|(_, curve)| curve.threads));
+    let method = &format!(
+        "Triad with regular stores {threads} in one NUMA domain, in STREAM's counting; cache sizes are per core."
+    );
     Some(Figure::new("Bandwidth against problem size", inputs.caption(method), vec![panel]))
 }
 
@@ -101,11 +117,15 @@ pub fn latency(inputs: &Inputs) -> Option<Figure> {
     });
     // Among several curves, these lines would hide the data.
     let idle = curves.filter(|_| inputs.records.len() == 1).map(|(owner, latency)| {
-        Guide::Horizontal(latency.idle_ns, labelled(owner, &format!("idle {:.0} ns", latency.idle_ns)))
+        Guide::Horizontal(latency.idle_ns, labelled(owner, &format!("idle {} ns", number(latency.idle_ns))))
     });
     let panel =
         lines(("Reads by the other cores (GB/s)", Scale::Linear), "Latency (ns)", all.collect(), idle.collect())?;
-    let method = "One core follows a random chain of dependent loads while the domain's other cores read; median of the samples.";
+    let cores = inputs.records.iter().filter_map(|(_, record)| Some(cores_of(record, record.latency.as_ref()?.domain)));
+    let readers = on_threads(cores.map(|cores| cores.saturating_sub(1)));
+    let method = &format!(
+        "One core follows a random chain of dependent loads while its domain reads {readers}; median of the samples."
+    );
     Some(Figure::new("Memory latency under load", inputs.caption(method), vec![panel]))
 }
 
@@ -116,15 +136,12 @@ pub fn numa(inputs: &Inputs) -> Option<Figure> {
     let grid = |label: &str, value: fn(&NumaCell) -> Option<f64>| {
         let mut rows = Vec::new();
         for (owner, record) in &matrices {
+            let cells = record.numa_cells();
             for cpus in
                 record.numa_matrix.iter().map(|cell| cell.cpu_node).collect::<BTreeSet<_>>().into_iter().take(64)
             {
                 let cell = |&memory: &u32| {
-                    record
-                        .numa_matrix
-                        .iter()
-                        .find(|cell| (cell.cpu_node, cell.memory_node) == (cpus, memory))
-                        .and_then(value)
+                    cells.iter().find(|cell| (cell.cpu_node, cell.memory_node) == (cpus, memory)).and_then(value)
                 };
                 rows.push((labelled(owner, &format!("cores {cpus}")), columns.iter().take(64).map(cell).collect()));
             }
@@ -135,7 +152,13 @@ pub fn numa(inputs: &Inputs) -> Option<Figure> {
         grid("Read bandwidth (GB/s), by memory node", |cell| cell.gbs),
         grid("Idle latency (ns), by memory node", |cell| cell.latency_ns),
     ];
-    let method = "The load kernel on all cores of a NUMA node, and a chain of dependent loads on one, against each node's memory.";
+    let cores = matrices
+        .iter()
+        .flat_map(|(_, record)| record.numa_matrix.iter().map(|it| cores_of(record, Domain::Numa(it.cpu_node))));
+    let method = &format!(
+        "The load kernel {} of a NUMA node, and a chain of dependent loads on one, against each node's memory.",
+        on_threads(cores)
+    );
     (!matrices.is_empty()).then(|| Figure::new("NUMA matrix", inputs.caption(method), panels))
 }
 

@@ -1,6 +1,6 @@
 //! Speedup and bandwidth against cores.
 
-use super::{Inputs, has_values, labelled, series};
+use super::{Inputs, has_values, labelled, series, whisker};
 use crate::analysis::knee;
 use crate::record::logs::{Curve, Quantity};
 use crate::record::{Knee, Level, Point, Record, Saturation, Sweep};
@@ -43,7 +43,11 @@ impl Parts {
 
     fn add_sweep(&mut self, label: String, record: &Record, sweep: &Sweep) {
         let of = |label: String, value: fn(&Point) -> Option<f64>| {
-            series(label, Style::Curve, sweep.points.iter().map(|it| (it.threads as f64, value(it), it.spread)))
+            series(
+                label,
+                Style::Curve,
+                sweep.points.iter().map(|it| (it.threads as f64, value(it), whisker(&it.timing))),
+            )
         };
         self.speedups.push(of(label.clone(), |point| point.speedup));
         self.bandwidths.push(of(label.clone(), |point| Some(point.model_gbs)));
@@ -99,7 +103,7 @@ impl Parts {
         self.speedups.push(series(
             labelled(owner, "reference (triad)"),
             Style::Curve,
-            scan.map(|it| (it.cores as f64, it.speedup, it.spread)),
+            scan.map(|it| (it.cores as f64, it.speedup, whisker(&it.timing))),
         ));
     }
 
@@ -158,7 +162,11 @@ pub fn sweeps(inputs: &Inputs, all_levels: bool) -> Option<Figure> {
     }
     let mut method = String::new();
     if !titles.is_empty() {
-        method += "Pinned threads; median of the samples, whiskers show their spread. Bandwidth is modelled traffic with write-allocate, unless marked counted.";
+        let points = inputs.records.iter().flat_map(|(_, record)| &record.sweeps).flat_map(|sweep| &sweep.points);
+        method += &format!(
+            "Up to {}; median of the samples, whiskers show their spread up to the best. Bandwidth is modelled traffic with write-allocate, unless marked counted.",
+            count(points.map(|point| point.threads).max().unwrap_or(1), "pinned thread")
+        );
     } else if !inputs.records.is_empty() {
         method += "The command rerun on pinned cores; speedup from the shortest runs.";
     }

@@ -13,21 +13,24 @@ use crate::text::{count, gbs, number, size};
 use std::collections::BTreeSet;
 
 pub fn add_sweeps(document: &mut Document, record: &Record) {
-    record.sweeps.iter().for_each(|sweep| add_sweep(document, record, sweep));
-    add_figure(document, record, Kind::Sweep);
-    if record.sweeps.iter().any(|sweep| sweep.level == Level::Memory) {
-        add_figure(document, record, Kind::Levels);
+    let (in_memory, in_cache): (Vec<&Sweep>, _) = record.sweeps.iter().partition(|sweep| sweep.level == Level::Memory);
+    let groups = [in_memory, in_cache].into_iter().filter(|sweeps| !sweeps.is_empty());
+    for (sweeps, figure) in groups.zip([Kind::Sweep, Kind::Levels]) {
+        for (index, sweep) in sweeps.into_iter().enumerate() {
+            add_sweep(document, record, sweep, (index == 0).then_some(figure));
+        }
     }
     if let Some(advice) = &record.summary.ranks {
         binding::add(document, advice);
     }
 }
 
-fn add_sweep(document: &mut Document, record: &Record, sweep: &Sweep) {
+fn add_sweep(document: &mut Document, record: &Record, sweep: &Sweep, figure: Option<Kind>) {
     let twins: Vec<Domain> = sweep.stands_for.iter().map(|&twin| wording::known_as(record, twin)).collect();
     let twins =
         if twins.is_empty() { String::new() } else { format!(" (stands for {})", wording::domain_names(&twins)) };
     document.heading(format!("{} on {}{twins}", wording::sweep(sweep), wording::domain(record, sweep.domain)));
+    figure.into_iter().for_each(|kind| add_figure(document, record, kind));
     let has_siblings = sweep.points.iter().any(|point| point.threads != point.cores);
     let core_rate = |point: &Point, part: fn(&crate::record::CoreTraffic) -> Option<f64>| {
         cell(median(point.timing.counted.iter().filter_map(|it| part(it.core.as_ref()?))))
@@ -65,7 +68,7 @@ fn add_sweep(document: &mut Document, record: &Record, sweep: &Sweep) {
         |point: &Point| (point.model_gbs, if sweep.knee.knee_cores == Some(point.threads) { "← knee" } else { "" });
     document.table(Table {
         bars: sweep.points.iter().map(bar).collect(),
-        ..Table::new(&header, sweep.points.iter().map(row))
+        ..Table::new(&header, sweep.points.iter().map(row)).folded("The rates at each count of cores")
     });
     if let Some(reference) = sweep.reference_gbs {
         let source = if sweep.reference_counted { wording::counted(record) } else { "modelled" };
@@ -104,6 +107,7 @@ pub fn add_references(document: &mut Document, record: &Record) {
     let mut kernels: Vec<&str> = first.kernels.iter().map(|result| result.name.as_str()).collect();
     kernels.dedup();
     document.heading("Reference: a tuned variant of STREAM (best GB/s, in STREAM's counting)");
+    add_figure(document, record, Kind::Stream);
     let mut rows = Vec::new();
     for reference in &measured {
         let aliases = record.stream.iter().filter(|other| other.same_as == Some(reference.domain));
@@ -124,7 +128,10 @@ pub fn add_references(document: &mut Document, record: &Record) {
         }
     }
     let counted = format!("Most {}", wording::counted(record));
-    document.table(Table::new(&[&["Domain", "Threads", "Stores"], &kernels[..], &[&counted]].concat(), rows));
+    document.table(
+        Table::new(&[&["Domain", "Threads", "Stores"], &kernels[..], &[&counted]].concat(), rows)
+            .folded("Each kernel on each domain"),
+    );
     let scanned = measured.iter().find(|reference| reference.domain.is_numa()).unwrap_or(first);
     let arrays = format!("Arrays of {} each, validated", size(scanned.array_bytes));
     let knee = deciding_knee(scanned, counts_are_checked(record, &scanned.allowed));
@@ -142,7 +149,6 @@ pub fn add_references(document: &mut Document, record: &Record) {
         let most = most(link.scan.iter().map(|point| rates::named_gbs(&point.timing))).unwrap_or(0.0);
         document.text(format!("{} is one L3 group alone: its cores draw at most {} of triad.", link.domain, gbs(most)));
     }
-    add_figure(document, record, Kind::Stream);
 }
 
 /// How long the run took, and where it had to make do or try again.

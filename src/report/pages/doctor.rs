@@ -1,7 +1,7 @@
 //! What can be measured here, and what the counters showed.
 
 use crate::analysis::channels;
-use crate::record::{Counters, Finding, Gauge, Sampling, Warning};
+use crate::record::{Counters, Finding, Gauge, Peak, Sampling, Warning};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{capitalised, cell};
@@ -19,7 +19,7 @@ pub struct Inventory {
     pub tried: bool,
 }
 
-pub fn page(counters: &Counters, inventory: &Inventory, warnings: &[Warning]) -> Document {
+pub fn page(counters: &Counters, inventory: &Inventory, peak: &Peak, warnings: &[Warning]) -> Document {
     let mut document = Document::new("What memsat can measure");
     let events = count(inventory.memory_events, "event");
     match (&counters.obstacle, counters.source) {
@@ -69,8 +69,12 @@ pub fn page(counters: &Counters, inventory: &Inventory, warnings: &[Warning]) ->
     if let Some(source) = counters.source.filter(|_| counters.obstacle.is_some() && inventory.tried) {
         document.text(format!("Meanwhile traffic is {source}."));
     }
-    add_counts(&mut document, counters, true);
+    super::peak::add(&mut document, peak);
     document.list(Some("What may spoil results"), warnings.iter().map(ToString::to_string));
+    if !counters.idle.is_empty() {
+        document.heading("Counts");
+    }
+    add_counts(&mut document, counters, true);
     document
 }
 
@@ -96,10 +100,8 @@ pub fn add_counts(document: &mut Document, counters: &Counters, each_channel: bo
             .chain(checks)
             .chain(live.reduce(|a, b| format!("{a}, {b}")).map(|live| capitalised(&live) + ".")),
     );
-    let rows = counters.channels.iter().filter(|_| each_channel).flat_map(|socket| {
+    let rows = counters.channels.iter().filter(|socket| each_channel && socket.under_load).flat_map(|socket| {
         socket.channels.iter().map(|channel| vec![socket.socket.to_string(), channel.name.clone(), cell(channel.gbs)])
     });
-    let load =
-        if counters.channels.iter().any(|socket| socket.under_load) { "GB/s under load" } else { "GB/s when idle" };
-    document.table(Table::new(&["Socket", "Channel", load], rows));
+    document.table(Table::new(&["Socket", "Channel", "GB/s under load"], rows));
 }

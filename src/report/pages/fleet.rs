@@ -2,12 +2,13 @@
 
 use crate::analysis::fleet::{NodeStanding, traits};
 use crate::analysis::job::{Merged, NodeSummary, OverNodes, RegionTotal};
-use crate::record::{CpuSet, Domain, Record, Verdict};
+use crate::record::{CpuSet, Domain, Record, Setting, Verdict};
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
 use crate::report::sentences::estimate::{rough, title};
 use crate::report::wording::{self, cell, share_cell};
 use crate::report::{Block, Document, notes};
+use crate::stats::{least, most};
 use crate::text::{count, number, percent, some_of, volume};
 use crate::thresholds::SMALLEST_FLEET;
 
@@ -115,7 +116,7 @@ pub fn differences([first, second]: [&Record; 2]) -> Vec<[String; 3]> {
         .collect()
 }
 
-fn add_pair(document: &mut Document, records: &[Record; 2]) {
+fn add_pair(document: &mut Document, nodes: &[NodeStanding], records: &[Record; 2]) {
     let ([first, second], inputs) = (records, Inputs::of(records));
     let [a, b] = [0, 1].map(|index| inputs.records[index].0.as_str());
     let triad = |record: &Record| Some(record.reference(Domain::Node)?.best("triad")?.best_gbs);
@@ -123,6 +124,12 @@ fn add_pair(document: &mut Document, records: &[Record; 2]) {
         Some((x, y)) => format!("{b} reaches {} of {a}'s triad bandwidth.", percent(y / x)),
         None => "The two records have no triad result in common.".into(),
     });
+    document.list(
+        None,
+        nodes.iter().filter(|node| node.outlier).map(|node| {
+            format!("{} falls far short: {}.", node.host, joined(&node.likely_causes, "; ").trim_end_matches('.'))
+        }),
+    );
     let mut rows = Vec::new();
     let is_shown =
         |domain: Domain| domain == Domain::Node || domain.is_socket() && first.machine.topology.packages.len() > 1;
@@ -149,7 +156,9 @@ fn add_pair(document: &mut Document, records: &[Record; 2]) {
     let differences = differences([first, second]);
     document.heading("What may explain a gap");
     if differences.is_empty() {
-        document.text("Their hardware and settings are the same as far as memsat can see; DIMM speed and BIOS settings are hidden from it.");
+        document.text(
+            "Their hardware and settings are the same as far as memsat can see; BIOS settings are hidden from it.",
+        );
     }
     document.table(Table::new(&["Setting", a, b], differences.into_iter().map(Vec::from)));
     let own_warnings = |name: &str, own: &Record, other: &Record| {
@@ -181,12 +190,19 @@ pub fn add_gate(document: &mut Document, tolerance: f64, failed: &[&String]) {
 pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String]) -> Document {
     let mut document = Document::new("Nodes compared");
     if let Ok(pair) = records.try_into() {
-        add_pair(&mut document, pair);
+        add_pair(&mut document, nodes, pair);
     } else if records.len() > 2 {
         let outliers: Vec<&NodeStanding> = nodes.iter().filter(|node| node.outlier).collect();
         let hosts: Vec<&String> = outliers.iter().map(|node| &node.host).collect();
         document.answer(match hosts.len() {
-            0 => format!("None of {} nodes falls short of its kind.", nodes.len()),
+            0 => {
+                let shares = nodes.iter().filter_map(|node| node.relative);
+                let [low, high] = [least(shares.clone()), most(shares.clone())].map(share_cell);
+                format!(
+                    "None of {} falls clearly short of its kind: they reach {low} to {high} of the median.",
+                    count(shares.count(), "node")
+                )
+            }
             slow => format!("{slow} of {} nodes fall short of their kind: {}.", nodes.len(), some_of(&hosts)),
         });
         document
@@ -194,6 +210,11 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         if nodes.chunk_by(|a, b| a.hardware == b.hardware).any(|group| group.len() < SMALLEST_FLEET) {
             document.text("In a kind with two nodes only a gross fault shows, and a node alone cannot be judged.");
         }
+        let by_kind = |setting: &Setting| Some(setting.name()).filter(|_| !setting.is_hardware());
+        let all = Vec::from_iter(records.iter().map(traits));
+        let differs = |&(index, first): &(usize, &Setting)| all.iter().any(|own| own[index] != *first);
+        let unlike = Vec::from_iter(all[0].iter().enumerate().filter(differs).filter_map(|(_, it)| by_kind(it)));
+        document.list(None, (!unlike.is_empty()).then(|| format!("The records differ in: {}.", unlike.join(", "))));
         document.figure("fleet", Kind::Fleet.draw(&Inputs::of(records)));
     }
     document.list(None, records.iter().filter_map(|record| record.model.as_deref()).map(notes::modelled));
@@ -203,22 +224,36 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         .filter(|_| records.len() != 2 || nodes.iter().any(|it| it.against_baseline.is_some()))
     {
         document.heading(format!("{} ({})", group[0].hardware, count(group.len(), "node")));
+        let best_triad = most(group.iter().filter(|node| !node.in_cache).filter_map(|node| node.triad_gbs))
+            .filter(|_| group.len() > 1);
         let row = |it: &NodeStanding| {
             let finding = match (it.outlier, it.complete) {
                 (_, false) => "its run is incomplete".into(),
                 (true, _) => format!("outlier {}", joined(&it.slow_sockets, ", ")),
+                _ if it.relative.is_none() => "not compared: it has no rate of the whole node".into(),
+                _ if it.in_cache => "its arrays fit the cache".into(),
                 _ => String::new(),
             };
             vec![
                 it.host.clone(),
+                it.threads.map_or(MISSING.into(), |threads| threads.to_string()),
                 cell(it.triad_gbs),
+                share_cell(it.triad_gbs.zip(best_triad).map(|(own, best)| own / best)),
                 share_cell(it.relative.filter(|_| group.len() > 2)),
                 share_cell(it.against_baseline),
                 finding,
             ]
         };
         document.table(Table::new(
-            &["Host", "Triad GB/s", "Of the median", "Of the baseline", "Finding"],
+            &[
+                "Host",
+                "Threads",
+                "Triad GB/s",
+                "Of the best",
+                "All kernels, of the median",
+                "All, of the baseline",
+                "Finding",
+            ],
             group.iter().map(row),
         ));
     }

@@ -78,12 +78,16 @@ fn add_log(document: &mut Document, log: &Log) {
         LogKind::Petsc => "PETSc",
         LogKind::Likwid => "LIKWID",
         LogKind::Perf => "perf stat",
+        LogKind::Dimms => "DIMMs",
     };
     document.heading(format!(
         "{}: {kind}{}",
         log.file,
         log.ranks.map_or(String::new(), |ranks| format!(", {}", count(ranks as usize, "rank")))
     ));
+    if let Some(peak) = &log.peak {
+        return super::peak::add_in_detail(document, peak);
+    }
     let triad = |best| {
         format!(
             "Triad reaches {} at best, in STREAM's counting: with regular stores the memory moves a third more.",

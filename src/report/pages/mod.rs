@@ -7,12 +7,15 @@ pub mod doctor;
 mod estimate;
 pub mod fleet;
 mod headline;
+pub mod health;
 pub mod logs;
+mod peak;
 mod profile;
+mod summary;
 pub mod topology;
 
 use super::figures::{Inputs, Kind};
-use super::{Document, wording};
+use super::{Block, Document, wording};
 use crate::record::{Advice, Record, Source};
 use clap::ValueEnum;
 
@@ -29,9 +32,16 @@ pub fn record(record: &Record) -> Document {
     }
     if let Some(check) = &record.check {
         application::add(&mut document, record, check);
+    } else if let Some(found) = &record.health {
+        document.answer(health::line(record, found));
+        document.text(wording::machine(record));
+        peak::add(&mut document, &record.peak);
     } else {
         profile::add_core_answer(&mut document, record);
         headline::add(&mut document, record);
+        if !record.stream.is_empty() {
+            peak::add(&mut document, &record.peak);
+        }
         document.text(wording::machine(record));
         bandwidth::add_sweeps(&mut document, record);
         bandwidth::add_references(&mut document, record);
@@ -50,6 +60,9 @@ pub fn record(record: &Record) -> Document {
 /// With what is needed to trust it later, for a page that stands alone.
 pub fn record_in_full(record: &Record) -> Document {
     let mut document = self::record(record);
+    let summary = Some(summary::table(record)).filter(|table| !table.rows.is_empty());
+    let after_caveat = usize::from(record.model.is_some());
+    document.blocks.splice(after_caveat..after_caveat, summary.map(Block::Table));
     document.list(Some("Read with care"), record.warnings.iter().map(ToString::to_string));
     document.heading("Machine and settings");
     let traits = crate::analysis::fleet::traits(record).into_iter().map(|it| vec![it.name().into(), it.to_string()]);

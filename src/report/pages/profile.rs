@@ -2,7 +2,7 @@
 
 use super::add_figure;
 use crate::analysis::slow_cores::lost_share;
-use crate::record::{CoreResult, CpuSet, NumaCell, Record, SlowCause, SlowScope};
+use crate::record::{CoreResult, CpuSet, NumaCell, NumaNode, Record, SlowCause, SlowScope};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
@@ -17,7 +17,11 @@ pub fn add_core_answer(document: &mut Document, record: &Record) {
     }
     if record.cores.iter().all(|core| !core.slow) {
         let alone = if record.cores.len() == 1 { " With one core there is nothing to compare it with." } else { "" };
-        document.answer(format!("No core is slow or shared, of {} tested.{alone}", count(record.cores.len(), "core")));
+        let tested = count(record.cores.len(), "core");
+        document.answer(match record.is_throttled() {
+            true => format!("No core is slow, of {tested} tested. The CPU quota hides whether any is shared."),
+            false => format!("No core is slow or shared, of {tested} tested.{alone}"),
+        });
     }
     for cause in [SlowCause::Shared, SlowCause::Arithmetic, SlowCause::Bandwidth] {
         for (scope, extent) in
@@ -70,6 +74,7 @@ pub fn add(document: &mut Document, record: &Record) {
             curve.negligible_bytes.map(|enough| format!(", and loses under 5% above {} per core.", size(enough))),
         );
         document.text(text);
+        add_figure(document, record, Kind::Sizes);
         let near = |bytes: u64| curve.points.iter().rfind(|point| point.bytes_per_core <= bytes);
         let levels = (1..)
             .zip(&curve.cache_bytes_per_core)
@@ -81,7 +86,6 @@ pub fn add(document: &mut Document, record: &Record) {
             &["Level, per core", "Working set per core", "Triad GB/s"],
             levels.chain([("memory".into(), curve.points.last())]).filter_map(row),
         ));
-        add_figure(document, record, Kind::Sizes);
     }
     if let Some(latency) = &record.latency {
         document.heading("Latency");
@@ -92,14 +96,18 @@ pub fn add(document: &mut Document, record: &Record) {
         document.text(format!("A load from memory takes {} ns when idle{loaded}.", number(latency.idle_ns)));
         add_figure(document, record, Kind::Latency);
     }
-    if !record.numa_matrix.is_empty() {
+    if record.numa_matrix.len() > 1 {
+        let cells = record.numa_cells();
         document.heading("NUMA matrix");
-        document.table(matrix(&record.numa_matrix, "Read GB/s", |it| it.gbs));
-        document.table(matrix(&record.numa_matrix, "Latency ns", |it| it.latency_ns));
         add_figure(document, record, Kind::Numa);
+        document.table(matrix(&cells, "Read GB/s", |it| it.gbs).folded("Read bandwidth, as a table"));
+        document.table(matrix(&cells, "Latency ns", |it| it.latency_ns).folded("Latency, as a table"));
+        let kind = |node: &NumaNode| Some(format!("Memory {} is {}.", node.id, node.kind?));
+        document.list(None, record.machine.topology.numa_nodes.iter().filter_map(kind));
     }
     if !record.cores.is_empty() {
         document.heading("Cores");
+        add_figure(document, record, Kind::Cores);
         let row = |core: &CoreResult| {
             let rates = [&core.alone, &core.together].map(|rounds| {
                 [
@@ -127,7 +135,6 @@ pub fn add(document: &mut Document, record: &Record) {
             "Time lost",
             "Finding",
         ];
-        document.table(Table::new(&header, record.cores.iter().map(row)));
-        add_figure(document, record, Kind::Cores);
+        document.table(Table::new(&header, record.cores.iter().map(row)).folded("Each core, as a table"));
     }
 }

@@ -1,6 +1,6 @@
 //! The layout of a node.
 
-use crate::record::{CpuSet, Machine};
+use crate::record::{CpuSet, Machine, NumaNode, Peak};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::text::{count, size};
@@ -10,7 +10,7 @@ pub fn hwloc_remark(agrees: bool, counts: impl std::fmt::Display) -> String {
     if agrees { "hwloc agrees.".into() } else { format!("hwloc differs: {counts}.") }
 }
 
-pub fn page(machine: &Machine) -> Document {
+pub fn page(machine: &Machine, peak: &Peak) -> Document {
     let topology = &machine.topology;
     let mut document = Document::new("Topology");
     let parts = [
@@ -27,7 +27,9 @@ pub fn page(machine: &Machine) -> Document {
     };
     let mut rows: Vec<_> =
         topology.packages.iter().map(|package| row(format!("socket{}", package.id), &package.cpus, None)).collect();
-    rows.extend(topology.numa_nodes.iter().map(|node| row(format!("numa{}", node.id), &node.cpus, node.memory_bytes)));
+    let name =
+        |node: &NumaNode| format!("numa{}{}", node.id, node.kind.map_or(String::new(), |kind| format!(" ({kind})")));
+    rows.extend(topology.numa_nodes.iter().map(|node| row(name(node), &node.cpus, node.memory_bytes)));
     rows.extend(topology.caches_at(3).map(|(cpus, bytes)| row("L3 group".into(), cpus, bytes)));
     let kinds = topology.core_kinds.iter().enumerate().filter(|_| topology.core_kinds.len() > 1);
     rows.extend(
@@ -50,5 +52,6 @@ pub fn page(machine: &Machine) -> Document {
         topology.assumed.then(|| "sysfs is hidden, so this layout is assumed.".into()),
     ];
     document.list(None, notes.into_iter().flatten());
+    super::peak::add_in_detail(&mut document, peak);
     document
 }

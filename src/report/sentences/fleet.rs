@@ -14,7 +14,9 @@ impl Display for SlowSocket {
 impl Display for Cause {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
-            Self::Differs { own, usual } => write!(out, "{} is {own}, where most have {usual}", own.name()),
+            Self::Differs { own, usual } => {
+                write!(out, "{} is {own}, where the others mostly have {usual}", own.name())
+            }
             Self::Warned(warning) => write!(out, "{warning}"),
             Self::OnlyThese(sockets) => {
                 let sockets: Vec<String> = sockets.iter().map(ToString::to_string).collect();

@@ -88,7 +88,7 @@ impl Display for LogFinding {
                 let what = match kind {
                     LogKind::Stream => "`make streams`",
                     LogKind::Petsc => "log",
-                    LogKind::Likwid | LogKind::Perf => "run",
+                    LogKind::Likwid | LogKind::Perf | LogKind::Dimms => "run",
                 };
                 write!(out, "The file holds more than one {what}; only the first was read.")
             }

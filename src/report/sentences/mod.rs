@@ -3,9 +3,11 @@
 mod advice;
 mod counters;
 mod curves;
+mod dimms;
 pub mod estimate;
 mod evidence;
 mod fleet;
+mod health;
 mod logs;
 mod names;
 mod warnings;

@@ -1,7 +1,9 @@
 //! What things are called.
 
 use crate::measure::Activity;
-use crate::record::{Ceiling, Difference, Hardware, MemoryLimit, PathName, ReferenceSource, Setting, Source, Task};
+use crate::record::{
+    Ceiling, Difference, Hardware, MemoryKind, MemoryLimit, PathName, ReferenceSource, Setting, Source, Task,
+};
 use crate::report::wording::{domain_name, is_range};
 use crate::text::{count, gbs, number, size};
 use std::fmt::{Display, Formatter, Result};
@@ -14,6 +16,17 @@ impl Display for Source {
             Self::User => "counted by the events given with --event",
             Self::Resctrl => "estimated by resctrl's bandwidth monitoring",
             Self::CoreMisses => "estimated from last-level misses, a lower bound",
+        })
+    }
+}
+
+impl Display for MemoryKind {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        out.write_str(match self {
+            Self::Hbm => "HBM",
+            Self::Cxl => "CXL memory",
+            Self::Persistent => "persistent memory",
+            Self::Gpu => "GPU memory",
         })
     }
 }
@@ -55,7 +68,8 @@ impl Display for PathName {
             }
             Self::UsedLinks { groups: 1, socket } => write!(out, "one L3 group's link on socket {socket}"),
             Self::UsedLinks { groups, socket } => write!(out, "the links of {groups} L3 groups on socket {socket}"),
-            Self::Coreless(node) => write!(out, "the memory of NUMA node {node} (HBM or CXL)"),
+            Self::Coreless(node, Some(kind)) => write!(out, "the {kind} of NUMA node {node}"),
+            Self::Coreless(node, None) => write!(out, "the memory of NUMA node {node} (HBM or CXL)"),
             Self::Both(first, second) => write!(out, "{first} and {second}"),
         }
     }
@@ -87,6 +101,8 @@ impl Setting {
             Self::AllowedCpus(_) => "CPUs allowed",
             Self::ArrayBytes(_) => "array size",
             Self::LiveChannels(_) => "live memory channels",
+            Self::Threads(_) => "thread count",
+            Self::Dimms(_) => "DIMM population",
             Self::Version(_) => "memsat",
         }
     }
@@ -103,6 +119,8 @@ impl Display for Setting {
             Self::MemoryGib(Some(gib)) => write!(out, "{gib} GiB"),
             Self::QuotaMillicores(Some(quota)) => write!(out, "{} cores", *quota as f64 / 1e3),
             Self::QuotaMillicores(None) => out.write_str("none"),
+            Self::Threads(Some(threads)) => write!(out, "{threads}"),
+            Self::Dimms(Some((channels, mts))) => write!(out, "{} at {mts} MT/s", count(*channels, "channel")),
             Self::ArrayBytes(Some(bytes)) => out.write_str(&size(*bytes)),
             Self::LiveChannels(live) if !live.is_empty() => {
                 out.write_str(&live.iter().map(usize::to_string).collect::<Vec<_>>().join("+"))

@@ -15,7 +15,7 @@ type Subject<'a> = ([&'a str; 4], [Option<u64>; 2]);
 type Value<'a> = (&'a str, Option<f64>, &'a str, &'a str);
 
 /// A spreadsheet would run a cell that starts like a formula.
-fn as_text(cell: &str) -> String {
+pub fn as_text(cell: &str) -> String {
     let cell = one_line(cell);
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }

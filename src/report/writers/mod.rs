@@ -5,4 +5,5 @@ pub mod csv;
 pub mod html;
 pub mod live;
 pub mod markdown;
+pub mod metrics;
 pub mod terminal;

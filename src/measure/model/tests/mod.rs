@@ -3,6 +3,7 @@
 mod answers;
 mod applications;
 mod disturbances;
+mod health;
 mod truth;
 
 use crate::record::{Domain, Record, Saturation};
