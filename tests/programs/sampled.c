@@ -1,6 +1,8 @@
 // Samples the loops of known.c by a signal, which an emulator can do: sampled KIND. It writes words to stdout: the bytes
 // loaded in each second, the code's address and size, the code, and each sample's time, address, 32 registers and stack.
-#define N (3 << 20)
+// A strided pass must last for several samples, on a fast host too.
+static long elements = 3 << 20;
+#define N elements
 #define main known_main
 #include "known.c"
 #undef main
@@ -31,6 +33,7 @@ static void sample(int signal, siginfo_t *details, void *context) {
 
 int main(int count, char **words) {
     if (count != 2) return 2;
+    if (!strcmp(words[1], "strided")) elements *= 8;
     struct data data = prepare(words[1], 1);
     timer_t timer;
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = sample, .sa_flags = SA_SIGINFO}, NULL);
