@@ -21,7 +21,9 @@ const DIMM_WIDTHS: [u32; 3] = [64, 72, 80];
 pub fn kind(modules: &[&Slot]) -> Result<&'static str, NoPeak> {
     let of = |slot: &Slot| match slot.kind.as_str() {
         // Older versions of udev and dmidecode have no names for the fifth generation.
-        "<OUT OF SPEC>" if slot.width_bits >= Some(64) && slot.rated_mts >= Some(4000) => Some("DDR5"),
+        "<OUT OF SPEC>" if slot.width_bits >= Some(64) && slot.rated_mts.max(slot.configured_mts) >= Some(4000) => {
+            Some("DDR5")
+        }
         kind => SPEEDS.iter().map(|(known, _)| *known).find(|&known| known == kind),
     };
     let first = modules.first().and_then(|slot| of(slot));
