@@ -33,8 +33,10 @@ for ((job = 0; job < count; job++)); do
     until [ "$(running jacobi_mpi)" = 2 ]; do sleep 0.02; done
     sleep "0.$((job % 7))"
     ${ways[job % ${#ways[@]}]}
-    wait $launcher
     until [ "$(running 'jacobi_mpi|memsat|watch')" = 0 ]; do sleep 0.05; done
+    # Open MPI's launcher now and then deadlocks after its ranks have gone.
+    timeout 60 tail --pid=$launcher --sleep-interval=0.05 --follow /dev/null || kill -KILL $launcher
+    wait $launcher
 done 2> jobs.log
 find /dev/shm temporary -mindepth 1 -maxdepth 1
 tail -n +2 /proc/sysvipc/shm
