@@ -218,6 +218,13 @@ impl Bench {
             let [watched, alone] = self.in_turns([&|| rate("memsat check --reference $FIXTURE --"), &|| rate("")]);
             report(&format!("on all cores under `check`, against alone: {what}"), &watched, &alone);
         }
+        self.sandbox.sh("gcc -O3 -fopenmp $PROJECT/benches/turns.c -o turns").ok();
+        let turns = format!("OMP_PROC_BIND=true memsat check --reference $FIXTURE -- ./turns {}", 5 * self.pairs);
+        let pairs = self.sandbox.sh(&turns).ok().out;
+        let pair =
+            |line: &str| line.split_once(' ').and_then(|(a, b)| a.parse::<f64>().ok().zip(b.parse::<f64>().ok()));
+        let (watched, unwatched): (Vec<_>, Vec<_>) = pairs.lines().map_while(pair).unzip();
+        report("a long triad on all cores, watched and not in turns, MB/s", &watched, &unwatched);
         let flags = "-DLIKWID_PERFMON -Im/include -Lm/lib -Wl,-rpath,$PWD/m/lib -llikwid";
         self.sandbox
             .sh(&format!("memsat markers m && gcc -O2 -fopenmp $PROJECT/benches/markers.c -o marked {flags}"))

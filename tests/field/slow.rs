@@ -34,7 +34,7 @@ fn the_experiment_clears_the_innocent_and_convicts_no_impostor() {
         assert_ne!(verdict(&format!("--scale -- ./impostors {kind}")), "saturated");
     }
     if sandbox.sh("memsat doctor --json").json()["counters"]["obstacle"].is_object() {
-        assert_eq!(verdict("-- ./jacobi"), "inconclusive");
+        assert_eq!(verdict("--no-sampling -- ./jacobi"), "inconclusive");
     }
 }
 
