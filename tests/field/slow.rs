@@ -68,7 +68,9 @@ fn a_real_petsc_solve_agrees_with_our_axpy() {
         let ours = sandbox.sh("memsat stream --threads 2 --kernel axpy --size 320MB --json").json();
         [petsc, number(&ours["stream"][0]["kernels"][0]["mean_gbs"])]
     };
-    let [petsc, ours] = (0..3).map(pair).fold([0.0; 2], |sum, pair| [sum[0] + pair[0] / 3.0, sum[1] + pair[1] / 3.0]);
+    // On a shared host, either figure varies by 20% from run to run.
+    let pairs = [(); 10].map(pair);
+    let [petsc, ours] = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).sum::<f64>() / pairs.len() as f64);
     assert_near(petsc, ours, 0.25, "VecAXPY against axpy");
 }
 
