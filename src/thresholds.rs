@@ -142,8 +142,10 @@ pub const CLEARING_SLOPE: f64 = 0.85;
 /// What a method may find of a kernel's known traffic, and still be trusted.
 pub const GAUGE_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
 /// Of what a core can load: code that loads this much is held back by it. Scalar stencils and sparse products reach
-/// over a half and scalar tiles a third; code that computes stays under a fifth.
-pub const MEMORY_BOUND: f64 = 0.25;
+/// a half on a slow core and a quarter on a fast one; code that computes stays under a fifth.
+pub const MEMORY_BOUND: f64 = 0.22;
+/// Of what the cores can load: memory and computing may both matter.
+pub const MIXED_BOUND: std::ops::Range<f64> = 0.15..0.3;
 /// Of what a core can load: below it, strides are served by the cache.
 pub const SOME_LOAD: f64 = 0.03;
 /// Of the CPU time. From here waiting is the thing to mend, whatever the others do.

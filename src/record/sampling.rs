@@ -18,6 +18,7 @@ choices! {
         /// Code with calls, or with no loop, whose accesses were seen only in part.
         #[default]
         Partial,
+        /// It waits for single lines, or for short pieces of rows, that are a fixed distance apart.
         Strided,
         /// It hops about in more data than the cache holds, at a pace that is not known.
         Unpaced,

@@ -63,8 +63,9 @@ fn loops_of_known_traffic() {
         for run in 0..runs {
             let (build, setting) = (run % 4, (offset + run + run / 4) % 4);
             let (threads, pages) = (1 + setting % 2, ["huge", "small"][setting / 2]);
-            let (out, check) =
-                check(&sandbox, &format!("OMP_NUM_THREADS={threads}"), &format!("./known{build} {kind} 2 {pages}"));
+            // In a shorter run, the shuffle before a chase can count as a phase of the work.
+            let command = format!("./known{build} {kind} {} {pages}", if kind == "chased" { 5 } else { 2 });
+            let (out, check) = check(&sandbox, &format!("OMP_NUM_THREADS={threads}"), &command);
             let (truth, [loaded, low, high]) = (out.trim().parse::<f64>().unwrap(), rates(&check));
             let is_near = match truth {
                 0.0 => loaded < 0.1,

@@ -22,7 +22,7 @@ mod tests;
 pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
 
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Bound, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
+use crate::record::{Advice, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
 use estimate::Estimates;
 use opinion::Opinion;
 use path::Paths;
@@ -46,8 +46,7 @@ pub(super) fn judge(record: &mut Record) {
         gaps::withhold(&mut check);
         opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));
     }
-    let is_bound_known = check.estimate.is_some() && check.bound != Bound::Unknown;
-    let mut advice = Vec::from_iter(is_bound_known.then_some(Advice::Relieve(check.bound)));
+    let mut advice = Vec::from_iter(relief::of_bound(&check));
     if let Some(job) = check.job.as_ref().filter(|_| record.stream.is_empty()) {
         advice.push(Advice::JudgeTheJobLater { folder: job.folder.clone() });
     }

@@ -1,9 +1,18 @@
-//! What could be done about a saturated memory.
+//! What could be done about a saturated memory, or another bound.
 
 use super::path::{MemoryPath, Paths};
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Check, Phase, Sample, Verdict};
-use crate::thresholds::{IDLE_CORES, NEARLY_ALL, SOME_CORES};
+use crate::record::{Advice, Bound, Check, Phase, Sample, Verdict};
+use crate::thresholds::{IDLE_CORES, MIXED_BOUND, NEARLY_ALL, SOME_CORES};
+
+pub fn of_bound(check: &Check) -> Option<Advice> {
+    let is_mixed = check.estimate.as_ref()?.of_cores.is_some_and(|share| MIXED_BOUND.contains(&share));
+    match check.bound {
+        Bound::Unknown => None,
+        Bound::Compute | Bound::CoreBandwidth if is_mixed => Some(Advice::RelieveMemoryAndComputing),
+        bound => Some(Advice::Relieve(bound)),
+    }
+}
 
 /// The longest saturated phase, unless it is the whole run.
 pub fn when_it_ran(check: &Check, phases: &[Phase]) -> Option<Advice> {

@@ -127,11 +127,13 @@ impl<'a> Burst<'a> {
                     if let Some((rate, pace)) = iteration_rate.zip(pace).filter(|_| sightings[0].operand.stride == 0) {
                         density.share = (rate * LINE as f64 / pace).min(1.0);
                     }
-                    let pattern = if density.is_strided { Pattern::Strided } else { Pattern::Contiguous };
-                    sightings
-                        .iter()
-                        .filter(|it| !density.is_strided || it.operand.is_awaited)
-                        .for_each(|it| self.slots[it.sample].shows(pattern));
+                    for sighting in sightings.iter() {
+                        if density.outruns_prefetcher && sighting.operand.is_awaited {
+                            self.slots[sighting.sample].shows(Pattern::Strided);
+                        } else if !density.is_strided {
+                            self.slots[sighting.sample].shows(Pattern::Contiguous);
+                        }
+                    }
                     steps.into_iter().for_each(|step| self.enter_step(step, density));
                 }
             }

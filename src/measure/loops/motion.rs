@@ -16,6 +16,8 @@ pub const STEADY: f64 = 1.6;
 pub const JUMP: f64 = 2.5;
 /// Of a range: one that is touched this densely is loaded whole.
 const NEARLY_DENSE: f64 = 0.8;
+/// A shorter piece of a row has ended before the prefetcher is up to speed.
+const PREFETCHED_BYTES: f64 = 4096.0;
 
 pub struct Sighting<'a> {
     pub sample: usize,
@@ -106,10 +108,12 @@ pub struct Density {
     /// The distance at which the touched parts recur.
     period: u64,
     pub is_strided: bool,
+    /// It touches single lines, or short pieces of rows.
+    pub outruns_prefetcher: bool,
 }
 
 impl Density {
-    pub const WHOLE: Self = Self { share: 1.0, period: 0, is_strided: false };
+    pub const WHOLE: Self = Self { share: 1.0, period: 0, is_strided: false, outruns_prefetcher: false };
 
     pub fn of(steps: &[Step]) -> Self {
         let Some(operand) = steps.first().map(|step| step.to.operand) else { return Self::WHOLE };
@@ -117,7 +121,7 @@ impl Density {
         let touched = (operand.line_count() * LINE) as f64 / stride.max(1) as f64;
         // The prefetcher fetches a line's neighbour with it.
         if touched < NEARLY_DENSE / 2.0 {
-            return Self { share: touched, period: stride, is_strided: true };
+            return Self { share: touched, period: stride, is_strided: true, outruns_prefetcher: true };
         }
         Self::of_rows(steps).unwrap_or(Self::WHOLE)
     }
@@ -134,8 +138,13 @@ impl Density {
         let period = apart.iter().copied().reduce(greatest_divisor).filter(|_| apart.len() >= 2 * FEWEST_STEPS)?;
         // Short rows share their lines, with each other and with the loop that does a row's remainder.
         let skips_lines = period as f64 - length >= LINE as f64;
-        Some(Self { share: length / period as f64, period, is_strided: false })
-            .filter(|it| skips_lines && it.share < NEARLY_DENSE)
+        Some(Self {
+            share: length / period as f64,
+            period,
+            is_strided: false,
+            outruns_prefetcher: length < PREFETCHED_BYTES,
+        })
+        .filter(|it| skips_lines && it.share < NEARLY_DENSE)
     }
 
     pub fn at_most(self, share: f64) -> Self {

@@ -78,6 +78,21 @@ fn a_tile_counts_whole_when_its_rows_take_turns_in_copies_of_a_loop_of_two_itera
 }
 
 #[test]
+fn a_loop_that_waits_for_short_pieces_of_rows_is_strided() {
+    let pattern = |piece_bytes: u64| {
+        let (row_bytes, mut random) = (8 * piece_bytes, fastrand::Rng::with_seed(6));
+        let in_piece = |index: u64| {
+            let start = row_bytes * (400 * index + random.u64(..20));
+            let mut tick = tick(index, CODE + 5, start + 8 * random.u64(..piece_bytes / 8 - 2));
+            tick.2[2] = start + piece_bytes;
+            tick
+        };
+        summary(&follow(Isa::X86, (CODE, &ADD), &Vec::from_iter((0..110).map(in_piece)), 20e6)).2
+    };
+    assert_eq!([pattern(2048), pattern(16384)], [Pattern::Strided, Pattern::Contiguous]);
+}
+
+#[test]
 fn a_stride_loads_only_the_lines_that_it_touches() {
     // addsd xmm0, [rsi+rax]; add rax, 4096; cmp rax, rcx; jne
     let code = b"\xf2\x0f\x58\x04\x06\x48\x05\x00\x10\x00\x00\x48\x39\xc8\x75\xf0";

@@ -346,6 +346,7 @@ pub enum Advice {
     },
 
     Relieve(Bound),
+    RelieveMemoryAndComputing,
     AllowSampling,
 
     BindWider,

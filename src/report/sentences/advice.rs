@@ -58,6 +58,9 @@ impl Display for Advice {
             Self::AllowCores(cores) => &format!("Allow at least {cores} cores of one NUMA domain."),
             Self::Answer(objection) => answer(*objection),
             Self::Relieve(bound) => super::estimate::relief(*bound),
+            Self::RelieveMemoryAndComputing => {
+                "It is near the line between memory-bound and compute-bound, so both may matter: try vectorisation, and moving fewer bytes."
+            }
             Self::AllowSampling => {
                 "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
             }

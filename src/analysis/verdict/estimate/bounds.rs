@@ -15,7 +15,8 @@ fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bou
     let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= MEMORY_BOUND * usual_gbs;
     // On a crowded memory, no core can load what it could alone.
     let slowdown = moment.slowdown.map(|it| it.usual).filter(|&it| it >= CROWDED);
-    let loads_much = rate.on_core() >= MEMORY_BOUND * core.gbs / slowdown.unwrap_or(1.0);
+    // Writing back a line that it has loaded does not hold a core up a second time.
+    let loads_much = rate.loaded.max(rate.written) >= MEMORY_BOUND * core.gbs / slowdown.unwrap_or(1.0);
     let crowds_itself = slowdown.is_some() && moment.working_cores() >= CROWDING_CORES && !moment.has_other_load;
     if is_full && takes_its_share || loads_much && crowds_itself && limit.is_none() {
         Some(Bound::Bandwidth)

@@ -56,6 +56,9 @@ fn each_pattern_has_its_bound_and_its_own_advice() {
     let cases = [
         (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "Faster arithmetic will not help"),
         (2.0, doing(1, Contiguous, 1.0, 0.5), Bound::Compute, "Faster memory will not help"),
+        (2.0, Usage { written_gbs: 1.7, ..doing(1, Contiguous, 1.0, 1.7) }, Bound::Compute, "both may matter"),
+        (2.0, doing(1, Contiguous, 1.0, 2.5), Bound::CoreBandwidth, "both may matter"),
+        (2.0, Usage { written_gbs: 8.0, ..doing(1, Contiguous, 1.0, 0.0) }, Bound::CoreBandwidth, "Faster arithmetic"),
         (2.0, doing(1, Scattered, 1.0, 4.0), Bound::Latency, "prefetch"),
         (2.0, doing(1, Strided, 1.0, 1.0), Bound::Latency, "prefetch"),
         (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting, "Balance the work"),
