@@ -208,6 +208,8 @@ pub const HALF_FILLS: f64 = 0.85;
 /// Twins agree within a few percent, and one channel of eight is 12%. A guest's neighbours take more, unseen.
 pub const HEALTH_TOLERANCE: f64 = 0.1;
 pub const GUEST_TOLERANCE: f64 = 0.15;
+/// Of a guest's bandwidth, which a busy host takes for seconds on end with no stolen time to show for it.
+pub const NEIGHBOURS_MAY_TAKE: f64 = 0.4;
 /// Of its peers' speed, under which no turbo bin takes a core.
 pub const FAULTY_CORE: f64 = 0.7;
 /// The quiet rounds that must all show a fault.

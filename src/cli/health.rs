@@ -10,7 +10,7 @@ use crate::measure::{Bench, health};
 use crate::plan::HealthPlan;
 use crate::record::{Health, Record};
 use crate::report::{notes, pages};
-use crate::thresholds::{GUEST_TOLERANCE, HEALTH_TOLERANCE};
+use crate::thresholds::{GUEST_TOLERANCE, HEALTH_TOLERANCE, NEIGHBOURS_MAY_TAKE};
 use anyhow::anyhow;
 use serde_json::json;
 use std::path::PathBuf;
@@ -27,7 +27,8 @@ pub struct Args {
     /// A record of `run` or `health` on this kind of node, or a folder of hosts
     #[arg(long, value_name = "RECORD")]
     baseline: Option<PathBuf>,
-    /// How far a socket may fall short of its twin or the baseline [default: 10%; in a virtual machine 15%]
+    /// How far a socket may fall short of its twin or the baseline [default: 10%; in a virtual machine 40%, and from 15% it
+    /// is not tested]
     #[arg(long, value_parser = values::share)]
     tolerance: Option<f64>,
     /// The size of each of the three arrays, in each NUMA domain [default: four times the cache]
@@ -63,8 +64,12 @@ fn test(args: &Args, mut blank: Record, room: Room, bench: &mut dyn Bench) -> Ou
     if baseline.iter().flat_map(|it| &it.health).any(|found| found.healthy == Some(false)) {
         console::warn(notes::BASELINE_FAULTY);
     }
-    let usual = if machine.settings.virtual_machine { GUEST_TOLERANCE } else { HEALTH_TOLERANCE };
-    blank.health = Some(Health { tolerance: args.tolerance.unwrap_or(usual), ..Health::default() });
+    let is_guest = machine.settings.virtual_machine;
+    blank.health = Some(Health {
+        tolerance: args.tolerance.unwrap_or(if is_guest { GUEST_TOLERANCE } else { HEALTH_TOLERANCE }),
+        neighbours_may_take: (is_guest && args.tolerance.is_none()).then_some(NEIGHBOURS_MAY_TAKE),
+        ..Health::default()
+    });
     let plan = HealthPlan::new(&machine, room, args.size, baseline.as_ref());
     if let (Ok(plan), Some(baseline)) = (&plan, &baseline)
         && !plan.enter_baseline(&mut blank, baseline)

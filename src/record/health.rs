@@ -16,6 +16,8 @@ data! {
         pub domains: Vec<DomainHealth>,
         /// How far a domain may fall short of its twin or its baseline.
         pub tolerance: f64,
+        /// In a virtual machine with no tolerance given: a shortfall up to this may be other guests' doing, and is no fault.
+        pub neighbours_may_take: Option<f64>,
         pub baseline: Vec<Expected>,
         /// What else ran while memsat slept: before the test, and after a doubtful one.
         pub idle: Vec<Load>,

@@ -32,6 +32,11 @@ fn quiet_rounds(record: &Record, domain: Domain) -> usize {
     visits.filter(|visit| !load::disturbs(&visit.load)).count()
 }
 
+fn may_be_neighbours(health: &Health, fault: &Fault) -> bool {
+    let (Sign::BelowTwin { share, .. } | Sign::BelowBaseline { share, .. }) = fault.sign else { return false };
+    health.neighbours_may_take.is_some_and(|taken| share >= 1.0 - taken)
+}
+
 fn obstacle(record: &Record, health: &Health, suspicions: &[Fault]) -> Option<Untested> {
     if let Some(idle) = health.idle.last().filter(|idle| is_busy(idle)) {
         return Some(Untested::Busy { cores: idle.other_cores });
@@ -44,11 +49,12 @@ fn obstacle(record: &Record, health: &Health, suspicions: &[Fault]) -> Option<Un
     }
     let is_unconfirmed = suspicions.iter().any(|fault| quiet_rounds(record, fault.domain) < CONFIRMING_ROUNDS);
     let flaws = record.stream.iter().flat_map(|reference| reference.flaws.iter().copied());
-    flaws
+    let flaw = flaws
         .chain(is_unconfirmed.then_some(Flaw::Disturbed))
         .chain((!record.complete).then_some(Flaw::Incomplete))
-        .next()
-        .map(Untested::Unfit)
+        .next();
+    let excused = suspicions.first().filter(|_| suspicions.iter().all(|fault| may_be_neighbours(health, fault)));
+    flaw.map(Untested::Unfit).or(excused.cloned().map(Untested::Neighbours))
 }
 
 pub fn judge(record: &mut Record) {

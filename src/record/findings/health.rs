@@ -36,6 +36,7 @@ pub enum Sign {
 pub enum Untested {
     Busy { cores: f64 },
     Quota,
+    Neighbours(Fault),
     Unfit(Flaw),
     Failed(String),
 }

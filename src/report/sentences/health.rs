@@ -35,6 +35,9 @@ impl Display for Untested {
         match self {
             Self::Busy { cores } => write!(out, "other processes keep {} cores busy", number(*cores)),
             Self::Quota => write!(out, "a CPU quota would hold the test back"),
+            Self::Neighbours(fault) => {
+                write!(out, "{fault}, which other guests of its host can cause; give --tolerance to make that a fault")
+            }
             Self::Unfit(flaw) => write!(out, "{flaw}"),
             Self::Failed(error) => write!(out, "{error}"),
         }

@@ -93,6 +93,20 @@ fn a_baseline_excuses_sockets_that_were_built_unlike_and_records_of_the_test_can
 }
 
 #[test]
+fn a_guest_is_not_drained_for_what_its_neighbours_may_have_taken() {
+    let baseline = test(&monolithic());
+    let as_guest = |factor: f64| {
+        let mut record =
+            test_with(&ModelNode { socket_factors: vec![factor; 2], ..monolithic() }, Some(&baseline), None);
+        record.health.as_mut().unwrap().neighbours_may_take = Some(crate::thresholds::NEIGHBOURS_MAY_TAKE);
+        crate::analysis::derive(&mut record);
+        record.health.unwrap()
+    };
+    assert_eq!([1.0, 0.7, 0.5].map(|factor| as_guest(factor).healthy), [Some(true), None, Some(false)]);
+    assert!(as_guest(0.7).not_tested.unwrap().to_string().contains("of the baseline, which other guests"));
+}
+
+#[test]
 fn a_slow_core_is_named() {
     let record = test(&ModelNode { faulty_cpus: "40".parse().unwrap(), ..monolithic() });
     assert!(faults(&record).contains(&(FaultKind::SlowCores, Domain::Socket(1))));
