@@ -251,12 +251,6 @@ impl Bench {
             "| merging 1,000 records, s | {:.2} | | |",
             seconds(|| drop(self.sandbox.sh("memsat report job").ok()))
         );
-        let row = "VecAXPY 1021815 1.0 2.2148e+01 2.1 1.89e+10 1.1 0.0e+00 0.0e+00 0.0e+00  2  4  0  0  0   2  4  0  0  0 207057\n";
-        let [large, small] = [100_000_000, 10_000_000].map(|bytes| {
-            self.sandbox.write("log", row.repeat(bytes / row.len()));
-            seconds(|| drop(self.sandbox.sh("memsat explain log").ok()))
-        });
-        println!("| reading 100 MB of PETSc rows against 10 MB, s | {large:.2} | {small:.2} | {:.1} |", large / small);
     }
 }
 

@@ -100,7 +100,7 @@ proptest! {
     fn logs(seed: u64) {
         let (mut rng, tables) = (Rng::with_seed(seed), crate::analysis::peak::tests::samples());
         for text in import::tests::SAMPLES.into_iter().chain(tables.iter().map(String::as_str)) {
-            if let Ok(mut log) = archive::log_from_text(&mutated(text, &mut rng), "log".as_ref()) {
+            if let Ok(mut log) = archive::log_from_text(mutated(text, &mut rng), "log".as_ref()) {
                 petsc::explain(&mut log, petsc::Context::default());
                 crate::analysis::logs::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
                 terminal::write(&pages::logs::logs(&[log], &[], None));
@@ -110,11 +110,13 @@ proptest! {
 
     #[test]
     fn curves(seed: u64) {
-        let text = mutated("Title\ncores;MB/s;time\n1;10.000,5;4\n2;19000;2\n2;19100;\n4;20000;1,9\n8;20000;2\n", &mut Rng::with_seed(seed));
-        for curve in import::curves::read(&text, None).unwrap_or_default() {
-            let knee = knee::of_curve(&curve);
-            prop_assert!(knee.knee_cores.is_none_or(|cores| curve.points.contains_key(&cores)));
-            terminal::write(&pages::logs::knee(&curve, &knee));
+        let mut rng = Rng::with_seed(seed);
+        for text in import::table::tests::SPELLINGS {
+            for curve in import::table::read(&mutated(text, &mut rng), &Default::default()).unwrap_or_default() {
+                let knee = knee::of_curve(&curve);
+                prop_assert!(knee.knee_cores.is_none_or(|cores| curve.points.contains_key(&cores)));
+                terminal::write(&pages::curves::knee(&curve, &knee, &crate::analysis::doubts::find(&curve)));
+            }
         }
     }
 

@@ -1,22 +1,44 @@
 //! Reading users' files as text, and the few ways of writing numbers that every part shares.
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::hash::Hasher;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-/// Reads a file, or stdin for `-`, of at most `limit` bytes.
+/// Reads a file, or stdin for `-`, of at most `limit` bytes once it is unpacked.
 pub fn read(path: &Path, limit: u64) -> Result<String> {
+    /// Room is made piece by piece, since doubling it would take twice the limit.
+    const PIECE: usize = 1 << 20;
     let name = path.display();
+    let unreadable = || format!("cannot read {name}");
     let too_large = || format!("{name} is over the limit of {}; cut it down to the part that matters", size(limit));
-    let file = std::fs::File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
-    let file = file.with_context(|| format!("cannot open {name}"))?;
-    ensure!(file.metadata()?.len() <= limit, too_large());
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    let mut source: Box<dyn BufRead> = if path == Path::new("-") {
+        Box::new(std::io::stdin().lock())
+    } else {
+        let file = std::fs::File::open(path).with_context(|| format!("cannot open {name}"))?;
+        ensure!(file.metadata()?.len() <= limit, too_large());
+        Box::new(BufReader::new(file))
+    };
+    let is_gzip = source.fill_buf().with_context(unreadable)?.starts_with(&[0x1f, 0x8b]);
+    let source: Box<dyn Read> = if is_gzip { Box::new(flate2::bufread::MultiGzDecoder::new(source)) } else { source };
+    let mut decoder =
+        DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(source);
     let mut bytes = Vec::new();
-    decoder.by_ref().take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes.len() as u64 <= limit, too_large());
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    loop {
+        bytes.reserve_exact(PIECE);
+        let length = decoder.by_ref().take(PIECE as u64).read_to_end(&mut bytes).with_context(unreadable)?;
+        ensure!(bytes.len() as u64 <= limit, too_large());
+        if length < PIECE {
+            break;
+        }
+    }
+    ensure!(
+        !bytes.iter().take(512).any(|&byte| byte == 0),
+        "{name} is a binary file; give the text that its program prints or exports"
+    );
+    bytes.shrink_to_fit();
+    String::from_utf8(bytes).with_context(unreadable)
 }
 
 /// Bytes in binary units, as caches and memory are sized.

@@ -230,3 +230,18 @@ pub const SEND_SECONDS: f64 = 20e-6;
 pub const LAUNCH_SECONDS: f64 = 30e-6;
 /// An event whose overall rate is under this share of the GPU's own spends most of its time waiting.
 pub const GPU_WAITING: f64 = 0.5;
+/// Of a counter log's highest second over its mean, from which it has phases.
+pub const PHASE_OVER_MEAN: f64 = 1.2;
+
+// Users' tables
+
+/// No core draws more, even from L1; and no memory gives less. The two are under a thousand apart, so they settle `12.500`.
+pub const FASTEST_CORE_GBS: f64 = 500.0;
+pub const SLOWEST_MEMORY_GBS: f64 = 0.51;
+/// Of a curve's first point. Contention may take a rate a little under it, but only a run time falls so far.
+pub const FALLS_LIKE_A_TIME: f64 = 0.7;
+pub const FALLS_SLIGHTLY: f64 = 0.95;
+/// Rows of one count that usually differ by this factor are no repeats.
+pub const OTHER_SERIES: f64 = 1.4;
+/// Times the cores: a problem that falls into the caches gains less than this.
+pub const BEYOND_ANY_SPEEDUP: f64 = 10.0;

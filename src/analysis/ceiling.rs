@@ -69,8 +69,13 @@ fn interpolate(knots: &[Mix], read_share: f64) -> Option<f64> {
 /// The ceiling for a share of reads, or the range over all mixes that read at least as much as they write.
 pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_share: Option<f64>) -> Option<Ceiling> {
     if reference.imported {
-        // STREAM counts 24 bytes for each element of triad, where the memory moved 24 or 32.
         let triad = reference.best("triad")?;
+        if triad.stores.is_some() {
+            // MLC's rates are the memory's own, and other mixes lie between its triad and its reads.
+            let rates = reference.kernels.iter().map(|kernel| kernel.best_gbs);
+            return Some(Ceiling { low: least(rates.clone())?, high: most(rates)? });
+        }
+        // STREAM counts 24 bytes for each element of triad, where the memory moved 24 or 32.
         return Some(Ceiling { low: triad.best_gbs, high: triad.best_gbs * 32.0 / 24.0 });
     }
     // Some CPUs skip the write-allocate read, so a model that includes it may not exceed what is certain.

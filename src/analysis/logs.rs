@@ -1,16 +1,77 @@
-//! What the logs of STREAM, LIKWID and perf show beyond their figures, and a STREAM log as a reference.
+//! What the logs of benchmarks and counters show beyond their figures, and a benchmark's log as a reference.
 
-use super::{knee, peak};
-use crate::record::logs::{Curve, Log, LogFinding, LogKind, Quantity};
-use crate::record::{CpuSet, Domain, Flaw, KernelResult, Knee, Machine, Record, Reference};
-use crate::thresholds::{BEYOND_CACHE, CACHE_PER_THREAD};
+use super::{ceiling, knee, peak, phases};
+use crate::record::curves::{Curve, Quantity, Reading};
+use crate::record::logs::{Interval, Log, LogFinding, LogKind};
+use crate::record::{CpuSet, Domain, Flaw, KernelResult, Knee, Machine, Record, Reference, Stores};
+use crate::thresholds::{BEYOND_CACHE, CACHE_PER_THREAD, PHASE_OVER_MEAN, PHASE_SECONDS, SATURATED};
 use std::collections::BTreeMap;
 
-/// Adds the peak of a table of DIMMs; the knee of a STREAM log's runs, and a doubt about small arrays.
+/// The stretches near the highest traffic that lasts a second, unless that is hardly above the mean.
+fn busy_phases(intervals: &[Interval], mean_mbs: f64) -> Vec<Interval> {
+    /// perf's intervals of a second are a little longer or shorter.
+    const NEARLY: f64 = 0.95;
+    let (lengths, rates): (Vec<f64>, Vec<f64>) = intervals.iter().map(|it| (it.seconds, it.mbs)).unzip();
+    let above = |mbs: f64| phases::of_lengths(&lengths, &rates, NEARLY * PHASE_SECONDS, mbs);
+    let Some(peak) = above(f64::INFINITY).peak.filter(|&peak| peak > PHASE_OVER_MEAN * mean_mbs) else {
+        return Vec::new();
+    };
+    let (inside, mut found, mut start) = (above(SATURATED * peak).inside, Vec::new(), 0);
+    for stretch in inside.chunk_by(|a, b| a == b) {
+        let own = &intervals[start..start + stretch.len()];
+        start += stretch.len();
+        // A window reaches the threshold with a quiet interval or two at its ends.
+        let is_busy = |interval: &Interval| interval.mbs >= peak / 2.0;
+        if let (true, Some(first), Some(last)) =
+            (stretch[0], own.iter().position(is_busy), own.iter().rposition(is_busy))
+        {
+            let seconds: f64 = own[first..=last].iter().map(|it| it.seconds).sum();
+            let megabytes: f64 = own[first..=last].iter().map(|it| it.mbs * it.seconds).sum();
+            found.push(Interval { start_s: own[first].start_s, seconds, mbs: megabytes / seconds });
+        }
+    }
+    found
+}
+
+fn add_phases(log: &mut Log) {
+    /// The report and the JSON are no place for more.
+    const KEPT: usize = 1000;
+    log.phases = busy_phases(&std::mem::take(&mut log.intervals), log.memory_bandwidth_mbs.unwrap_or(0.0));
+    if let Some(&phase) = log.phases.iter().max_by(|a, b| a.mbs.total_cmp(&b.mbs)) {
+        log.findings.insert(0, LogFinding::BusiestPhase { phase, phases: log.phases.len() }.into());
+    }
+    log.phases.truncate(KEPT);
+}
+
+/// Gives counts their rate, where the user knows the time that the log lacks.
+pub fn set_seconds(log: &mut Log, seconds: f64) {
+    if log.has(&LogFinding::NoElapsedTime) {
+        log.findings.retain(|finding| finding.found() != Some(&LogFinding::NoElapsedTime));
+        log.memory_bandwidth_mbs = log.counted_bytes.map(|bytes| bytes / seconds / 1e6);
+    }
+}
+
+/// Sets a whole node's counted traffic, at its busiest, beside the ceiling of a fit reference.
+pub fn set_against(log: &mut Log, reference: &Record) {
+    let is_counted = !log.partial && log.rates.iter().all(|rate| rate.counted);
+    let node = reference.reference(Domain::Node).filter(|node| node.flaws.is_empty() && is_counted);
+    let mbs = crate::stats::most(log.phases.iter().map(|phase| phase.mbs)).or(log.memory_bandwidth_mbs);
+    if let Some((mbs, ceiling)) = mbs.zip(node.and_then(|node| ceiling::for_mix(node, &[], false, None))) {
+        log.note(LogFinding::AgainstCeiling { gbs: mbs / 1e3, ceiling });
+    }
+}
+
+/// Adds the peak of a table of DIMMs, the phases of counts, the knee of STREAM runs, and a doubt about small arrays.
 pub fn conclude(log: &mut Log) {
     log.peak = log.dimms.as_ref().map(peak::of_table);
     log.peak_gbs = log.peak.as_ref().and_then(|peak| peak.peak_gbs);
-    if log.kind != LogKind::Stream {
+    add_phases(log);
+    let hbm =
+        log.rates.iter().find(|rate| ["HBM bandwidth", "MCDRAM Memory bandwidth"].contains(&rate.metric.as_str()));
+    if let Some(mbs) = hbm.map(|rate| rate.mbs).filter(|&mbs| mbs > 0.0 && Some(mbs) != log.memory_bandwidth_mbs) {
+        log.note(LogFinding::BesideHbm(mbs));
+    }
+    if ![LogKind::Stream, LogKind::Babelstream].contains(&log.kind) {
         return;
     }
     let threads = log.rates.iter().filter_map(|rate| rate.threads).max().unwrap_or(1) as u64;
@@ -30,12 +91,17 @@ pub fn stream_curve<'a>(logs: impl IntoIterator<Item = &'a Log>) -> Option<Curve
             points.entry(threads).or_default().push(rate.mbs / 1e3);
         }
     }
-    (points.len() > 1).then(|| Curve { name: "STREAM triad".into(), quantity: Quantity::Bandwidth, points })
+    let reading = Reading {
+        unit: Some("MB/s".into()),
+        rows: points.values().map(Vec::len).sum(),
+        ..Reading::new("threads", "Triad", Quantity::Bandwidth)
+    };
+    (points.len() > 1).then(|| Curve { name: "STREAM triad".into(), points, reading })
 }
 
 /// A concluded log's best triad as the reference of `machine`, shared evenly among its cores' domains.
 pub fn as_reference(log: &Log, machine: &Machine) -> Option<Record> {
-    let triads = log.rates.iter().filter(|rate| rate.metric == "Triad" && rate.mbs > 0.0);
+    let triads = log.rates.iter().filter(|rate| rate.metric == "Triad" && rate.mbs > 0.0 && log.gpu.is_none());
     let best = triads.max_by(|a, b| a.mbs.total_cmp(&b.mbs))?;
     let topology = &machine.topology;
     let mut flaws = Vec::new();
@@ -57,8 +123,17 @@ pub fn as_reference(log: &Log, machine: &Machine) -> Option<Record> {
         let share = if domain == Domain::Node { 1.0 } else { cpus.len() as f64 / topology.online.len() as f64 };
         let (gbs, knee) = (share * best.mbs / 1e3, log.knee.clone().unwrap_or_default());
         let part = |count: usize| (count as f64 * share).ceil() as usize;
-        let triad =
-            KernelResult { name: "triad".into(), best_gbs: gbs, mean_gbs: gbs, model_gbs: gbs, ..Default::default() };
+        let kernel = |name: &str, stores, gbs| KernelResult {
+            name: name.into(),
+            stores,
+            best_gbs: gbs,
+            mean_gbs: gbs,
+            model_gbs: gbs,
+            ..Default::default()
+        };
+        let mut kernels = vec![kernel("triad", (log.kind == LogKind::Mlc).then_some(Stores::Nontemporal), gbs)];
+        let reads = log.rates.iter().filter(|rate| rate.metric == "All reads").map(|rate| rate.mbs);
+        kernels.extend(crate::stats::most(reads).map(|mbs| kernel("load", None, share * mbs / 1e3)));
         // The knee of a socket filled in order counts the cores of its first domain alone.
         let knee_cores = if knee.domain_cores.is_some() { None } else { knee.knee_cores.map(part) };
         // If the runs stopped before the last domain was full, the best rate is not the node's.
@@ -69,7 +144,7 @@ pub fn as_reference(log: &Log, machine: &Machine) -> Option<Record> {
             domain_cores: topology.cores_in(&cpus),
             out_of_cache,
             imported: true,
-            kernels: vec![triad],
+            kernels,
             knee: if is_whole {
                 Knee { verdict: knee.verdict, knee_cores, reason: knee.reason, ..Knee::default() }
             } else {

@@ -3,6 +3,7 @@
 pub mod ceiling;
 pub mod channels;
 mod derive;
+pub mod doubts;
 mod fitness;
 pub mod fleet;
 pub mod health;

@@ -4,6 +4,7 @@ use super::ceiling;
 use super::references::{counts_are_checked, deciding_knee};
 use crate::record::logs::{EventValue, Fill, Imbalance, Log, LogFinding, NetworkBar, PetscEvent, RateStanding};
 use crate::record::{Ceiling, Domain, Record};
+use crate::stats::most;
 use crate::thresholds::{
     ABOVE_CEILING, BARRIER_STEP_SECONDS, CACHE_PER_THREAD, GPU_WAITING, LAUNCH_SECONDS, SATURATED, SEND_SECONDS,
     UNEQUAL_RANKS,
@@ -35,6 +36,11 @@ const TRAFFIC: [EventTraffic; 11] = [
     moves("VecNorm", Some(2.0), 4.0..=4.0),
     moves("MatMult", None, 6.0..=9.0),
 ];
+/// PETSc has a few hundred.
+const STAGE_EVENTS: usize = 1000;
+/// The least that a matrix takes: its values alone, as in block formats.
+const MATRIX_BYTES_PER_FLOP: f64 = 4.0;
+const MATRIX_SWEEPS: [&str; 5] = ["MatMult", "MatMultAdd", "MatMultTranspose", "MatSolve", "MatSOR"];
 /// Events that wait for other ranks although the log shows no message of theirs.
 const WAITING: [&str; 8] = ["Dot", "Norm", "End", "AssemblyBegin", "BuildTwoSided", "Reduce", "Barrier", "Scatter"];
 
@@ -64,10 +70,12 @@ impl Context<'_> {
         Some(Ceiling { low: one.low * nodes, high: one.high * nodes })
     }
 
-    fn cache_per_rank(&self, ranks: Option<u64>) -> Option<f64> {
-        let topology = &self.reference?.machine.topology;
-        Some(topology.cache_reach(&topology.online) as f64 * self.nodes(ranks)? / ranks? as f64)
-            .filter(|&bytes| bytes > 0.0)
+    fn cache_per_rank(&self, ranks: Option<u64>) -> f64 {
+        let share = |record: &Record| {
+            let topology = &record.machine.topology;
+            Some(topology.cache_reach(&topology.online) as f64 * self.nodes(ranks)? / ranks? as f64)
+        };
+        self.reference.and_then(share).filter(|&bytes| bytes > 0.0).unwrap_or(CACHE_PER_THREAD as f64)
     }
 }
 
@@ -88,25 +96,56 @@ fn imbalance(event: &PetscEvent) -> Option<Imbalance> {
     }
 }
 
+/// The bytes that one rank passes over in a call, for doubles.
+fn footprint(event: &PetscEvent) -> Option<f64> {
+    let bytes_per_flop = match TRAFFIC.iter().find(|it| it.name == event.name) {
+        // A vector that is written was read too: VecAXPY moves three vectors' bytes, and holds two.
+        Some(traffic) if event.name.starts_with("Vec") => traffic.bytes_per_flop.start().min(8.0),
+        Some(traffic) => *traffic.bytes_per_flop.start(),
+        None => MATRIX_SWEEPS.contains(&event.name.as_str()).then_some(MATRIX_BYTES_PER_FLOP)?,
+    };
+    (event.count > 0).then(|| bytes_per_flop * event.flop / event.count as f64)
+}
+
+/// What a rank touches between two calls: the largest matrix and the largest set of vectors in the event's stage.
+fn touched_between_calls(event: &PetscEvent, stage: &[PetscEvent]) -> Option<f64> {
+    // A solver has a few vector operations for each product; an event that is called less often seldom comes between.
+    let between =
+        |other: &PetscEvent| Some(footprint(other)? * (4.0 * other.count as f64 / event.count as f64).min(1.0));
+    let is_matrix = |it: &PetscEvent| it.name.starts_with("Mat");
+    let largest = |of_matrices: bool| {
+        most(stage.iter().take(STAGE_EVENTS).filter(|it| is_matrix(it) == of_matrices).filter_map(between))
+    };
+    footprint(event)?;
+    Some(largest(true).unwrap_or(0.0) + largest(false).unwrap_or(0.0))
+}
+
 /// Fills in the events' computed fields and the log's findings.
 pub fn explain(log: &mut Log, context: Context) {
     // Complex numbers log other flop counts, so only real ones are converted.
-    let scalar = Some(log.scalar_bytes.unwrap_or(8) as f64).filter(|&bytes| bytes <= 8.0);
+    let scalar = Some(log.scalar_bytes.unwrap_or(8) as f64).filter(|&bytes| bytes <= 8.0 && !log.has_complex_scalars);
     let ceiling = context.ceiling(log.ranks);
-    let cache = context.cache_per_rank(log.ranks).unwrap_or(CACHE_PER_THREAD as f64);
-    for event in &mut log.events {
+    let cache = context.cache_per_rank(log.ranks);
+    let stages = log.events.chunk_by(|a, b| a.stage == b.stage);
+    let touched: Vec<Option<f64>> =
+        stages.flat_map(|stage| stage.iter().map(|event| touched_between_calls(event, stage))).collect();
+    for (event, touched) in log.events.iter_mut().zip(touched) {
         event.imbalance = imbalance(event);
         let (Some(traffic), Some(scalar)) = (TRAFFIC.iter().find(|it| it.name == event.name), scalar) else { continue };
         if event.flop <= 0.0 || event.count == 0 {
             continue;
         }
-        let [least, most] = [traffic.bytes_per_flop.start(), traffic.bytes_per_flop.end()].map(|it| it * scalar / 8.0);
+        let least = if log.has_blocks && event.name == "MatMult" {
+            MATRIX_BYTES_PER_FLOP
+        } else {
+            *traffic.bytes_per_flop.start()
+        };
+        let [least, most] = [least, *traffic.bytes_per_flop.end()].map(|it| it * scalar / 8.0);
         event.gbs = event.mflops.map(|mflops| mflops * least / 1e3);
         event.gbs_high = event.mflops.map(|mflops| mflops * most / 1e3);
         let flop_per_call = event.flop / event.count as f64;
         event.vector_bytes = traffic.flop_per_element.map(|flop| scalar * flop_per_call / flop);
-        // VecAXPY moves three vectors' bytes and holds two; they must be twice the cache.
-        let fits_in_cache = flop_per_call * least < 3.0 * cache;
+        let fits_in_cache = touched.is_some_and(|bytes| bytes * scalar / 8.0 < 2.0 * cache);
         event.fits_in_cache = Some(fits_in_cache);
         if !fits_in_cache && !runs_on_gpu(event) {
             event.reference_share = event.gbs.zip(ceiling).map(|(gbs, ceiling)| gbs / ceiling.high);
@@ -134,12 +173,12 @@ fn bandwidth(log: &Log, context: Context) -> Option<LogFinding> {
     } else if event.fits_in_cache == Some(true) {
         RateStanding::InCache
     } else {
-        against_reference(gbs, log, context)
+        against_reference(gbs, footprint(event)? < context.cache_per_rank(log.ranks), log, context)
     };
     Some(LogFinding::EventRate { event: event.name.clone(), gbs, vector_bytes: event.vector_bytes?, standing })
 }
 
-fn against_reference(gbs: f64, log: &Log, context: Context) -> RateStanding {
+fn against_reference(gbs: f64, has_small_vectors: bool, log: &Log, context: Context) -> RateStanding {
     let Some(record) = context.reference else { return RateStanding::NoReference };
     let Some(node) = record.reference(Domain::Node) else { return RateStanding::NoReference };
     if let Some(&flaw) = node.flaws.first() {
@@ -149,6 +188,7 @@ fn against_reference(gbs: f64, log: &Log, context: Context) -> RateStanding {
     let is_limit = deciding_knee(node, counts_are_checked(record, &node.allowed)).saturates();
     let fill = match gbs / ceiling.high {
         share if share > ABOVE_CEILING => Fill::Impossible,
+        _ if has_small_vectors && gbs >= SATURATED * ceiling.low => Fill::PartlyCached,
         share if share >= SATURATED && is_limit => Fill::Saturated,
         share if share >= SATURATED => Fill::AtOwnLimit,
         _ if gbs >= SATURATED * ceiling.low => Fill::Perhaps,
@@ -236,7 +276,7 @@ mod tests {
     use crate::testing::{Node, reference_record};
 
     fn explained(rows: &str, ranks: u64, context: Context) -> Log {
-        let mut log = Log { ranks: Some(ranks), ..crate::import::log(rows, "log".as_ref()).unwrap() };
+        let mut log = Log { ranks: Some(ranks), ..crate::import::log(rows.into(), "log".as_ref()).unwrap() };
         explain(&mut log, context);
         log
     }
@@ -259,7 +299,7 @@ mod tests {
             ]
         );
         assert!(
-            ["2,485 GB/s", "74.0 kB per rank, fit in cache"]
+            ["2,485 GB/s", "74.0 kB per rank, and all that"]
                 .iter()
                 .all(|words| log.findings[0].to_string().contains(words)),
             "{:?}",
@@ -276,6 +316,30 @@ mod tests {
             |nodes| explained(row, 32, Context { reference: Some(&reference), nodes }).findings.remove(0).to_string();
         assert!(finding(Some(4)).contains("95% of the reference (120 GB/s), so memory is saturated"));
         assert!(finding(Some(8)).contains("does not saturate") && finding(None).contains("give --nodes"));
+    }
+
+    #[test]
+    fn a_matrix_between_the_calls_takes_the_vectors_out_of_cache() {
+        let row = |name: &str, calls: u32, flop: &str| {
+            format!("{name} {calls} 1.0 1.0e+00 1.0 {flop} 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 1000\n")
+        };
+        // Two vectors of 6 MB, and a matrix of 240 MB.
+        let axpy = row("VecAXPY", 200, "3.00e+08");
+        let fits = |rows: String| explained(&rows, 1, Context::default()).events[0].fits_in_cache;
+        assert_eq!(fits(axpy.clone()), Some(true));
+        assert_eq!(fits(axpy.clone() + &row("MatMult", 100, "4.00e+09")), Some(false));
+        let often = row("VecAXPY", 2000, "3.00e+09");
+        assert_eq!(fits(often + &row("MatMult", 1, "4.00e+07")), Some(true), "one product in 2,000 calls");
+        assert_eq!(fits(axpy + "--- Event Stage 1: Other\n" + &row("MatMult", 100, "4.00e+09")), Some(true));
+    }
+
+    #[test]
+    fn block_formats_move_less_and_complex_floats_are_not_doubles() {
+        let row = "MatMult 100 1.0 1.0e+00 1.0 4.00e+09 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 1000\n";
+        let gbs = |more: &str| explained(&format!("{row}{more}"), 1, Context::default()).events[0].gbs;
+        assert_eq!([gbs(""), gbs("-mat_type baij")], [Some(6.0), Some(4.0)]);
+        let single = "Compiled with single precision PetscScalar and PetscReal\nsizeof(PetscScalar)";
+        assert_eq!([gbs(&format!("{single} 4")), gbs(&format!("{single} 8"))], [Some(3.0), None]);
     }
 
     #[test]

@@ -12,13 +12,18 @@ pub struct Phases {
 
 /// The stretches of at least `phase_seconds` whose mean share reaches `threshold`. `shares` has one for each sample.
 pub fn find(samples: &[Sample], shares: &[f64], phase_seconds: f64, threshold: f64) -> Phases {
-    let (mut inside, mut peak) = (vec![false; samples.len()], None);
+    of_lengths(&Vec::from_iter(samples.iter().map(|sample| sample.seconds)), shares, phase_seconds, threshold)
+}
+
+/// The same, from each sample's seconds.
+pub fn of_lengths(lengths: &[f64], shares: &[f64], phase_seconds: f64, threshold: f64) -> Phases {
+    let (mut inside, mut peak) = (vec![false; lengths.len()], None);
     let (mut end, mut marked, mut seconds, mut weighted) = (0, 0, 0.0, 0.0);
     let long_enough = |seconds: f64| seconds >= phase_seconds - 1e-9;
-    for (start, first) in samples.iter().enumerate() {
-        while end < samples.len() && (end <= start || !long_enough(seconds)) {
-            seconds += samples[end].seconds;
-            weighted += samples[end].seconds * shares[end];
+    for (start, first) in lengths.iter().enumerate() {
+        while end < lengths.len() && (end <= start || !long_enough(seconds)) {
+            seconds += lengths[end];
+            weighted += lengths[end] * shares[end];
             end += 1;
         }
         if long_enough(seconds) && seconds > 0.0 {
@@ -28,8 +33,8 @@ pub fn find(samples: &[Sample], shares: &[f64], phase_seconds: f64, threshold: f
                 marked = end;
             }
         }
-        seconds -= first.seconds;
-        weighted -= first.seconds * shares[start];
+        seconds -= first;
+        weighted -= first * shares[start];
     }
     Phases { inside, peak }
 }

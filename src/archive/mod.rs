@@ -23,14 +23,16 @@ pub fn record_from_text(text: &str, file: &Path) -> Result<Record> {
     store::parse(text, file).map(derived)
 }
 
-pub fn log_from_text(text: &str, file: &Path) -> Result<Log> {
+pub fn log_from_text(text: String, file: &Path) -> Result<Log> {
     let mut log = import::log(text, file)?;
     logs::conclude(&mut log);
     Ok(log)
 }
 
-pub fn is_json(text: &str) -> bool {
-    text.trim_start().starts_with('{')
+/// Whether the text is meant as a record, which may be damaged, and not hyperfine's or perf's JSON.
+pub fn is_record(text: &str) -> bool {
+    let start = text.trim_start().chars().take(200).collect::<String>();
+    start.starts_with('{') && !start.contains("\"results\"") && !start.contains("\"counter-value\"")
 }
 
 /// A host's name, safe as one part of a path.
@@ -52,7 +54,7 @@ pub fn baseline(path: &Path, machine: &Machine) -> Result<Record> {
     Ok(found)
 }
 
-/// The reference for `machine`: a record, a STREAM log, or that host's in a folder of hosts.
+/// The reference for `machine`: a record, a benchmark's log, or that host's in a folder of hosts.
 pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
     let found = if is_job_folder(path) {
         record(&path.join(host_folder(&machine.host)).join(store::FILE_NAME))?
@@ -60,11 +62,12 @@ pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
         record(path)?
     } else {
         let text = import::read_text(path)?;
-        if is_json(&text) {
+        if is_record(&text) {
             record_from_text(&text, path)?
         } else {
-            let lacking = || format!("{} has no STREAM triad rate to serve as a reference", path.display());
-            derived(logs::as_reference(&log_from_text(&text, path)?, machine).with_context(lacking)?)
+            let lacking =
+                || format!("{} has no triad rate of the host's memory to serve as a reference", path.display());
+            derived(logs::as_reference(&log_from_text(text, path)?, machine).with_context(lacking)?)
         }
     };
     ensure!(!found.stream.is_empty(), "{} holds no reference; `memsat run --out DIR` measures one", path.display());

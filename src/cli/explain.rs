@@ -8,7 +8,7 @@ use crate::report::pages;
 use anyhow::Result;
 use std::path::PathBuf;
 
-/// Read PETSc, STREAM, LIKWID and perf stat logs, or dmidecode's table of DIMMs, and say what they show
+/// Say what a log shows: of PETSc, STREAM, BabelStream, MLC, LIKWID, perf stat, pcm-memory or dmidecode
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  memsat explain solve.log --reference node/record.json --nodes 8\n  memsat explain before.log after.log\n  memsat explain - --ranks 256\n  sudo dmidecode | memsat explain -"
@@ -23,7 +23,10 @@ pub struct Args {
     /// How many nodes the job ran on; PETSc does not log it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
-    /// One node's record or STREAM log, to set PETSc's rates against
+    /// How long perf counted, where its output does not say
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    seconds: Option<f64>,
+    /// One node's record, or its log of STREAM, BabelStream or MLC, to set the rates against
     #[arg(long, value_name = "RECORD")]
     reference: Option<PathBuf>,
     /// Print JSON
@@ -31,15 +34,27 @@ pub struct Args {
     json: bool,
 }
 
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| (1e-6..1e9).contains(seconds)).ok_or("write a number of seconds, such as 12.5")
+}
+
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
     let reference = args.reference.as_deref().map(|path| archive::reference(path, &Machine::default())).transpose()?;
     console::warn_of_models(&reference);
-    let read = |file: &PathBuf| archive::log_from_text(&import::read_text(file)?, file);
+    let read = |file: &PathBuf| archive::log_from_text(import::read_text(file)?, file);
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
-    for log in logs.iter_mut().filter(|log| log.kind == LogKind::Petsc) {
-        log.ranks = log.ranks.or(args.ranks);
-        petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes });
+    for log in &mut logs {
+        if log.kind == LogKind::Petsc {
+            log.ranks = log.ranks.or(args.ranks);
+            petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes });
+        }
+        if let Some(seconds) = args.seconds {
+            logs::set_seconds(log, seconds);
+        }
+        if let Some(reference) = &reference {
+            logs::set_against(log, reference);
+        }
     }
     let changes = match logs.iter().filter(|log| log.kind == LogKind::Petsc).collect::<Vec<_>>()[..] {
         [first, second] => petsc::compare(first, second),

@@ -1,35 +1,41 @@
+use super::tables::TableOptions;
 use super::{Outcome, console};
-use crate::analysis::knee;
-use crate::import::curves;
+use crate::analysis::{doubts, knee};
+use crate::import::table;
+use crate::record::Knee;
+use crate::record::curves::Reading;
 use crate::report::pages;
-use anyhow::{Context, bail};
 use std::path::PathBuf;
 
 /// Find where your own curve of bandwidth, speedup or run time against cores saturates
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  memsat knee scaling.csv\n  memsat knee stream.csv --column triad --json")]
+#[command(
+    after_help = "Examples:\n  memsat knee scaling.csv\n  memsat knee stream.dat --column triad --unit MB/s --json\n  memsat knee runs.md --column total --as time --series large"
+)]
 pub struct Args {
-    /// A CSV file with a column of cores and one of values; - for stdin
+    /// A table with a column of cores and one of values, or a log of several STREAM runs; - for stdin
     file: PathBuf,
-    /// The column of values, if there are several
-    #[arg(long, value_name = "NAME")]
-    column: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    table: TableOptions,
 }
 
 pub fn main(args: Args) -> Outcome {
-    let text = crate::text::read(&args.file, curves::SIZE_LIMIT)?;
-    let curves = curves::read(&text, args.column.as_deref()).with_context(|| args.file.display().to_string())?;
-    let [curve] = &curves[..] else {
-        let names: Vec<&String> = curves.iter().map(|curve| &curve.name).collect();
-        bail!(
-            "{} has several columns of values; choose one with --column: {}",
-            args.file.display(),
-            crate::text::some_of(&names)
-        );
-    };
-    let knee = knee::of_curve(curve);
-    console::show(args.json, &knee, || pages::logs::knee(curve, &knee)).map(|()| 0)
+    let curve = args.table.one_curve(crate::text::read(&args.file, table::SIZE_LIMIT)?, &args.file)?;
+    let (knee, doubts) = (knee::of_curve(&curve), doubts::find(&curve));
+    #[derive(serde::Serialize)]
+    struct Found<'a> {
+        #[serde(flatten)]
+        knee: &'a Knee,
+        reading: &'a Reading,
+        doubts: Vec<String>,
+    }
+    let found =
+        Found { knee: &knee, reading: &curve.reading, doubts: doubts.iter().map(ToString::to_string).collect() };
+    if args.json {
+        found.doubts.iter().for_each(|doubt| console::warn(doubt));
+    }
+    console::show(args.json, &found, || pages::curves::knee(&curve, &knee, &doubts)).map(|()| 0)
 }

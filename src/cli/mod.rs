@@ -19,6 +19,7 @@ mod report;
 mod run;
 mod stream;
 mod sweep;
+mod tables;
 mod topology;
 mod values;
 mod watch;

@@ -1,19 +1,22 @@
 use super::output::Force;
-use super::{Outcome, inputs};
-use crate::analysis::logs;
+use super::tables::TableOptions;
+use super::{Outcome, console, inputs};
+use crate::analysis::doubts;
 use crate::archive;
-use crate::import::{self, curves};
+use crate::import;
 use crate::record::Record;
-use crate::record::logs::Curve;
+use crate::record::curves::Curve;
 use crate::report::figures::{Inputs, Kind};
 use crate::report::hide_hosts;
 use crate::usage;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use memsat_plots::{Panel, Theme};
 use std::path::{Path, PathBuf};
 
-/// Draw a figure from records, CSV curves or STREAM logs; several are overlaid
+const CURVE_LIMIT: usize = 256;
+
+/// Draw a figure from records, tables or STREAM logs; several are overlaid
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  memsat plot node -o sweep.svg\n  memsat plot old new --label Rome --label Genoa --figure stream -o both.png\n  memsat plot scaling.csv --theme dark --size 1200x500 --title 'Our solver' -o solver.svg"
@@ -54,6 +57,8 @@ pub struct Args {
     no_hosts: bool,
     #[command(flatten)]
     force: Force,
+    #[command(flatten)]
+    table: TableOptions,
 }
 
 fn size(text: &str) -> Result<(u32, u32), String> {
@@ -74,19 +79,23 @@ struct Opened {
 }
 
 impl Opened {
-    fn add(&mut self, number: usize, path: &Path) -> Result<()> {
+    fn add(&mut self, number: usize, path: &Path, options: &TableOptions) -> Result<()> {
         let text = (!path.is_dir()).then(|| import::read_text(path)).transpose()?;
         match text {
             None => self.records.extend(inputs::records(&[path.into()])?.records),
-            Some(text) if archive::is_json(&text) => self.records.push(archive::record_from_text(&text, path)?),
+            Some(text) if archive::is_record(&text) => self.records.push(archive::record_from_text(&text, path)?),
             Some(text) if text.trim_start().starts_with('<') => {
                 anyhow::bail!("{} is a page or a figure; give the record.json that it was made from", path.display())
             }
             Some(text) => {
-                let from_log = import::log(&text, path).ok().and_then(|log| logs::stream_curve([&log]));
-                let curves = from_log.map_or_else(|| curves::read(&text, None), |curve| Ok(vec![curve]));
-                self.curves.extend(
-                    curves.with_context(|| path.display().to_string())?.into_iter().map(|curve| (number, curve)),
+                for curve in options.curves(text, path)? {
+                    console::note(&format!("{}: {}", path.display(), curve.reading));
+                    doubts::find(&curve).iter().for_each(|doubt| console::warn(&doubt.to_string()));
+                    self.curves.push((number, curve));
+                }
+                ensure!(
+                    self.curves.len() <= CURVE_LIMIT,
+                    "a figure can show {CURVE_LIMIT} curves from files; choose some with --column or --series"
                 );
             }
         }
@@ -125,7 +134,7 @@ pub fn main(args: Args) -> Outcome {
         return Err(usage::error("there are more --label options than inputs"));
     }
     let mut loaded = Opened::default();
-    args.paths.iter().enumerate().try_for_each(|(number, path)| loaded.add(number, path))?;
+    args.paths.iter().enumerate().try_for_each(|(number, path)| loaded.add(number, path, &args.table))?;
     if args.no_hosts {
         hide_hosts(&mut loaded.records, &mut []);
     }

@@ -7,6 +7,7 @@ pub mod obstacle;
 mod perf;
 mod platforms;
 pub mod pmu;
+mod recognise;
 pub mod resctrl;
 mod select;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub mod timer;
 pub use meter::Count;
 pub use meter::{Counter, Meter, Reading};
 pub use perf::Subject;
+pub use recognise::{Recognised, recognise};
 pub use select::select;
 
 use crate::machine::Root;

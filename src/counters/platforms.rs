@@ -54,9 +54,13 @@ pub struct PmuFamily {
     /// A regular expression for the whole name.
     pub pmus: &'static str,
     pub events: &'static [Recipe],
+    /// The names that perf's own event lists have for the same traffic, to read its logs by. Each list counts it once.
+    pub perf_names: &'static [&'static [Recipe]],
     /// Each event is opened this many times, for channel k with its event code raised by 0x40·k.
     pub fabric_channels: u64,
     pub hbm: bool,
+    /// One PMU counts for all of a socket, and not for a channel.
+    pub covers_socket: bool,
 }
 
 pub struct Recipe {
@@ -86,11 +90,21 @@ const fn aliases(pattern: &'static str, direction: Direction, bytes: f64) -> Rec
 }
 
 const fn on(pmus: &'static str, events: &'static [Recipe]) -> PmuFamily {
-    PmuFamily { pmus, events, fabric_channels: 1, hbm: false }
+    PmuFamily { pmus, events, perf_names: &[], fabric_channels: 1, hbm: false, covers_socket: false }
+}
+
+impl PmuFamily {
+    const fn known_as(self, perf_names: &'static [&'static [Recipe]]) -> Self {
+        Self { perf_names, ..self }
+    }
 }
 
 const fn hbm(pmus: &'static str, events: &'static [Recipe]) -> PmuFamily {
     PmuFamily { hbm: true, ..on(pmus, events) }
+}
+
+const fn socket(pmus: &'static str, events: &'static [Recipe]) -> PmuFamily {
+    PmuFamily { covers_socket: true, ..on(pmus, events) }
 }
 
 const fn fabric(channels: u64, events: &'static [Recipe]) -> PmuFamily {
@@ -134,7 +148,37 @@ const IMC: &str = r"uncore_imc(_\d+)?";
 /// A kernel that does not know the model names the units by their discovery type.
 const DISCOVERED_IMC: &str = r"uncore_(imc|type_6)(_\d+)?";
 
-const SANDY_BRIDGE: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0x03, Read, 64.0), raw(0x04, 0x0c, Write, 64.0)])];
+const CAS_NAMES: &[&[Recipe]] = &[
+    &[
+        aliases(r"unc_m_cas_count(_sch\d)?\.rd", Read, 64.0),
+        aliases(r"unc_m_cas_count(_sch\d)?\.wr", Write, 64.0),
+        aliases(r"unc_m_cas_count(_sch\d)?\.all", Both, 64.0),
+    ],
+    &[aliases(r"llc_misses\.mem_read", Read, 64.0), aliases(r"llc_misses\.mem_write", Write, 64.0)],
+];
+const FREE_RUNNING_NAMES: &[&[Recipe]] = &[
+    &[aliases("data_total", Both, 64.0)],
+    &[aliases(r"unc_mc\d_rdcas_count_freerun", Read, 64.0), aliases(r"unc_mc\d_wrcas_count_freerun", Write, 64.0)],
+];
+const MCDRAM_NAMES: &[&[Recipe]] =
+    &[&[aliases("unc_e_rpq_inserts", Read, 64.0), aliases("unc_e_wpq_inserts", Write, 64.0)]];
+const ZEN2_NAMES: &[&[Recipe]] = &[&[aliases(r"dram_channel_data_controller_\d", Both, 64.0)]];
+const ZEN4_NAMES: &[&[Recipe]] = &[&[
+    aliases(r"(local|remote)_processor_read_data_beats_cs\d+", Read, 64.0),
+    aliases(r"(local|remote)_processor_write_data_beats_cs\d+", Write, 64.0),
+]];
+const ZEN5_NAMES: &[&[Recipe]] = &[&[
+    aliases(r"local_or_remote_socket_read_data_beats_dram_\d+", Read, 64.0),
+    aliases(r"local_or_remote_socket_write_data_beats_dram_\d+", Write, 64.0),
+]];
+const UMC_NAMES: &[&[Recipe]] = &[&[
+    aliases(r"umc_cas_cmd\.rd", Read, 64.0),
+    aliases(r"umc_cas_cmd\.wr", Write, 64.0),
+    aliases(r"umc_cas_cmd\.all", Both, 64.0),
+]];
+
+const SANDY_BRIDGE: &[PmuFamily] =
+    &[on(IMC, &[raw(0x04, 0x03, Read, 64.0), raw(0x04, 0x0c, Write, 64.0)]).known_as(CAS_NAMES)];
 const ICE_LAKE: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0x0f, Read, 64.0), raw(0x04, 0x30, Write, 64.0)])];
 const SAPPHIRE: &[PmuFamily] = &[
     on(DISCOVERED_IMC, &[raw(0x05, 0xcf, Read, 64.0), raw(0x05, 0xf0, Write, 64.0)]),
@@ -152,11 +196,12 @@ const GRANITE: &[PmuFamily] = &[on(
 const DIAMOND: &[PmuFamily] = &[on(IMC, &[raw(0x04, 0xc5, Read, 64.0), raw(0x04, 0xca, Write, 64.0)])];
 const KNIGHTS: &[PmuFamily] = &[
     on(IMC, &[raw(0x03, 0x01, Read, 64.0), raw(0x03, 0x02, Write, 64.0)]),
-    hbm(r"uncore_edc_eclk_\d+", &[raw(0x01, 0x01, Read, 64.0), raw(0x02, 0x01, Write, 64.0)]),
+    hbm(r"uncore_edc_eclk_\d+", &[raw(0x01, 0x01, Read, 64.0), raw(0x02, 0x01, Write, 64.0)]).known_as(MCDRAM_NAMES),
 ];
 const CLIENT: &[PmuFamily] = &[on("uncore_imc", &[terms("event=0x01", Read, 64.0), terms("event=0x02", Write, 64.0)])];
 const CLIENT_FREE_RUNNING: &[PmuFamily] =
-    &[on(r"uncore_imc_free_running(_\d+)?", &[raw(0xff, 0x20, Read, 64.0), raw(0xff, 0x30, Write, 64.0)])];
+    &[on(r"uncore_imc_free_running(_\d+)?", &[raw(0xff, 0x20, Read, 64.0), raw(0xff, 0x30, Write, 64.0)])
+        .known_as(FREE_RUNNING_NAMES)];
 const QPI: PmuFamily = on(r"uncore_qpi_\d+", &[raw(0x00, 0x02, Write, 8.0)]);
 const UPI: PmuFamily = on(r"uncore_upi_\d+", &[raw(0x02, 0x0f, Write, 64.0 / 9.0)]);
 
@@ -172,7 +217,7 @@ const ZEN5: Cpus = Cpus::Amd(&[(0x1a, 0x00..=0x2f), (0x1a, 0x40..=0x4f), (0x1a, 
 const ZEN6: Cpus = Cpus::Amd(&[(0x1a, 0x50..=0x5f), (0x1a, 0x80..=0xaf), (0x1a, 0xc0..=0xcf)]);
 /// The codes of further channels count something else there.
 const TWO_CHANNEL_FABRIC: &[PmuFamily] = &[fabric(2, &[raw(0x07, 0x38, Both, 64.0)])];
-const ZEN2_FABRIC: &[PmuFamily] = &[fabric(8, &[raw(0x07, 0x38, Both, 64.0)])];
+const ZEN2_FABRIC: &[PmuFamily] = &[fabric(8, &[raw(0x07, 0x38, Both, 64.0)]).known_as(ZEN2_NAMES)];
 const ZEN4_FABRIC: &[PmuFamily] = &[fabric(
     12,
     &[
@@ -181,18 +226,21 @@ const ZEN4_FABRIC: &[PmuFamily] = &[fabric(
         raw(0x1f, 0x7ff, Write, 64.0),
         raw(0x1f, 0xbff, Write, 64.0),
     ],
-)];
-const ZEN5_FABRIC: &[PmuFamily] = &[fabric(12, &[raw(0x1f, 0xffe, Read, 64.0), raw(0x1f, 0xfff, Write, 64.0)])];
+)
+.known_as(ZEN4_NAMES)];
+const ZEN5_FABRIC: &[PmuFamily] =
+    &[fabric(12, &[raw(0x1f, 0xffe, Read, 64.0), raw(0x1f, 0xfff, Write, 64.0)]).known_as(ZEN5_NAMES)];
 const UMC: &[PmuFamily] =
-    &[on(r"amd_umc_\d+", &[terms("event=0x0a,rdwrmask=1", Read, 64.0), terms("event=0x0a,rdwrmask=2", Write, 64.0)])];
+    &[on(r"amd_umc_\d+", &[terms("event=0x0a,rdwrmask=1", Read, 64.0), terms("event=0x0a,rdwrmask=2", Write, 64.0)])
+        .known_as(UMC_NAMES)];
 const ZEN2_XGMI: Option<PmuFamily> = Some(fabric(4, &[raw(0x7c7, 0x02, Write, 32.0)]));
 const ZEN4_XGMI: Option<PmuFamily> = Some(fabric(8, &[raw(0xb5f, 0xf3e, Write, 64.0)]));
 const ZEN5_XGMI: Option<PmuFamily> = Some(fabric(6, &[raw(0xd5f, 0xf3e, Write, 64.0)]));
 
 const GRACE: &[PmuFamily] =
-    &[on(r"nvidia_scf_pmu_\d+", &[terms("cmem_rd_data", Read, 32.0), terms("cmem_wr_total_bytes", Write, 1.0)])];
+    &[socket(r"nvidia_scf_pmu_\d+", &[terms("cmem_rd_data", Read, 32.0), terms("cmem_wr_total_bytes", Write, 1.0)])];
 /// Without the filter it counts what goes to the GPU's memory and to the other socket too.
-const VERA: &[PmuFamily] = &[on(
+const VERA: &[PmuFamily] = &[socket(
     r"nvidia_ucf_pmu_\d+",
     &[terms("mem_bytes_rd,dst_loc_cmem=1", Read, 1.0), terms("mem_bytes_wr,dst_loc_cmem=1", Write, 1.0)],
 )];
@@ -212,7 +260,7 @@ const THUNDERX2: &[PmuFamily] =
 const AMPERE_ONE: &[PmuFamily] =
     &[on(r"ampere_mcu_pmu_\d+", &[terms("rd_rda_sent", Read, 64.0), terms("wr_wra_sent", Write, 64.0)])];
 /// A request that the memory controller turns away is counted again when it is retried.
-const MESH: &[PmuFamily] = &[on(
+const MESH: &[PmuFamily] = &[socket(
     r"arm_cmn(_\d+)?",
     &[
         aliases("hnf_mc_reqs|hns_mc_reqs_local_all", Both, 64.0),
@@ -220,7 +268,7 @@ const MESH: &[PmuFamily] = &[on(
     ],
 )];
 /// `local_all` has the requests that leave for the other chip, and lacks those that come from it.
-const MESH_OF_SOCKETS: &[PmuFamily] = &[on(
+const MESH_OF_SOCKETS: &[PmuFamily] = &[socket(
     r"arm_cmn(_\d+)?",
     &[aliases("hns_mc_reqs_(local|remote)_sn", Both, 64.0), aliases("hns_mc_retries_(local|remote)_sn", Both, -64.0)],
 )];
@@ -294,6 +342,10 @@ pub const PLATFORMS: &[Platform] = &[
 ];
 
 impl Platform {
+    pub fn counts_in_cores(&self) -> bool {
+        matches!(self.cpus, Cpus::Arm(..))
+    }
+
     pub fn fits(&self, machine: &Machine) -> bool {
         let cpu = &machine.cpu;
         let (vendor, family, model) = (cpu.vendor.as_str(), cpu.family.unwrap_or(0), cpu.model.unwrap_or(u32::MAX));

@@ -9,13 +9,13 @@ use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 
 /// Pairs of aliases that mean reads and writes, the most trustworthy first.
-const READ_WRITE_NAMES: [[&str; 2]; 4] = [
+pub const READ_WRITE_NAMES: [[&str; 2]; 4] = [
     [r"cas_count_read(_sch\d)?", r"cas_count_write(_sch\d)?"],
     ["data_reads?", "data_writes?"],
     ["(read|rd)_bytes", "(write|wr)_bytes"],
     ["reads?", "writes?"],
 ];
-const CONTROLLER_NAMES: &str = ".*(imc|umc|dmc|ddr|mcu|dram).*";
+pub const CONTROLLER_NAMES: &str = ".*(imc|umc|dmc|ddr|mcu|dram).*";
 
 #[derive(Default)]
 pub struct Selection {

@@ -1,42 +1,67 @@
 //! `likwid-perfctr` and `likwid-mpirun` tables, drawn or as CSV, and `likwid-bench`.
 
-use super::{finite, lines, number_after};
+use super::{Lines, finite, is_over_limit, number_after};
 use crate::record::logs::{Log, LogFinding, LogKind, Rate};
 use crate::thresholds;
+use std::collections::BTreeSet;
 
 const UNIT: &str = " [MBytes/s]";
-/// Also as LIKWID 3 and Knights Landing have it.
-const MEMORY: [&str; 3] = ["Memory bandwidth", "Memory BW", "DDR Memory bandwidth"];
+/// Also as LIKWID 3 and CPUs with HBM have it.
+const MEMORY: [&str; 4] = ["Memory bandwidth", "Memory BW", "DDR Memory bandwidth", "DDR bandwidth"];
+const HBM: [&str; 2] = ["HBM bandwidth", "MCDRAM Memory bandwidth"];
+/// Zen 3 has too few counters for all its channels, so each of two groups counts half.
+const SOME_CHANNELS: &str = "Memory bandwidth (channels ";
 const BENCH: &str = "likwid-bench";
 const BENCH_IN_CACHE: &str = "likwid-bench, in cache";
 
-/// The metric, whether it is a STAT row, its value over all threads, and the number of threads.
-fn bandwidth_row(line: &str) -> Option<(&str, bool, f64, usize)> {
+struct BandwidthRow<'a> {
+    metric: &'a str,
+    is_stat: bool,
+    /// Over all threads. `None` if no cell has a number.
+    mbs: Option<f64>,
+    columns: usize,
+}
+
+fn bandwidth_row(line: &str) -> Option<BandwidthRow<'_>> {
     let (name, rest) = line.split_at(line.find(UNIT)? + UNIT.len());
     let metric = name.rsplit(['|', ',']).next()?.trim().trim_end_matches(UNIT);
     let mut cells = rest.split(['|', ',']).map(str::trim);
     let is_stat = cells.next()? == "STAT";
     // A socket's counters sit on one of its threads and the others show 0, so only the sum means the node.
     let values: Vec<f64> = cells.filter_map(finite).take(if is_stat { 1 } else { usize::MAX }).collect();
-    (!values.is_empty()).then(|| (metric, is_stat, values.iter().sum(), values.len()))
+    let mbs = (!values.is_empty()).then(|| values.iter().sum());
+    (metric.len() < 100 && rest.contains(['|', ','])).then_some(BandwidthRow {
+        metric,
+        is_stat,
+        mbs,
+        columns: values.len(),
+    })
 }
 
 fn region(line: &str) -> Option<&str> {
     let name = line.strip_prefix("TABLE,").unwrap_or(line).strip_prefix("Region")?.trim_start_matches([' ', ':']);
-    name.split(',').next().filter(|&name| name != "Info" && !name.is_empty())
+    name.split(',').next().filter(|&name| name != "Info" && (1..200).contains(&name.len()))
 }
 
-pub fn read(text: &str) -> Option<Log> {
+pub fn read(lines: &Lines) -> Option<Log> {
     let mut log = Log { kind: LogKind::Likwid, ..Log::default() };
     let (mut name, mut test, mut threads, mut seen) = ("whole run", BENCH, None, false);
     let mut bench = BENCH;
     // Where the last table of single threads starts, for its STAT table to replace it.
     let mut table_start = 0;
-    for line in lines(text) {
+    let mut without_value = BTreeSet::new();
+    for line in lines.iter() {
+        if is_over_limit(&log) {
+            break;
+        }
         if line.contains("Runtime (RDTSC)") && !line.contains("STAT") {
             (seen, table_start) = (true, log.rates.len());
         }
-        if let Some((metric, is_stat, mbs, columns)) = bandwidth_row(line) {
+        if let Some(BandwidthRow { metric, is_stat, mbs, columns }) = bandwidth_row(line) {
+            let Some(mbs) = mbs else {
+                without_value.insert(metric);
+                continue;
+            };
             let mut table = log.rates.iter_mut().skip(table_start).rev().take(64);
             match table.find(|rate| is_stat && rate.counted && rate.metric == metric && rate.name == name) {
                 Some(rate) => rate.mbs = mbs,
@@ -55,7 +80,7 @@ pub fn read(text: &str) -> Option<Log> {
             (seen, log.cut_off) = (true, line.contains("LIKWID"));
         } else if let Some(bytes) = number_after(line, "Size (Byte)") {
             bench = if bytes < thresholds::BENCH_IN_CACHE as f64 { BENCH_IN_CACHE } else { BENCH };
-        } else if let Some(kernel) = line.strip_prefix("Test:") {
+        } else if let Some(kernel) = line.strip_prefix("Test:").filter(|kernel| kernel.len() < 200) {
             test = kernel.trim();
         } else if line.starts_with("Using") && line.ends_with("threads") {
             threads = number_after(line, "Using").map(|count| count as usize);
@@ -63,13 +88,32 @@ pub fn read(text: &str) -> Option<Log> {
             name = region(line).unwrap_or(name);
         }
     }
-    let last = lines(text).last().unwrap_or("");
-    log.cut_off |= last.starts_with('|') || seen && !text.contains("Runtime (RDTSC)") && log.rates.is_empty();
+    let last = lines.all.last().unwrap_or(&"");
+    log.cut_off |= last.starts_with('|') || seen && !lines.mention("Runtime (RDTSC)") && log.rates.is_empty();
     let first = |metrics: &[&str]| log.rates.iter().find(|it| metrics.contains(&it.metric.as_str())).map(|it| it.mbs);
-    log.memory_bandwidth_mbs = first(&[BENCH]).or(first(&MEMORY));
-    log.findings.extend(remarks(&log).map(Into::into));
-    // A banner alone does not claim the file: it may only wrap a STREAM run.
-    (!log.rates.is_empty() || seen && !text.contains("Triad:")).then_some(log)
+    let (memory, hbm) = (first(&MEMORY).filter(|&mbs| mbs > 0.0), first(&HBM));
+    log.memory_bandwidth_mbs = first(&[BENCH]).or(memory).or(hbm).or(first(&MEMORY));
+    if log.memory_bandwidth_mbs.is_none() {
+        add_up_channels(&mut log);
+    }
+    log.findings.extend(remarks(&log).filter(|_| without_value.is_empty() || !log.rates.is_empty()).map(Into::into));
+    if !without_value.is_empty() {
+        log.note(LogFinding::NoValue(without_value.into_iter().take(20).map(String::from).collect()));
+    }
+    (!log.rates.is_empty() || seen).then_some(log)
+}
+
+/// The first region's traffic, from the groups that each count some of the channels.
+fn add_up_channels(log: &mut Log) {
+    let mut parts = log.rates.iter().filter(|rate| rate.metric.starts_with(SOME_CHANNELS));
+    let Some(first) = parts.next() else { return };
+    let second = parts.find(|rate| rate.name == first.name && rate.metric != first.metric);
+    log.memory_bandwidth_mbs = Some(first.mbs + second.map_or(0.0, |rate| rate.mbs));
+    log.partial = second.is_none();
+    if log.partial {
+        let channels = vec![first.metric["Memory bandwidth (".len()..].trim_end_matches(')').into()];
+        log.note(LogFinding::NamedChannels { channels, are_a_part: true });
+    }
 }
 
 fn remarks(log: &Log) -> Option<LogFinding> {

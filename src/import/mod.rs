@@ -1,43 +1,46 @@
 //! Other tools' files. A new log format is a new file and a row in [`READERS`].
 
-pub mod curves;
+mod babelstream;
 mod likwid;
+mod lines;
+mod mlc;
+mod pcm;
 mod perf;
 mod petsc;
 mod stream;
+pub mod table;
 #[cfg(test)]
 pub mod tests;
+mod unread;
 
 use crate::machine::dimms;
 use crate::record::Dimms;
 use crate::record::logs::{Log, LogFinding, LogKind, Rate};
 use crate::stats::most;
 use crate::thresholds::IMPOSSIBLE_GBS;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use lines::Lines;
 use std::path::Path;
 
 const SIZE_LIMIT: u64 = 256 << 20;
-/// No line that we read is longer; a CSV row of LIKWID's has a column for each hardware thread.
-const LINE_LIMIT: usize = 64 << 10;
+/// Of rates and events. A reader stops beyond it.
+const ROW_LIMIT: usize = 100_000;
 
-/// Gives `None` if the text is not of its kind.
-type Reader = fn(&str) -> Option<Log>;
+/// Gives `None` if the lines are not of its kind.
+type Reader = fn(&Lines) -> Option<Log>;
 
 /// A log that wraps another's output comes before it.
-const READERS: [Reader; 5] = [petsc::read, likwid::read, perf::read, stream::read, read_dimms];
+const READERS: [Reader; 8] =
+    [petsc::read, likwid::read, perf::read, pcm::read, mlc::read, babelstream::read, stream::read, read_dimms];
 
-fn read_dimms(text: &str) -> Option<Log> {
-    let table = dimms::parse(lines(text))?;
+fn read_dimms(lines: &Lines) -> Option<Log> {
+    let table = dimms::parse(lines.iter())?;
     Some(Log { kind: LogKind::Dimms, cut_off: table.cut_off, dimms: Some(table), ..Log::default() })
 }
 
-/// Terminals add colour codes, mail adds no-break spaces, and some locales group digits with narrow ones.
-fn plain(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string().replace('\u{a0}', " ").replace('\u{202f}', "")
-}
-
 pub fn dimm_table(file: &Path) -> Result<Dimms> {
-    let table = dimms::parse(lines(&plain(&read_text(file)?)));
+    let text = lines::make_plain(read_text(file)?);
+    let table = dimms::parse(lines::of(&text).with_context(|| file.display().to_string())?.iter());
     table.with_context(|| format!("{} lists no memory devices; save the output of `sudo dmidecode`", file.display()))
 }
 
@@ -45,21 +48,43 @@ pub fn read_text(path: &Path) -> Result<String> {
     crate::text::read(path, SIZE_LIMIT)
 }
 
-pub fn log(text: &str, file: &Path) -> Result<Log> {
-    let text = plain(text);
-    match READERS.iter().find_map(|read| read(&text)) {
-        Some(log) => Ok(Log { file: file.display().to_string(), ..without_false_counts(log) }),
-        None => bail!(
-            "{} is no log that memsat reads. It reads PETSc -log_view and -log_summary, STREAM and PETSc's `make streams`, \
-             LIKWID (likwid-perfctr and likwid-bench), perf stat with memory-controller events, and `sudo dmidecode`. A table of cores and rates is for `memsat knee`",
-            file.display()
+fn is_over_limit(log: &Log) -> bool {
+    log.rates.len() + log.events.len() + log.findings.len() > ROW_LIMIT
+}
+
+fn has_figures(log: &Log) -> bool {
+    !log.rates.is_empty() || !log.events.is_empty() || log.dimms.is_some() || log.counted_bytes.is_some()
+}
+
+pub fn log(text: String, file: &Path) -> Result<Log> {
+    let (text, name) = (lines::make_plain(text), file.display());
+    let lines = lines::of(&text).with_context(|| name.to_string())?;
+    // A banner alone does not claim the file: it may only wrap another program's output.
+    let mut without_figures = None;
+    for log in READERS.iter().filter_map(|read| read(&lines)) {
+        ensure!(
+            !is_over_limit(&log),
+            "{name} is over the limit of {ROW_LIMIT} rates or events; cut it down to the runs that matter"
+        );
+        if has_figures(&log) {
+            return Ok(Log { file: name.to_string(), ..without_false_counts(log) });
+        }
+        without_figures = without_figures.or(Some(log));
+    }
+    match (unread::kind(&lines), without_figures) {
+        (Some(kind), _) => bail!("{name} is {}, which memsat does not read. {}", kind.name, kind.instead),
+        (None, Some(log)) => Ok(Log { file: name.to_string(), ..log }),
+        (None, None) => bail!(
+            "{name} is no log that memsat reads. It reads PETSc -log_view and -log_summary, STREAM and PETSc's `make streams`, \
+             BabelStream, Intel MLC, LIKWID (likwid-perfctr and likwid-bench), perf stat with memory-controller events, pcm-memory, \
+             and `sudo dmidecode`. A table of cores and rates is for `memsat knee`"
         ),
     }
 }
 
 /// Counters that do not work give zeros, or numbers near 2^64.
 fn without_false_counts(mut log: Log) -> Log {
-    let of_memory = |rate: &Rate| rate.counted && rate.metric.contains("Memory");
+    let of_memory = |rate: &Rate| rate.counted && ["Memory", "DDR", "HBM"].iter().any(|it| rate.metric.contains(it));
     match most(log.rates.iter().filter(|rate| of_memory(rate)).map(|rate| rate.mbs)) {
         Some(0.0) => {
             log.note(LogFinding::CountersGaveNothing);
@@ -72,14 +97,6 @@ fn without_false_counts(mut log: Log) -> Log {
     log
 }
 
-/// The lines that are not blank, without mail quoting and surrounding white space.
-fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let short = text.split(['\n', '\r']).filter(|line| line.len() <= LINE_LIMIT);
-    short
-        .map(|line| line.trim_start_matches(|letter: char| letter == '>' || letter.is_whitespace()).trim_end())
-        .filter(|line| !line.is_empty())
-}
-
 fn finite(word: &str) -> Option<f64> {
     word.parse().ok().filter(|number: &f64| number.is_finite())
 }
@@ -87,4 +104,9 @@ fn finite(word: &str) -> Option<f64> {
 /// The first number after `key`.
 fn number_after(line: &str, key: &str) -> Option<f64> {
     line.split_once(key)?.1.split([' ', '\t', ',', '=', ':']).find(|word| !word.is_empty()).and_then(finite)
+}
+
+/// The MB/s in the unit of bandwidth that a heading has.
+fn mbs_in_unit(heading: &str) -> Option<f64> {
+    table::bandwidth_unit(heading).map(|unit| unit.factor * 1e3)
 }

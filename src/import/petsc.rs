@@ -1,6 +1,6 @@
 //! PETSc's `-log_view` and `-log_summary`, whole or a few pasted rows.
 
-use super::{finite, lines, number_after};
+use super::{Lines, finite, is_over_limit, number_after};
 use crate::record::logs::{Log, LogFinding, LogKind, PetscEvent};
 
 const PERCENT_FIELDS: usize = 10;
@@ -55,14 +55,7 @@ fn name_and_count(words: &[&str]) -> Option<(String, u64)> {
         }
         _ => rest.split_last().map(|(count, name)| (*count, name))?,
     };
-    let name = name.join(" ");
-    // `grep -n` and `grep -H` put a line number or a file name in front.
-    let prefix =
-        name.split_once(':').filter(|(prefix, _)| prefix.parse::<u64>().is_ok() || prefix.contains(['.', '/']));
-    let name = prefix.map_or(name.as_str(), |(_, name)| {
-        name.trim_start_matches(|it: char| it.is_ascii_digit()).trim_start_matches([':', ' '])
-    });
-    Some((name.to_string(), count.parse().ok()?)).filter(|(name, _)| !name.is_empty())
+    Some((name.join(" "), count.parse().ok()?)).filter(|(name, _)| !name.is_empty())
 }
 
 fn event(line: &str, columns: Option<Columns>) -> Option<PetscEvent> {
@@ -111,11 +104,11 @@ fn event(line: &str, columns: Option<Columns>) -> Option<PetscEvent> {
     })
 }
 
-pub fn read(text: &str) -> Option<Log> {
+pub fn read(text: &Lines) -> Option<Log> {
     let mut log = Log { kind: LogKind::Petsc, ..Log::default() };
     let (mut stage, mut columns, mut seen) = (None, None, false);
-    let mut lines = lines(text).peekable();
-    while let Some(line) = lines.next() {
+    let (mut lines, names_version) = (text.iter().peekable(), text.mention("Using P"));
+    while let Some(line) = lines.next().filter(|_| !is_over_limit(&log)) {
         let mut found = event(line, columns);
         // A mail program may have wrapped the row.
         if found.as_ref().is_none_or(|event| event.mflops.is_none()) && line.contains("e+") {
@@ -128,7 +121,7 @@ pub fn read(text: &str) -> Option<Log> {
             }
         }
         if let Some(mut event) = found {
-            if log.cut_off && lines.peek().is_none() && !text.ends_with(['\n', '\r']) {
+            if log.cut_off && lines.peek().is_none() && !text.has_last_newline {
                 // The cut may have gone through the number.
                 event.mflops = None;
             }
@@ -150,7 +143,7 @@ pub fn read(text: &str) -> Option<Log> {
                 .map(|ranks| ranks as u64)
                 .or(log.ranks);
             log.cut_off = true;
-            seen |= line.contains("PETSc") || log.ranks.is_some() && text.contains("Using P");
+            seen |= line.contains("PETSc") || log.ranks.is_some() && names_version;
         } else if ["Object Type", "Average time", "Memory usage is given"].iter().any(|end| line.contains(end)) {
             log.barrier_s = log.barrier_s.or(number_after(line, "MPI_Barrier()"));
             log.zero_size_send_s = log.zero_size_send_s.or(number_after(line, "zero size MPI_Send()"));
@@ -161,5 +154,12 @@ pub fn read(text: &str) -> Option<Log> {
             log.scalar_bytes = Some(bytes as u64);
         }
     }
-    (seen || !log.events.is_empty()).then_some(log)
+    if !seen && log.events.is_empty() {
+        return None;
+    }
+    // A complex number of two floats is as large as a double.
+    let is_single = text.mention("single precision PetscScalar") || text.mention("--with-precision=single");
+    log.has_complex_scalars = text.mention("--with-scalar-type=complex") || is_single && log.scalar_bytes == Some(8);
+    log.has_blocks = ["baij", "I-node routines: found", "block_size"].iter().any(|sign| text.mention(sign));
+    Some(log)
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::record::logs::{LogKind, Quantity};
+use crate::record::logs::LogKind;
 
 const PETSC: &str = "\
 ./solver on a arch named n1 with 64 processes, by someone on Mon Jan 1
@@ -37,10 +37,36 @@ const PERF_INTERVALS: &str = "\
 101.0,1000000,,uncore_imc_0/event=0x04,umask=0x03/,1000000000,100.00
 102.0,1000000,,uncore_imc_0/event=0x04,umask=0x03/,1000000000,100.00
 ";
-pub const SAMPLES: [&str; 5] = [PETSC, STREAM, LIKWID, PERF, PERF_INTERVALS];
+const PERF_JSON: &str = r#"{"interval" : 0.5, "socket" : "S0", "aggregate-number" : 1, "counter-value" : "1000,000000", "unit" : "MiB", "event" : "imc/cas_count_read/", "event-runtime" : 4000000000, "pcnt-running" : 100,00}
+{"interval" : 0.5, "socket" : "S0", "aggregate-number" : 1, "counter-value" : "500,000000", "unit" : "MiB", "event" : "imc/cas_count_write/", "event-runtime" : 4000000000, "pcnt-running" : 100,00}
+"#;
+const PERF_METRICS: &str = "#  time  MB/s  memory_bandwidth_read MB/s  memory_bandwidth_write\n1.000000000  900.0  100.0\n2.000000000  2700.0  300.0\n";
+const BABELSTREAM: &str = "\
+BabelStream
+Implementation: OpenMP
+Array size: 512.0 MiB (=0.5 GiB)
+Function    MiBytes/sec  Min (sec)   Max         Average
+Mul         9000.000  0.1     0.1     0.1
+Triad       10000.000  0.1     0.1     0.1
+";
+const MLC: &str = "ALL Reads        :\t90000.5\n3:1 Reads-Writes :\t85000.0\n2:1 Reads-Writes :\t82000.0\nStream-triad like:\t80000.0\n";
+const PCM: &str = "\
+|--  System DRAM Read Throughput(MB/s):   1.00  --|
+|--  System Read Throughput(MB/s):   3000.00  --|
+|--  System Memory Throughput(MB/s):   4000.00  --|
+|--  System Read Throughput(MB/s):   5000.00  --|
+|--  System Memory Throughput(MB/s):   8000.00--|
+";
+const PCM_CSV: &str = "\
+,,SKT0,SKT0,System,System,System
+Date,Time,Mem Read (MB/s),Memory (MB/s),Read,Write,Memory
+2026-01-05,10:00:00.100, 1.0, 2.0, 3000.00, 1000.00, 4000.00
+";
+pub const SAMPLES: [&str; 11] =
+    [PETSC, STREAM, LIKWID, PERF, PERF_INTERVALS, PERF_JSON, PERF_METRICS, BABELSTREAM, MLC, PCM, PCM_CSV];
 
 fn read(text: &str) -> Log {
-    crate::archive::log_from_text(text, Path::new("log")).unwrap()
+    crate::archive::log_from_text(text.into(), Path::new("log")).unwrap()
 }
 
 #[test]
@@ -81,10 +107,17 @@ fn each_kind_is_recognised_and_survives_mail_and_windows() {
         (STREAM, LogKind::Stream, Some(24000.5)),
         (LIKWID, LogKind::Likwid, Some(7000.5)),
         (PERF, LogKind::Perf, Some(1048.576)),
+        (PERF_JSON, LogKind::Perf, Some(3145.728)),
+        (PERF_METRICS, LogKind::Perf, Some(2000.0)),
+        (BABELSTREAM, LogKind::Babelstream, Some(10485.76)),
+        (MLC, LogKind::Mlc, Some(80000.0)),
+        (PCM, LogKind::Pcm, Some(6000.0)),
+        (PCM_CSV, LogKind::Pcm, Some(4000.0)),
     ];
     for (text, kind, rate) in kinds {
         let clean = read(text);
-        assert_eq!((clean.kind, clean.triad_mbs.or(clean.memory_bandwidth_mbs), clean.cut_off), (kind, rate, false));
+        let found = clean.triad_mbs.or(clean.memory_bandwidth_mbs).map(|mbs| (mbs * 1e6).round() / 1e6);
+        assert_eq!((clean.kind, found, clean.cut_off), (kind, rate, false), "{text}");
         let mailed: String = text.lines().map(|line| format!("> > {line}\r\n>\r\n")).collect();
         assert_eq!(read(&format!("module: command not found\r\n{mailed}Job done.\r\n")), clean);
         assert_eq!(read(&format!("\x1b[32m{}\x1b[0m", text.replace(' ', "\u{a0}"))), clean);
@@ -121,46 +154,8 @@ fn perf_intervals_from_the_middle_of_a_run_use_their_own_span() {
 
 #[test]
 fn an_unknown_file_lists_the_kinds() {
-    let message = log("Dear all,\nmy code is slow.", Path::new("mail")).unwrap_err().to_string();
+    let message = log("Dear all,\nmy code is slow.".into(), Path::new("mail")).unwrap_err().to_string();
     assert!(["PETSc", "STREAM", "LIKWID", "perf"].iter().all(|kind| message.contains(kind)));
-}
-
-#[test]
-fn spreadsheet_csvs_give_the_clean_curve() {
-    let variants = [
-        "cores,bandwidth_gbs\n1,10.5\n2,20\n4,30.25\n",
-        "1 10.5\n2   20\n4 30.25",
-        "np GB/s\n1 10.5\n2 20 (odd, on 2 hosts)\n4 30.25\nIt appears you have 1 node(s)",
-        "Node 7, run 2;;\n\nCORES;Bandwidth (GB/s);\n4;30,25;\n;;\n1;10,5;\n2;20;\n",
-        "Rate [MB/s]\tThreads\r\n10,500.0\t1\r\n20,000.0\t2\r\n30,250.0\t4\r\n",
-        ",cores,host,GB/s,speedup\n0,1,a,\"10,5\",1\n1,2,a,20,1.9\n2,4,a,\"30,25\",2.9\n",
-        "| cores | GB/s |\n|---|---|\n| 1 | 10.5 |\n| 2 | 20 |\n| 4 | 30.25 |",
-    ];
-    for text in variants {
-        let curves = curves::read(text, None).unwrap_or_else(|error| panic!("{text}: {error}"));
-        assert_eq!((curves.len(), curves[0].quantity), (1, Quantity::Bandwidth), "{text}");
-        assert_eq!(curves[0].points, [(1, vec![10.5]), (2, vec![20.0]), (4, vec![30.25])].into(), "{text}");
-    }
-    let times = &curves::read("ranks,time (s)\n1,8\n2,4\n2,4\n4,\n", None).unwrap()[0];
-    assert_eq!(times.quantity, Quantity::Time);
-    assert_eq!(times.points, [(1, vec![0.125]), (2, vec![0.25; 2]), (4, vec![])].into());
-}
-
-#[test]
-fn an_ambiguous_or_wrong_csv_names_the_cause() {
-    let cases = [
-        ("cores,MB/s\n1,\"10,500\"\n2,\"20,000\"", "decimals or thousands"),
-        ("cores,GB/s\n1,10,5\n2,20,1", "more cells than the header"),
-        ("cores,GB/s\n1,10\n2,-3", "line 3"),
-        ("cores,GB/s\n1,10\n2,fast\n3,12", "line 3"),
-        ("cores,GB/s\n1.5,10\n2,12", "whole number"),
-        ("1,2,3\n2,3,4", "no header"),
-        ("", "no rows of numbers"),
-    ];
-    for (text, cause) in cases {
-        let error = curves::read(text, None).unwrap_err().to_string();
-        assert!(error.contains(cause), "{text}: {error}");
-    }
 }
 
 #[test]
@@ -194,4 +189,138 @@ fn what_is_not_the_memorys_bandwidth_is_named() {
 fn a_serial_stream_run_does_not_inherit_the_threads_of_the_one_before() {
     let log = read(&format!("{STREAM}STREAM version 5.10\nTriad: 9000.0"));
     assert_eq!(log.rates.iter().map(|rate| rate.threads).collect::<Vec<_>>(), [Some(2), Some(2), None]);
+}
+
+/// Each with `{}` for the number of a line's rank, and `#` for its own.
+const PREFIXES: [&str; 12] = [
+    "{}: ",
+    "[1,{}]<stdout>:",
+    "[prterun-n1-77@1,{}]<stderr>: ",
+    "Mon Jan  5 10:00:00 2026[1,{}]<stdout>:",
+    "[{}] ",
+    "node0{}: ",
+    "login{}.cluster.example:  {}: ",
+    "2026-01-05T10:00:00.1234567Z {}: ",
+    "Jan  5 10:00:00 n{} app[31]: ",
+    "[  12.345678] {}: ",
+    "    #\t{}: ",
+    "runs/job-{}.out:#:",
+];
+
+#[test]
+fn prefixes_change_nothing_and_interleaved_ranks_are_sorted_apart() {
+    for (text, prefix) in SAMPLES.iter().flat_map(|text| PREFIXES.map(|prefix| (text, prefix))) {
+        let prefixed = |lines: Vec<(usize, &str)>| -> String {
+            let line = |(number, (rank, line)): (usize, (usize, &str))| {
+                prefix.replace("{}", &rank.to_string()).replace('#', &(number + 1).to_string()) + line + "\n"
+            };
+            lines.into_iter().enumerate().map(line).collect()
+        };
+        assert_eq!(read(&prefixed(text.lines().map(|line| (0, line)).collect())), read(text), "{prefix}");
+        let other = "Number of Threads counted = 7";
+        let mixed = text.lines().chain(["done"]).flat_map(|line| [(0, line), (1, other)]);
+        assert_eq!(read(&prefixed(mixed.collect())), read(text), "{prefix} with another rank");
+    }
+}
+
+#[test]
+fn perf_counts_each_byte_once() {
+    let row = |stamp: &str, event: &str, mib: u32| format!("{stamp} {mib}.00 MiB {event}\n");
+    let interval = |stamp: &str, mib: u32| {
+        row(stamp, "uncore_imc/cas_count_read/", mib) + &row(stamp, "uncore_imc/cas_count_write/", 0)
+    };
+    let two = interval("1.000000000", 1000) + &interval("2.000000000", 1000);
+    let whole =
+        |rows: String| format!("Performance counter stats for 'system wide':\n{rows}2.0 seconds time elapsed\n");
+    let cases = [
+        two.clone() + &whole(interval("", 2000)),
+        two.clone() + &interval("1.000000000", 5000),
+        two.clone() + &interval("3.000000000", 1000) + &interval("90.000000000", 1000),
+        two.clone() + &row("3.000000000", "uncore_imc/cas_count_read/", 7),
+        interval("1.000000000", 1000) + &interval("1.200000000", 200),
+        interval("5.000000000", 1000) + &interval("6.000000000", 1000),
+        whole(interval("", 4000) + &interval("", 2000)),
+        whole(interval("", 2000) + &row("", "unc_m_cas_count.rd", 2000) + &row("", "uncore_imc_0/cas_count_read/", 0)),
+        whole(row("", "cas_count_read_sch0", 1000) + &row("", "cas_count_read_sch1", 1000) + &row("", "cas_count_write", 0)),
+        "1.000000000,999,50,MiB,imc/cas_count_read/,8000000000,100,00,,\n1.000000000,0,50,MiB,imc/cas_count_write/,8000000000,100,00,,\nsummary,999,50,MiB,imc/cas_count_read/,8000000000,100,00,,".into(),
+    ];
+    for text in cases {
+        let log = read(&text);
+        assert!(log.memory_bandwidth_mbs.is_some_and(|mbs| (mbs - 1048.576).abs() < 1e-6), "{text}: {log:?}");
+    }
+}
+
+#[test]
+fn perfs_events_are_those_of_the_platform_table() {
+    let cases = [
+        ("nvidia_scf_pmu/cmem_rd_data/", Some(32.0)),
+        ("amd_umc/rdwrmask=2,event=0xa/", Some(64.0)),
+        ("amd_df/event=0x1c7,umask=0x38/", Some(64.0)),
+        ("dram_channel_data_controller_3", Some(64.0)),
+        ("imc/config=0xcf05/", Some(64.0)),
+        ("hisi_sccl1_ddrc0/flux_wr/", Some(32.0)),
+        ("uncore_hbm_3/event=0x05,umask=0xcf/", Some(32.0)),
+        ("uncore_imc/clockticks/", None),
+        ("uncore_cha/event=0x04,umask=0x03/", None),
+        ("armv8_pmuv3_0/event=0x17/", None),
+    ];
+    for (event, bytes) in cases {
+        let log = read(&format!("Performance counter stats\n1,000,000 {event}\n1.0 seconds time elapsed"));
+        assert_eq!(log.memory_bandwidth_mbs, bytes, "{event}");
+    }
+}
+
+#[test]
+fn part_of_the_channels_is_called_that() {
+    let perf = |units: &[u32]| {
+        let rows = units
+            .iter()
+            .map(|unit| format!("9 uncore_imc_{unit}/cas_count_read/\n9 uncore_imc_{unit}/cas_count_write/\n"));
+        read(&(rows.collect::<String>() + "1.0 seconds time elapsed")).partial
+    };
+    assert_eq!([perf(&[0]), perf(&[0, 4]), perf(&[0, 1, 2, 3])], [true, true, false]);
+    let group =
+        |channels: &str| format!("Runtime (RDTSC) [s],1\nMemory bandwidth (channels {channels}) [MBytes/s],100\n");
+    let (half, whole) = (read(&group("0-3")), read(&(group("0-3") + &group("4-7"))));
+    assert_eq!(
+        [(half.memory_bandwidth_mbs, half.partial), (whole.memory_bandwidth_mbs, whole.partial)],
+        [(Some(100.0), true), (Some(200.0), false)]
+    );
+}
+
+#[test]
+fn a_phase_is_not_averaged_away() {
+    let interval = |second: u32| {
+        format!("{second}.000000000 {} unc_m_cas_count.all\n", if (4..6).contains(&second) { 1_000_000 } else { 0 })
+    };
+    let log = read(&(1..=8).map(interval).collect::<String>());
+    let phase = crate::record::logs::Interval { start_s: 3.0, seconds: 2.0, mbs: 64.0 };
+    assert_eq!((log.memory_bandwidth_mbs, log.phases), (Some(16.0), vec![phase]));
+}
+
+#[test]
+fn only_the_hosts_memory_serves_as_a_reference_and_mlcs_rates_are_taken_as_traffic() {
+    use crate::analysis::{ceiling, logs::as_reference};
+    let ceiling = |text: &str| {
+        let record = as_reference(&read(text), &Default::default())?;
+        ceiling::for_mix(&record.stream[0], &[], false, None).map(|it| [it.low, it.high].map(f64::round))
+    };
+    assert_eq!([ceiling(MLC), ceiling(BABELSTREAM)], [Some([80.0, 90.0]), Some([10.0, 14.0])]);
+    assert_eq!(read(MLC).rates.len(), 4, "a ratio is no rank's label");
+    assert_eq!(ceiling(&BABELSTREAM.replace("OpenMP", "CUDA")), None);
+}
+
+#[test]
+fn a_kind_that_is_not_read_is_named_with_what_to_do() {
+    let cases = [
+        ("HPCG-Benchmark\nversion=3.1", "memsat check"),
+        ("Stage Name,Event Name,Rank,Count,Time", "plain -log_view"),
+        (
+            "CPU name: X\n# GID|MetricsCount|CpuCount|Total runtime [s]|Memory bandwidth [MBytes/s]\n1,1,1,0.5,100",
+            "without -t",
+        ),
+    ];
+    for (text, advice) in cases {
+        assert!(log(text.into(), Path::new("log")).unwrap_err().to_string().contains(advice), "{text}");
+    }
 }

@@ -1,10 +1,10 @@
 //! What other tools' files hold, as plain data. None of it is saved in a record.
 
+use super::Ceiling;
 use super::bandwidth::Knee;
 use super::dimms::{Dimms, Peak};
 use super::findings::{Flaw, Worded};
 use serde::Serialize;
-use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +15,9 @@ pub enum LogKind {
     Likwid,
     Perf,
     Dimms,
+    Babelstream,
+    Mlc,
+    Pcm,
 }
 
 /// Rates named `mbs` are in 10^6 bytes per second.
@@ -28,6 +31,14 @@ pub struct Log {
     pub triad_mbs: Option<f64>,
     /// Reads plus writes over all sockets, for the first region or the whole run.
     pub memory_bandwidth_mbs: Option<f64>,
+    /// That figure is known to lack some channels, or a direction.
+    pub partial: bool,
+    /// What perf counted in the first run, even if the log does not say in what time.
+    pub counted_bytes: Option<f64>,
+    /// The stretches of a second or more in which the traffic is near its highest, if that is well above its mean.
+    pub phases: Vec<Interval>,
+    /// The GPU that BabelStream ran on.
+    pub gpu: Option<String>,
     pub ranks: Option<u64>,
     pub barrier_s: Option<f64>,
     pub zero_size_send_s: Option<f64>,
@@ -48,6 +59,20 @@ pub struct Log {
     /// Whether the rates are sums over MPI ranks, each with arrays of its own.
     #[serde(skip)]
     pub over_ranks: bool,
+    #[serde(skip)]
+    pub intervals: Vec<Interval>,
+    #[serde(skip)]
+    pub has_complex_scalars: bool,
+    /// Whether PETSc's matrices share an index among the values of a block.
+    #[serde(skip)]
+    pub has_blocks: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Interval {
+    pub start_s: f64,
+    pub seconds: f64,
+    pub mbs: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,6 +98,36 @@ pub enum LogFinding {
     NoMemoryEvents,
     NoElapsedTime,
     OneDirection,
+    SomeNotCounted,
+    SomeSockets,
+    EventRepeated,
+    SeveralRuns,
+    NamedChannels {
+        channels: Vec<String>,
+        are_a_part: bool,
+    },
+    /// LIKWID's metrics that have no number.
+    NoValue(Vec<String>),
+    /// The highest of several.
+    BusiestPhase {
+        phase: Interval,
+        phases: usize,
+    },
+    /// The counted traffic, or that of its busiest phase, beside the node's ceiling.
+    AgainstCeiling {
+        gbs: f64,
+        ceiling: Ceiling,
+    },
+    MeanOfSamples {
+        samples: usize,
+        highest_mbs: f64,
+    },
+    NoPeakRows,
+    /// In MB/s, which the memory's figure leaves out.
+    BesideHbm(f64),
+    MetricsOverIntervals,
+    /// An option of MLC's.
+    NarrowedBy(String),
     DebugBuild,
     ComplexScalars,
     EventRate {
@@ -127,11 +182,13 @@ pub enum Fill {
     Impossible,
     Saturated,
     AtOwnLimit,
+    /// As high as saturation, but on vectors that the cache may still hold from the call before.
+    PartlyCached,
     Perhaps,
     Below,
 }
 
-/// One bandwidth in a STREAM, LIKWID or perf log.
+/// One bandwidth in a benchmark's or a counter's log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Rate {
     /// The kernel or the region.
@@ -166,6 +223,7 @@ pub struct PetscEvent {
     pub gbs_high: Option<f64>,
     /// Of one vector on one rank.
     pub vector_bytes: Option<f64>,
+    /// Whether the cache may hold much of all that a rank touches between two calls.
     pub fits_in_cache: Option<bool>,
     /// Of the reference times the node count.
     pub reference_share: Option<f64>,
@@ -179,26 +237,6 @@ pub enum Imbalance {
     WithoutCommunication,
     Waiting,
     Partition,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Quantity {
-    /// In GB/s.
-    Bandwidth,
-    Speedup,
-    /// Held as its inverse.
-    Time,
-    /// Some other rate.
-    Other,
-}
-
-/// A column of a user's CSV against cores.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Curve {
-    pub name: String,
-    pub quantity: Quantity,
-    /// The repeats at each count of cores. More is better.
-    pub points: BTreeMap<usize, Vec<f64>>,
 }
 
 impl Log {

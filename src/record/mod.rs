@@ -6,6 +6,7 @@ mod bandwidth;
 mod check;
 mod counters;
 mod cpuset;
+pub mod curves;
 mod declare;
 mod dimms;
 mod domain;

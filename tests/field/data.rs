@@ -1,4 +1,4 @@
-//! Published curves, topologies and logs, and PMU layouts, from the folder that `MEMSAT_DATA` names.
+//! Published curves, topologies and tables of DIMMs, and PMU layouts, from the folder that `MEMSAT_DATA` names.
 
 use crate::common::*;
 use serde_json::Value;
@@ -8,7 +8,7 @@ fn read(name: &str) -> String {
     std::fs::read_to_string(format!("{}/{name}", std::env::var("MEMSAT_DATA").unwrap())).unwrap()
 }
 
-fn index(folder: &str) -> Vec<HashMap<String, String>> {
+pub fn index(folder: &str) -> Vec<HashMap<String, String>> {
     let rows: Vec<_> = csv::Reader::from_reader(read(&format!("{folder}/index.csv")).as_bytes())
         .deserialize()
         .map(Result::unwrap)
@@ -104,33 +104,6 @@ fn events_of_every_pmu_layout() {
 }
 
 #[test]
-fn published_logs_also_when_mailed() {
-    let (sandbox, rows) = (Sandbox::new(), index("logs"));
-    for rows in rows.chunk_by(|a, b| a["file"] == b["file"]) {
-        for mangle in ["cat", r"sed 's/^/>> /; s/$/\r/'", "iconv -t utf-16"] {
-            let log = &sandbox
-                .sh(&format!("{mangle} $MEMSAT_DATA/logs/{} | memsat explain - --json", rows[0]["file"]))
-                .json()["files"][0];
-            for row in rows {
-                let found = match row["field"].strip_prefix("event:").and_then(|field| field.rsplit_once(':')) {
-                    Some((event, field)) => &find(&log["events"], "name", event)[field],
-                    None => &log[&row["field"]],
-                };
-                let (expected, tolerance) =
-                    (row["expected"].parse::<f64>().unwrap(), if row["kind"] == "perf" { 1e-3 } else { 1e-9 });
-                let is_right = found.as_f64().is_some_and(|found| (found - expected).abs() <= tolerance * expected);
-                assert!(
-                    is_right && log["kind"] == row["kind"],
-                    "{} {} through {mangle}: {found}",
-                    row["file"],
-                    row["field"]
-                );
-            }
-        }
-    }
-}
-
-#[test]
 fn knees_of_whole_sockets() {
     let knee = |file: &str| Sandbox::new().sh(&format!("memsat knee $MEMSAT_DATA/nodes/{file} --json")).json();
     for row in index("nodes").iter().filter(|row| row["kind"] != "bandwidth-latency") {
@@ -158,8 +131,6 @@ fn knees_of_whole_sockets() {
 #[test]
 fn records_and_references_that_must_not_mislead() {
     let cases = [
-        ("knee two_points.csv", "Inconclusive"),
-        ("knee --column Actual knee-dip-slope.csv", "Inconclusive"),
         ("report check_100GB.json --reference stream_failed_validation.txt", "Inconclusive.*failed validation"),
         ("report check_100GB.json --reference steal_record.json", "Inconclusive.*hypervisor took 14%.*vary by 21%"),
         ("report check_145GB.json --reference quiet_record.json", "Inconclusive.*did not saturate"),

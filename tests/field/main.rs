@@ -7,6 +7,8 @@ mod cancelled;
 mod common;
 mod data;
 mod estimate;
+mod foreign;
+mod growth;
 #[cfg(feature = "hwloc")]
 mod hwloc;
 mod launch;

@@ -178,3 +178,38 @@ fn tight_cgroups_give_a_result_with_its_caveat_or_a_clear_error() {
     );
     assert!(record["complete"] == true && record["stream"][0]["threads"] == 1);
 }
+
+#[test]
+fn perf_stat_in_every_form_agrees_with_the_nodes_account() {
+    let events = "-e uncore_imc/cas_count_read/,uncore_imc/cas_count_write/";
+    let forms = [
+        ("text", events.to_string()),
+        ("sockets", "--per-socket -e cas_count_read,cas_count_write".into()),
+        ("cpus", "-A --no-merge -e imc/event=0x04,umask=0x0f/,imc/event=0x04,umask=0x30/".into()),
+        ("twins", format!("{events} -e uncore_imc_free_running/read/,uncore_imc_free_running/write/ {events}")),
+        ("repeated", format!("-r 2 {events}")),
+        ("csv", format!("-x , {events},duration_time")),
+        ("csv-intervals", format!("-x ';' -I 500 --summary --per-socket {events}")),
+        ("json", format!("-j {events},duration_time")),
+        ("json-intervals", format!("-j -I 500 --summary {events}")),
+        ("summary", format!("-I 500 --summary {events}")),
+        ("appended", format!("-I 500 --append {events}")),
+        ("appended", format!("-I 500 --append {events}")),
+        ("metric", "--metric-only -M memory_bandwidth_total".into()),
+    ];
+    let runs = forms.iter().map(|(name, options)| format!("perf stat -a -o /out/$LC_ALL-{name} {options} sleep 2\n"));
+    let script = format!(
+        "cat /proc/simimc > /out/all.before\nfor LC_ALL in C de_DE.utf8; do export LC_ALL\n{}done\ncat /proc/simimc > /out/all.after",
+        runs.collect::<String>()
+    );
+    let (sandbox, _) = boot("--mode constant --copy perf --copy /usr/lib/locale/de_DE.utf8", &script);
+    let truth: f64 = account(&sandbox, "all").iter().map(|(gbs, _)| gbs).sum();
+    assert!(sandbox.read("de_DE.utf8-csv").contains(",100,00,"), "the locale has no decimal comma");
+    for file in
+        ["C", "de_DE.utf8"].iter().flat_map(|locale| forms.iter().map(move |(name, _)| format!("{locale}-{name}")))
+    {
+        let found =
+            sandbox.sh(&format!("memsat explain {file} --json")).json()["files"][0]["memory_bandwidth_mbs"].as_f64();
+        assert_near(found.unwrap_or_else(|| panic!("{file}: {}", sandbox.read(&file))) / 1e3, truth, 0.03, &file);
+    }
+}

@@ -8,7 +8,7 @@ mod trend;
 
 pub use trend::CurvePoint;
 
-use crate::record::logs::{Curve, Quantity};
+use crate::record::curves::{Curve, Quantity};
 use crate::record::{Knee, KneeReason, Point, Shape};
 use crate::stats::{median, spread};
 use crate::thresholds::KNEE_SHARE;
@@ -47,7 +47,7 @@ pub fn of_curve(curve: &Curve) -> Knee {
         let error = spread(values).map(|spread| spread / (values.len() as f64).sqrt());
         Some(CurvePoint { cores, value: median(values.iter().copied())?, error })
     };
-    find(&curve.points.iter().filter_map(point).collect::<Vec<_>>(), curve.quantity == Quantity::Bandwidth)
+    find(&curve.points.iter().filter_map(point).collect::<Vec<_>>(), curve.reading.quantity == Quantity::Bandwidth)
 }
 
 /// The knee of a scan's or a sweep's modelled traffic. The first `fast_cores` are of the fastest kind.

@@ -9,7 +9,7 @@ pub use fleet::job;
 
 use super::wording;
 use crate::analysis::{load, rates};
-use crate::record::logs::Curve;
+use crate::record::curves::Curve;
 use crate::record::{Record, Timing};
 use crate::stats::spread;
 use memsat_plots::{Datum, Figure, Series, Style};

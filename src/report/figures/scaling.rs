@@ -2,7 +2,7 @@
 
 use super::{Inputs, has_values, labelled, series, whisker};
 use crate::analysis::knee;
-use crate::record::logs::{Curve, Quantity};
+use crate::record::curves::{Curve, Quantity};
 use crate::record::{Knee, Level, Point, Record, Saturation, Sweep};
 use crate::report::wording;
 use crate::stats::{median, spread};
@@ -76,7 +76,7 @@ impl Parts {
         let data = || {
             curve.points.iter().map(|(cores, values)| (*cores as f64, median(values.iter().copied()), spread(values)))
         };
-        let base = match curve.quantity {
+        let base = match curve.reading.quantity {
             Quantity::Speedup => Some(1.0),
             _ => curve.points.get(&1).and_then(|values| median(values.iter().copied())),
         };
@@ -85,8 +85,9 @@ impl Parts {
             Style::Curve,
             data().map(|(x, y, spread)| (x, y.zip(base).map(|(y, base)| y / base), spread)),
         ));
-        self.bandwidths
-            .extend((curve.quantity == Quantity::Bandwidth).then(|| series(label.clone(), Style::Curve, data())));
+        self.bandwidths.extend(
+            (curve.reading.quantity == Quantity::Bandwidth).then(|| series(label.clone(), Style::Curve, data())),
+        );
         self.add_knee(&knee::of_curve(curve), &label);
     }
 

@@ -1,76 +1,17 @@
-//! Other tools' logs, and users' own curves.
+//! Other tools' logs.
 
+use super::curves::knee_sentence;
 use crate::analysis::petsc::Change;
-use crate::record::logs::{Curve, Log, LogKind, PetscEvent, Quantity, Rate};
-use crate::record::{Knee, KneeReason, Shape, word};
+use crate::record::logs::{Log, LogKind, PetscEvent, Rate};
+use crate::record::{Knee, word};
 use crate::report::Document;
 use crate::report::document::Table;
-use crate::report::wording::{cell, decline, share_cell};
-use crate::stats::{median, most};
-use crate::text::{count, gbs, number};
+use crate::report::wording::{cell, share_cell};
+use crate::stats::most;
+use crate::text::{count, gbs, number, volume};
 
 /// The JSON has them all.
 const ROWS_SHOWN: usize = 30;
-
-/// What a curve's shape tells of how its threads were placed.
-fn pattern(knee: &Knee) -> String {
-    match (knee.domain_cores, knee.team_step) {
-        (Some(cores), _) if matches!(knee.reason.found(), Some(KneeReason::FilledInOrder { .. })) => format!(
-            " That is its first domain, of {cores} cores. Beyond them it rises only because the cores were filled in order, and each further domain or chiplet saturates in turn: spread the threads to need fewer."
-        ),
-        (Some(cores), _) => format!(
-            " The cores were filled in order, and the first {cores} already saturate their own domain or chiplet: spread the threads to need fewer."
-        ),
-        (_, Some(step)) => format!(
-            " It is a saw with its peaks at multiples of {step} cores, and only those count. In between the work is shared unevenly, as when one domain or chiplet has a thread more."
-        ),
-        _ => String::new(),
-    }
-}
-
-fn knee_sentence(knee: &Knee) -> String {
-    match (knee.verdict, knee.knee_cores) {
-        (Shape::Saturates, Some(cores)) => {
-            let plateau = knee
-                .plateau_gbs
-                .map(gbs)
-                .or(knee.plateau_speedup.map(|speedup| format!("{}× one core", number(speedup))));
-            let range = knee
-                .knee_range
-                .filter(|(least, most)| least != most)
-                .map_or(String::new(), |(least, most)| format!(" (between {least} and {most})"));
-            format!(
-                "It saturates at {}{range}{}.",
-                count(cores, "core"),
-                plateau.map_or(String::new(), |plateau| format!(", on a plateau of {plateau}"))
-            ) + &decline(knee)
-                + &pattern(knee)
-        }
-        (Shape::Scales, _) => format!("It scales: {}.{}", knee.reason, pattern(knee)),
-        _ => format!("Inconclusive: {}.{}", knee.reason, pattern(knee)),
-    }
-}
-
-pub fn knee(curve: &Curve, knee: &Knee) -> Document {
-    let mut document = Document::new("Knee");
-    document.answer(knee_sentence(knee));
-    if knee.verdict == Shape::Saturates && curve.quantity != Quantity::Bandwidth {
-        document
-            .text("A flat speedup alone does not show that memory is the limit; `memsat check --scale` tests that.");
-    }
-    let points = curve.points.iter().take(512).map(|(cores, values)| (*cores, median(values.iter().copied())));
-    let shown = |value: f64| if curve.quantity == Quantity::Time { value.recip() } else { value };
-    let header = ["Cores", if curve.quantity == Quantity::Bandwidth { "GB/s" } else { &curve.name }];
-    let bars = points
-        .clone()
-        .map(|(cores, value)| (value.unwrap_or(0.0), if knee.knee_cores == Some(cores) { "← knee" } else { "" }))
-        .collect();
-    document.table(Table {
-        bars,
-        ..Table::new(&header, points.map(|(cores, value)| vec![cores.to_string(), cell(value.map(shown))]))
-    });
-    document
-}
 
 fn add_log(document: &mut Document, log: &Log) {
     let kind = match log.kind {
@@ -79,6 +20,9 @@ fn add_log(document: &mut Document, log: &Log) {
         LogKind::Likwid => "LIKWID",
         LogKind::Perf => "perf stat",
         LogKind::Dimms => "DIMMs",
+        LogKind::Babelstream => "BabelStream",
+        LogKind::Mlc => "Intel MLC",
+        LogKind::Pcm => "pcm-memory",
     };
     document.heading(format!(
         "{}: {kind}{}",
@@ -88,16 +32,28 @@ fn add_log(document: &mut Document, log: &Log) {
     if let Some(peak) = &log.peak {
         return super::peak::add_in_detail(document, peak);
     }
-    let triad = |best| {
-        format!(
+    let triad = |best| match (&log.gpu, log.kind) {
+        (Some(gpu), _) => format!("Triad reaches {} on the GPU ({gpu}). That is not the host's memory.", gbs(best)),
+        (None, LogKind::Mlc) => {
+            format!("Its triad-like mix reaches {}. MLC's rates are all that the memory moves.", gbs(best))
+        }
+        _ => format!(
             "Triad reaches {} at best, in STREAM's counting: with regular stores the memory moves a third more.",
             gbs(best)
-        )
+        ),
+    };
+    let traffic = match (log.memory_bandwidth_mbs, log.counted_bytes) {
+        (Some(mbs), _) if log.partial => {
+            Some(format!("The part of the traffic that was counted is {}.", gbs(mbs / 1e3)))
+        }
+        (Some(mbs), _) if !log.phases.is_empty() => Some(format!("Memory bandwidth is {} on average.", gbs(mbs / 1e3))),
+        (Some(mbs), _) => Some(format!("Memory bandwidth is {}.", gbs(mbs / 1e3))),
+        (None, bytes) => bytes.filter(|&bytes| bytes > 0.0).map(|bytes| format!("The memory moved {}.", volume(bytes))),
     };
     let headline = [
         log.cut_off.then(|| "The log is cut off; this is what it has.".into()),
         most(log.rates.iter().filter(|rate| rate.metric == "Triad").map(|rate| rate.mbs / 1e3)).map(triad),
-        log.memory_bandwidth_mbs.map(|mbs| format!("Memory bandwidth is {}.", gbs(mbs / 1e3))),
+        traffic,
         log.knee.as_ref().map(|knee| format!("The runs form a curve. {}", knee_sentence(knee))),
     ];
     document.list(None, headline.into_iter().flatten().chain(log.findings.iter().map(ToString::to_string)));

@@ -3,6 +3,7 @@
 mod application;
 mod bandwidth;
 mod binding;
+pub mod curves;
 pub mod doctor;
 mod estimate;
 pub mod fleet;

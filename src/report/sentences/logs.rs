@@ -31,7 +31,10 @@ impl Display for Fill {
             Self::AtOwnLimit => {
                 "it draws all that the reference's cores could, though the reference did not show saturation"
             }
-            Self::Perhaps => "that may be the limit, as a STREAM log leaves its write-allocate traffic open",
+            Self::PartlyCached => {
+                "memory may be saturated, unless the cache still held these small vectors from the call before"
+            }
+            Self::Perhaps => "that may be the limit, as another tool's log gives the ceiling only as a range",
             Self::Below => "it does not saturate memory; look at the ranks' placement and number",
         })
     }
@@ -44,7 +47,7 @@ fn event_rate(out: &mut Formatter, event: &str, rate: f64, vector_bytes: f64, st
         RateStanding::OnGpu => write!(out, ", but on the GPU: this is not the host's memory bandwidth."),
         RateStanding::InCache => write!(
             out,
-            ". Its vectors, about {vectors} per rank, fit in cache, so this is not memory bandwidth and gives no verdict on memory."
+            ". Its vectors, about {vectors} per rank, and all that a rank touches between two calls may largely fit in cache, so this need not be memory bandwidth and gives no verdict on memory."
         ),
         RateStanding::NoReference => write!(
             out,
@@ -87,8 +90,7 @@ impl Display for LogFinding {
             Self::OnlyFirstRead(kind) => {
                 let what = match kind {
                     LogKind::Stream => "`make streams`",
-                    LogKind::Petsc => "log",
-                    LogKind::Likwid | LogKind::Perf | LogKind::Dimms => "run",
+                    _ => "log",
                 };
                 write!(out, "The file holds more than one {what}; only the first was read.")
             }
@@ -110,7 +112,10 @@ impl Display for LogFinding {
                 write!(out, "The memory counters gave nothing, so their zeros are no measurement.")
             }
             Self::ImpossibleCounts => write!(out, "Some counts are physically impossible; suspect the counters."),
-            Self::NoBandwidthRows => write!(out, "It has no bandwidth rows; run likwid-perfctr with -g MEM."),
+            Self::NoBandwidthRows => write!(
+                out,
+                "It has no bandwidth rows; run likwid-perfctr with -g MEM, or on Zen 3 with -g MEM1 -g MEM2."
+            ),
             Self::BusiestRegion { first, busiest, mbs } => {
                 write!(out, "That is region '{first}'; '{busiest}' draws the most, {}.", gbs(mbs / 1e3))
             }
@@ -124,10 +129,61 @@ impl Display for LogFinding {
             Self::NoElapsedTime => {
                 write!(
                     out,
-                    "The elapsed time is missing, so the counts give no rate. With -x, add -e duration_time or -I."
+                    "The elapsed time is missing, so the counts give no rate. Give it with --seconds, or run perf with -e duration_time or -I."
                 )
             }
             Self::OneDirection => write!(out, "Only one direction was counted, so the total is a lower bound."),
+            Self::SomeNotCounted => {
+                write!(out, "perf could not count some of the memory events, so the total is a lower bound.")
+            }
+            Self::SomeSockets => write!(out, "perf was given a list of CPUs, so only their sockets were counted."),
+            Self::EventRepeated => write!(out, "An event is listed more than once; only its lowest count was taken."),
+            Self::SeveralRuns => {
+                write!(out, "The file holds more than one run. That is the first; the table has them all.")
+            }
+            Self::NamedChannels { channels, are_a_part: true } => write!(
+                out,
+                "It is that of {} alone: only some of the channels, and not the whole node.",
+                some_of(channels)
+            ),
+            Self::NamedChannels { channels, are_a_part: false } => write!(
+                out,
+                "That is what {} counted. If the node has more of these, it is only a part.",
+                some_of(channels)
+            ),
+            Self::NoValue(metrics) => write!(
+                out,
+                "LIKWID gave nil or no number for: {}. Their counters could not be read; `memsat doctor` on that machine may say why.",
+                some_of(metrics)
+            ),
+            Self::BusiestPhase { phase, phases } => write!(
+                out,
+                "{} runs at {} for {} s, from {:.1} s on.",
+                if *phases == 1 { "One phase".into() } else { format!("The busiest of {phases} phases") },
+                gbs(phase.mbs / 1e3),
+                number(phase.seconds),
+                phase.start_s
+            ),
+            Self::AgainstCeiling { gbs: rate, ceiling } => write!(
+                out,
+                "{} is {} to {} of the whole node's ceiling in the reference. One full NUMA domain may hide in that sum.",
+                gbs(*rate),
+                percent(rate / ceiling.high),
+                percent(rate / ceiling.low)
+            ),
+            Self::MeanOfSamples { samples, highest_mbs } => {
+                write!(out, "That is the mean of {samples} samples; the highest is {}.", gbs(highest_mbs / 1e3))
+            }
+            Self::BesideHbm(mbs) => write!(out, "That is the DDR memory's; the HBM moves another {}.", gbs(mbs / 1e3)),
+            Self::MetricsOverIntervals => write!(
+                out,
+                "These are perf's own rates, and perf 6.1 adds the earlier intervals to each. To be sure, run it without --metric-only."
+            ),
+            Self::NoPeakRows => write!(out, "It has no peak bandwidths; run `mlc --max_bandwidth`, or `mlc` alone."),
+            Self::NarrowedBy(option) => write!(
+                out,
+                "MLC ran with {option}, which chooses CPUs or buffers, so these may not be the rates of the whole node's memory."
+            ),
             Self::DebugBuild => {
                 write!(out, "PETSc was built for debugging, which slows it; time a build with --with-debugging=no.")
             }

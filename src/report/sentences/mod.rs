@@ -10,4 +10,5 @@ mod fleet;
 mod health;
 mod logs;
 mod names;
+mod reading;
 mod warnings;

@@ -1,0 +1,34 @@
+//! Files that people bring and memsat does not read, each with what to do instead.
+
+use super::Lines;
+
+pub struct Kind {
+    /// Any of these is in one of its lines.
+    marks: &'static [&'static str],
+    pub name: &'static str,
+    pub instead: &'static str,
+}
+
+const KINDS: [Kind; 5] = [
+    Kind {
+        marks: &["HPCG-Benchmark", "HPCG result is", "HPCG benchmark"],
+        name: "a report of HPCG",
+        instead: "Its GB/s are computed from a model of its own. Run `memsat check -- mpirun xhpcg` to see whether it saturates memory",
+    },
+    Kind { marks: &["Stage Name,Event Name,Rank"], name: "PETSc's log as CSV", instead: "Run with plain -log_view" },
+    Kind { marks: &["<petscroot", "<timertree"], name: "PETSc's log as XML", instead: "Run with plain -log_view" },
+    Kind {
+        marks: &["|CpuCount|", ",CpuCount,", " CpuCount "],
+        name: "a timeline of LIKWID's",
+        instead: "Run likwid-perfctr without -t, or `memsat watch` for traffic over time",
+    },
+    Kind {
+        marks: &["# Overhead ", "# Samples: "],
+        name: "the output of `perf report`",
+        instead: "Run `memsat check -- COMMAND`, which says what bounds each function",
+    },
+];
+
+pub fn kind(lines: &Lines) -> Option<&'static Kind> {
+    KINDS.iter().find(|kind| kind.marks.iter().any(|mark| lines.mention(mark)))
+}

@@ -1,0 +1,115 @@
+//! Other people's tables and logs, from the folder that `MEMSAT_DATA` names.
+
+use crate::common::*;
+use crate::data::index;
+use serde_json::Value;
+
+/// Each is a filter that mangles a log as a mail program, a launcher or a pager would.
+const MANGLES: [&str; 12] = [
+    "cat",
+    r"sed 's/^/>> /; s/$/\r/'",
+    "iconv -t utf-16",
+    "gzip",
+    "sed 's/^/ 0: /'",
+    "sed 's/^/[1,0]<stdout>:/'",
+    "sed 's/^/node07: /'",
+    "sed 's/^/2026-01-05T10:00:00.123Z /'",
+    "sed 's/^/[10:00:01] /'",
+    "cat -n",
+    "grep -n ''",
+    r#"awk '{print " 0: " $0; print "11: step " NR " of rank 11"}'"#,
+];
+
+#[test]
+fn published_logs_also_under_every_prefix() {
+    let (sandbox, rows) = (Sandbox::new(), index("logs"));
+    for rows in rows.chunk_by(|a, b| a["file"] == b["file"]) {
+        let file = &rows[0]["file"];
+        let read = |mangle: &str| {
+            sandbox.sh(&format!("{mangle} < $MEMSAT_DATA/logs/{file} | memsat explain - --json")).json()["files"][0]
+                .take()
+        };
+        let log = read(MANGLES[0]);
+        for row in rows {
+            let found = match row["field"].strip_prefix("event:").and_then(|field| field.rsplit_once(':')) {
+                Some((event, field)) => &find(&log["events"], "name", event)[field],
+                None => &log[&row["field"]],
+            };
+            let (expected, tolerance) =
+                (row["expected"].parse::<f64>().unwrap(), if row["kind"] == "perf" { 1e-3 } else { 1e-9 });
+            let is_right = found.as_f64().is_some_and(|found| (found - expected).abs() <= tolerance * expected);
+            assert!(is_right && log["kind"] == row["kind"], "{file} {}: {found}", row["field"]);
+        }
+        for mangle in &MANGLES[1..] {
+            // Whether the last line is whole cannot be told once other lines follow it.
+            let without_end = |mut log: Value| {
+                log["cut_off"].take();
+                log
+            };
+            assert!(without_end(read(mangle)) == without_end(log.clone()), "{file} through {mangle}");
+        }
+    }
+}
+
+/// What each case's output must match, by the start of its file's name. The rest are records, which `data` checks.
+const CASES: &[(&str, &str)] = &[
+    ("time|gnuplot_r|gnuplot_t|sentence|ranks_threads|speedup_x|R.txt", r"^It saturates at 8 cores.* 6\.43×"),
+    ("thousands_de_mixed", r"^It saturates at 8 cores.*with ',' as the decimal mark"),
+    ("ansi|units_cells|md_thousands|base|gnuplot_units|thousands_de.csv", r"^It saturates at 8 cores.* 80\.4 GB/s"),
+    ("unclosed_quote", "^error.*line 4: a quote"),
+    ("latin1", "^error.*not UTF-8"),
+    ("mem_col", "^It scales.*'time_s' as run time"),
+    ("percore_linear|efficiency", "^It scales.*times the cores"),
+    ("total_row", r"^It saturates at 8 cores[^\n]*core\.\n.*Left out 1 row: line 10"),
+    ("two_points", "^Inconclusive"),
+    ("stream_tag_output", "Triad reaches 41.2 GB/s"),
+    ("perf_line_numbers|perf-event-twice", "Memory bandwidth is 15.7 GB/s"),
+    ("petsc_tag_output", "- VecAXPY moves 24.0 GB/s"),
+    ("perf-interval-s|perf-interval-a|perf-csv-dec|perf-bare|perf-short|perf-metric", "Memory bandwidth is 27.0 GB/s"),
+    ("perf-one-channel", "that was counted is 3.38 GB/s.*not the whole node"),
+    ("perf-interval-phase", r"25\.3 GB/s on average.*126 GB/s for 2\.00 s"),
+    ("perf-json|perf-csv-no-duration", r"stat\n - The memory moved 27\.4 GB.*duration_time"),
+    ("perf-grace", "read bandwidth +160 .*write bandwidth +40.0"),
+    ("knee-long-kernels", "^error.*8 series.*'close, Triad'.*'spread, Triad'"),
+    ("knee-long-domains", "^error.*series.*domains=1"),
+    ("knee-two-tables", "^error.*2 series.*'Grid 50', 2 'Grid 500'"),
+    ("knee-constant-threads", "^It scales.*'ranks' as the cores"),
+    ("knee-hyperfine", r"^It saturates at 4 cores.* 3\.8.×"),
+    ("knee-array-mb-time", "^It scales.*'median_ms' as run time"),
+    ("knee-no-unit", "^error.*Is the unit right.*--unit MB/s"),
+    ("knee-per-core", "'Total Bandwidth .MB/s.' as bandwidth"),
+    ("knee-dip-slope", "^Inconclusive"),
+    ("likwid-nil", "nil or no number for: Memory bandwidth, Memory load bandwidth"),
+    ("stream-pipe-table", "Triad reaches 34.0 GB/s"),
+    ("knee-wide.csv", "^It saturates at 8 cores.* 4[45].[0-9] GB/s"),
+    ("knee-wide.md", "^error.*2 series.*'plain', 2 'tiled'"),
+    ("knee-double-dash", "^error.*--column Actual --as"),
+    ("stream-sweep-to-knee", "^It saturates at 4 cores"),
+    ("babelstream", "Triad reaches 120 GB/s"),
+    ("mlc", "triad-like mix reaches 175 GB/s"),
+    ("pcm-memory", "Memory bandwidth is 80.0 GB/s"),
+];
+
+#[test]
+fn tables_and_logs_that_invite_a_misreading() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("ln -s $MEMSAT_DATA/cases/* .").ok();
+    let is_of_records =
+        |command: &str| ["memsat report", "memsat compare", "--reference"].iter().any(|it| command.contains(it));
+    for case in index("cases").iter().filter(|case| !is_of_records(&case["command"])) {
+        let is_its_own = |(starts, _): &&(&str, &str)| starts.split('|').any(|start| case["file"].starts_with(start));
+        let (_, expected) =
+            CASES.iter().find(is_its_own).unwrap_or_else(|| panic!("{} has no expectation", case["file"]));
+        let out = sandbox.sh(&format!("{} 2>&1", case["command"])).out;
+        assert!(regex::Regex::new(&format!("(?s){expected}")).unwrap().is_match(&out), "{}: {out}", case["command"]);
+    }
+    let answered = [
+        ("knee knee-double-dash.csv --column Actual --as rate", "knee_cores", 32.0),
+        ("knee knee-no-unit.dat --column Triad --unit MB/s", "plateau_gbs", 45.0),
+        ("knee knee-long-kernels.csv --series close,triad", "plateau_gbs", 41.0),
+        ("knee knee-long-domains.csv --series 1", "plateau_gbs", 30.0),
+    ];
+    for (command, field, expected) in answered {
+        assert_near(number(&sandbox.sh(&format!("memsat {command} --json")).json()[field]), expected, 0.02, command);
+    }
+}
