@@ -240,6 +240,18 @@ impl Bench {
         }
     }
 
+    /// Both give their best sample.
+    fn opencl(&self) {
+        let ours = || number(&self.sandbox.sh("memsat gpu --device 0 --json").json()["gpus"][0]["triad_gbs"]);
+        let theirs = || {
+            self.first_number(
+                "clpeak -p 0 -d 0 --global-bandwidth --use-event-timer | awk '/float/ { print $3 }' | sort -rn",
+            )
+        };
+        let [ours, theirs] = self.in_turns([&ours, &theirs]);
+        report("OpenCL triad against `clpeak`'s best global bandwidth, GB/s", &ours, &theirs);
+    }
+
     fn files(&self) {
         self.sandbox.sh("memsat check --reference $FIXTURE --out one -- sleep 20").ok();
         let mut record = self.sandbox.record("one");
@@ -267,6 +279,7 @@ fn main() {
         ("steadiness", Bench::steadiness),
         ("latency", Bench::latency),
         ("overhead", Bench::overhead),
+        ("opencl", Bench::opencl),
         ("files", Bench::files),
     ];
     println!("| Measure | memsat | Peer | Ratio |\n| --- | ---: | ---: | ---: |");

@@ -48,7 +48,7 @@ pub fn size(bytes: u64) -> String {
 
 /// Bytes in decimal units, as traffic is counted.
 pub fn volume(bytes: f64) -> String {
-    bytesize::ByteSize(bytes as u64).display().si().to_string()
+    bytesize::ByteSize(bytes.round() as u64).display().si().to_string()
 }
 
 /// Three significant digits or the whole number, with thousands separated.

@@ -215,6 +215,15 @@ pub const FAULTY_CORE: f64 = 0.7;
 /// The quiet rounds that must all show a fault.
 pub const CONFIRMING_ROUNDS: usize = 2;
 
+// GPUs
+
+/// Of a call's time, under which its launch no longer matters.
+pub const CHEAP_LAUNCH: f64 = 0.05;
+/// Of the best triad of its kind. Sound GPUs of one model agree within a few percent.
+pub const SLOW_GPU: f64 = 0.9;
+/// Of the best transfer of its kind. Half the lanes give half the rate; memory on the far socket costs less.
+pub const SLOW_GPU_LINK: f64 = 0.6;
+
 // Other tools' logs
 
 /// A thread's share of the caches where no reference tells; few CPUs have more.

@@ -1,6 +1,8 @@
 //! Every conclusion in a record, drawn from its observations.
 
-use super::{fitness, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict, warnings};
+use super::{
+    fitness, gpu, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict, warnings,
+};
 use crate::record::Record;
 
 /// Runs after measuring and after loading, so that an old record gets today's analysis. Twice is the same as once.
@@ -19,6 +21,7 @@ pub fn derive(record: &mut Record) {
     if let Some(curve) = &mut record.sizes {
         sizes::conclude(curve);
     }
+    record.gpus.iter_mut().for_each(gpu::conclude);
     let is_throttled = record.is_throttled();
     slow_cores::flag(&mut record.cores, &record.machine.topology, is_throttled);
     verdict::judge(record);

@@ -1,8 +1,9 @@
 //! Nodes against others of their kind, and against a baseline.
 
 use super::channels;
+use super::gpu::{Best, SlowGpu};
 use crate::record::{Domain, Flaw, Hardware, Record, Reference, Setting, Stores, Warning, WarningKind, Worded};
-use crate::stats::{mean, median, spread};
+use crate::stats::{least, mean, median, spread};
 use crate::thresholds::{GROSS_FAULT, ONE_OF_THE_BEST, OUTLIER_DEVIATIONS, OUTLIER_GAP, SMALLEST_FLEET};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -22,8 +23,9 @@ pub struct NodeStanding {
     /// Its kernels over its group's medians, as a geometric mean.
     pub relative: Option<f64>,
     pub slow_sockets: Vec<Worded<SlowSocket>>,
+    pub slow_gpus: Vec<Worded<SlowGpu>>,
     pub likely_causes: Vec<Worded<Cause>>,
-    /// The lowest of the node and its sockets over the baseline; null without one, for an incomplete run, for one in
+    /// The lowest of the node, its sockets and its GPUs over the baseline; null without one, for an incomplete run, for one in
     /// the cache where the baseline is not, or with nothing in common.
     pub against_baseline: Option<f64>,
 }
@@ -41,6 +43,7 @@ pub enum Cause {
     Differs { own: Setting, usual: Setting },
     Warned(Warning),
     OnlyThese(Vec<SlowSocket>),
+    Gpu(SlowGpu),
     Unseen,
 }
 
@@ -152,14 +155,19 @@ fn against(record: &Record, baseline: &Record) -> Option<f64> {
         return None;
     }
     let one = |own: &Reference| ratio(&rates(own), &rates(baseline.reference(own.domain)?));
-    Some(sockets(record).filter_map(one).fold(one(record.reference(Domain::Node)?)?, f64::min))
+    let best_gpus = Best::of(&[baseline]);
+    let gpus = record.gpus.iter().filter_map(|gpu| best_gpus.share(gpu));
+    if record.stream.is_empty() || baseline.stream.is_empty() {
+        return least(gpus);
+    }
+    Some(sockets(record).filter_map(one).chain(gpus).fold(one(record.reference(Domain::Node)?)?, f64::min))
 }
 
 /// One standing for each record, grouped by hardware.
 pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStanding> {
     let mut groups: BTreeMap<Hardware, Vec<&Record>> = BTreeMap::new();
     records.iter().for_each(|&record| groups.entry(record.machine.hardware()).or_default().push(record));
-    let mut nodes = Vec::new();
+    let (mut nodes, best_gpus) = (Vec::new(), Best::of(records));
     for (hardware, group) in groups {
         let whole = standings(&group.iter().map(|record| record.reference(Domain::Node)).collect::<Vec<_>>());
         let sound = group.iter().zip(&whole).filter(|(_, standing)| !standing.is_outlier).map(|(record, _)| *record);
@@ -173,13 +181,15 @@ pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStandi
                     slow_sockets.push(SlowSocket { domain: socket.domain, relative: standing.relative.unwrap_or(0.0) });
                 }
             }
-            let outlier = standing.is_outlier || !slow_sockets.is_empty();
-            let causes = if outlier { causes(record, &usual, &slow_sockets) } else { Vec::new() };
+            let (is_slow, slow_gpus) = (standing.is_outlier || !slow_sockets.is_empty(), best_gpus.slow_ones(record));
+            let mut causes = if is_slow { causes(record, &usual, &slow_sockets) } else { Vec::new() };
+            causes.extend(slow_gpus.iter().cloned().map(Cause::Gpu));
             let triad = record.reference(Domain::Node).and_then(|node| node.best("triad"));
             nodes.push(NodeStanding {
                 host: record.machine.host.clone(),
                 hardware: hardware.clone().into(),
-                outlier,
+                outlier: is_slow || !slow_gpus.is_empty(),
+                slow_gpus: slow_gpus.into_iter().map(Worded::from).collect(),
                 complete: record.complete,
                 in_cache: is_in_cache(record),
                 triad_gbs: triad.map(|triad| triad.best_gbs),

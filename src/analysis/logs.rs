@@ -3,7 +3,7 @@
 use super::{ceiling, knee, peak, phases};
 use crate::record::curves::{Curve, Quantity, Reading};
 use crate::record::logs::{Interval, Log, LogFinding, LogKind};
-use crate::record::{CpuSet, Domain, Flaw, KernelResult, Knee, Machine, Record, Reference, Stores};
+use crate::record::{CpuSet, Domain, Flaw, Gpu, GpuKernel, KernelResult, Knee, Machine, Record, Reference, Stores};
 use crate::thresholds::{BEYOND_CACHE, CACHE_PER_THREAD, PHASE_OVER_MEAN, PHASE_SECONDS, SATURATED};
 use std::collections::BTreeMap;
 
@@ -101,8 +101,14 @@ pub fn stream_curve<'a>(logs: impl IntoIterator<Item = &'a Log>) -> Option<Curve
 
 /// A concluded log's best triad as the reference of `machine`, shared evenly among its cores' domains.
 pub fn as_reference(log: &Log, machine: &Machine) -> Option<Record> {
-    let triads = log.rates.iter().filter(|rate| rate.metric == "Triad" && rate.mbs > 0.0 && log.gpu.is_none());
+    let triads = log.rates.iter().filter(|rate| rate.metric == "Triad" && rate.mbs > 0.0);
     let best = triads.max_by(|a, b| a.mbs.total_cmp(&b.mbs))?;
+    if let Some(name) = log.gpu.clone() {
+        let triad = GpuKernel { name: "triad".into(), best_gbs: best.mbs / 1e3, ..GpuKernel::default() };
+        let gpu = Gpu { name, is_gpu: true, kernels: vec![triad], ..Gpu::default() };
+        let record = Record { gpus: vec![gpu], complete: true, ..Record::new(machine.clone()) };
+        return Some(record).filter(|_| !log.has(&LogFinding::FailedValidation));
+    }
     let topology = &machine.topology;
     let mut flaws = Vec::new();
     if log.has(&LogFinding::FailedValidation) {

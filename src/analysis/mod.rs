@@ -6,6 +6,7 @@ mod derive;
 pub mod doubts;
 mod fitness;
 pub mod fleet;
+pub mod gpu;
 pub mod health;
 pub mod job;
 pub mod knee;

@@ -54,8 +54,15 @@ pub fn baseline(path: &Path, machine: &Machine) -> Result<Record> {
     Ok(found)
 }
 
-/// The reference for `machine`: a record, a benchmark's log, or that host's in a folder of hosts.
+/// The reference for `machine`'s own memory.
 pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
+    let found = any_reference(path, machine)?;
+    ensure!(!found.stream.is_empty(), "{} is of a GPU, and says nothing of the host's memory", path.display());
+    Ok(found)
+}
+
+/// Of its memory or its GPUs: a record, a benchmark's log, or that host's in a folder of hosts.
+pub fn any_reference(path: &Path, machine: &Machine) -> Result<Record> {
     let found = if is_job_folder(path) {
         record(&path.join(host_folder(&machine.host)).join(store::FILE_NAME))?
     } else if path.is_dir() {
@@ -65,11 +72,15 @@ pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
         if is_record(&text) {
             record_from_text(&text, path)?
         } else {
-            let lacking =
-                || format!("{} has no triad rate of the host's memory to serve as a reference", path.display());
+            let lacking = || format!("{} has no valid triad rate to serve as a reference", path.display());
             derived(logs::as_reference(&log_from_text(text, path)?, machine).with_context(lacking)?)
         }
     };
-    ensure!(!found.stream.is_empty(), "{} holds no reference; `memsat run --out DIR` measures one", path.display());
+    let has_gpu = found.gpus.iter().any(|gpu| gpu.triad_gbs.is_some());
+    ensure!(
+        !found.stream.is_empty() || has_gpu,
+        "{} holds no reference; `memsat run --out DIR` measures one",
+        path.display()
+    );
     Ok(found)
 }

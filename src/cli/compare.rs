@@ -17,7 +17,7 @@ pub struct Args {
     /// Records, their folders, or folders of hosts
     #[arg(required = true, value_name = "RECORD_OR_DIR")]
     paths: Vec<PathBuf>,
-    /// Exit with code 3 if a node or one of its sockets falls short of this record, or did not report
+    /// Exit with code 3 if a node, a socket or a GPU falls short of this record, or did not report
     #[arg(long, value_name = "RECORD")]
     baseline: Option<PathBuf>,
     /// How far short it may fall
@@ -40,7 +40,7 @@ pub fn main(args: Args) -> Outcome {
         return Err(usage::error("give a second record, a folder of hosts, or --baseline"));
     }
     ensure!(
-        records.iter().any(|record| !record.stream.is_empty()),
+        records.iter().any(|record| !record.stream.is_empty() || !record.gpus.is_empty()),
         "these records hold no reference; `memsat run --out DIR` measures one"
     );
     ensure!(baseline.as_ref().is_none_or(|it| it.complete), "the baseline is incomplete; measure it again");

@@ -23,6 +23,9 @@ pub struct Args {
     /// How many nodes the job ran on; PETSc does not log it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
+    /// How many GPUs it used in all [default: those of the reference, on each node]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    gpus: Option<u64>,
     /// How long perf counted, where its output does not say
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     seconds: Option<f64>,
@@ -40,14 +43,15 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
-    let reference = args.reference.as_deref().map(|path| archive::reference(path, &Machine::default())).transpose()?;
+    let reference =
+        args.reference.as_deref().map(|path| archive::any_reference(path, &Machine::default())).transpose()?;
     console::warn_of_models(&reference);
     let read = |file: &PathBuf| archive::log_from_text(import::read_text(file)?, file);
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
     for log in &mut logs {
         if log.kind == LogKind::Petsc {
             log.ranks = log.ranks.or(args.ranks);
-            petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes });
+            petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes, gpus: args.gpus });
         }
         if let Some(seconds) = args.seconds {
             logs::set_seconds(log, seconds);

@@ -8,6 +8,7 @@ mod dimms;
 mod doctor;
 mod explain;
 mod files;
+mod gpu;
 mod health;
 mod inputs;
 mod knee;
@@ -51,6 +52,7 @@ enum Command {
     Run(run::Args),
     Stream(stream::Args),
     Sweep(sweep::Args),
+    Gpu(gpu::Args),
     Check(check::Args),
     Health(health::Args),
     Watch(watch::Args),
@@ -62,6 +64,8 @@ enum Command {
     Compare(compare::Args),
     Explain(explain::Args),
     Knee(knee::Args),
+    #[command(name = crate::measure::gpu::CHILD_COMMAND, hide = true)]
+    GpuProbe(gpu::ProbeArgs),
     #[command(flatten)]
     Files(files::FileCommand),
 }
@@ -76,6 +80,8 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Stream(args) => stream::main(args),
         Command::Sweep(args) => sweep::main(args),
+        Command::Gpu(args) => gpu::main(args),
+        Command::GpuProbe(args) => crate::measure::gpu::serve(args.device).map(|()| 0),
         Command::Check(args) => check::main(args),
         Command::Health(args) => health::main(args),
         Command::Watch(args) => watch::main(args),
@@ -101,7 +107,7 @@ mod tests {
 
     #[test]
     fn every_command_has_an_example_that_parses() {
-        for command in super::Cli::command().get_subcommands() {
+        for command in super::Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             let examples: Vec<&str> =
                 help.lines().filter_map(|line| line.find("memsat ").map(|at| &line[at..])).collect();

@@ -152,6 +152,7 @@ pub fn main(args: Args) -> Outcome {
                 match args.figure {
                     Some(Kind::Timeline | Kind::Job) => "check",
                     Some(Kind::Cores) => "cores",
+                    Some(Kind::Gpu) => "gpu",
                     _ => "run --full",
                 }
             ),

@@ -1,6 +1,6 @@
 use super::measuring::{self, MeasureArgs};
 use super::out_dir::OutDir;
-use super::{Outcome, console};
+use super::{Outcome, console, gpu};
 use crate::archive::cache;
 use crate::measure::Measured;
 use crate::plan::Options;
@@ -16,9 +16,11 @@ use crate::report::notes;
 pub struct Args {
     #[command(flatten)]
     measure: MeasureArgs,
-    /// Add the cache levels, the size curve, latency under load and the NUMA matrix
+    /// Add the cache levels, the size curve, latency under load, the NUMA matrix and any GPUs
     #[arg(long)]
     full: bool,
+    #[command(flatten)]
+    patience: gpu::Patience,
     /// Sweep identical NUMA domains too
     #[arg(long)]
     all_domains: bool,
@@ -69,7 +71,10 @@ pub fn main(args: Args) -> Outcome {
         return on_model(&args, file);
     }
     let (machine, _) = args.measure.machine()?;
-    measuring::run_plan(&args.measure, &machine, &args.options(&machine.topology), |measured, out| {
+    measuring::run_plan(&args.measure, &machine, &args.options(&machine.topology), |mut measured, out| {
+        if args.full && measured.outcome.is_ok() {
+            measured.outcome = gpu::add_any(&mut measured.record, &args.patience);
+        }
         args.deliver(measured, out)
     })
 }

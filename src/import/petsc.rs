@@ -99,6 +99,7 @@ fn event(line: &str, columns: Option<Columns>) -> Option<PetscEvent> {
         // PETSc prints -0 at times.
         mflops: mflops.and_then(finite).map(f64::abs),
         gpu_mflops: gpu_column(0),
+        copied_mb: gpu_column(2).zip(gpu_column(4)).map(|(to_gpu, to_host)| to_gpu + to_host),
         gpu_flop_percent: gpu_column(GPU_COLUMNS - 1),
         ..PetscEvent::default()
     })

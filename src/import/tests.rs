@@ -303,7 +303,7 @@ fn only_the_hosts_memory_serves_as_a_reference_and_mlcs_rates_are_taken_as_traff
     use crate::analysis::{ceiling, logs::as_reference};
     let ceiling = |text: &str| {
         let record = as_reference(&read(text), &Default::default())?;
-        ceiling::for_mix(&record.stream[0], &[], false, None).map(|it| [it.low, it.high].map(f64::round))
+        ceiling::for_mix(record.stream.first()?, &[], false, None).map(|it| [it.low, it.high].map(f64::round))
     };
     assert_eq!([ceiling(MLC), ceiling(BABELSTREAM)], [Some([80.0, 90.0]), Some([10.0, 14.0])]);
     assert_eq!(read(MLC).rates.len(), 4, "a ratio is no rank's label");

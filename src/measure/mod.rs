@@ -4,6 +4,7 @@ mod bench;
 pub mod check;
 mod cores;
 mod curves;
+pub mod gpu;
 pub mod health;
 pub mod live;
 mod loops;

@@ -15,6 +15,7 @@ pub enum Activity {
     BesideCompute,
     BesideMemoryLoad,
     Copies(usize),
+    Gpu(usize),
 }
 
 /// Is told of progress, and can stop the run.

@@ -152,6 +152,42 @@ pub enum LogFinding {
     /// Each event with the seconds of one call.
     GpuLaunchBound(Vec<EventValue>),
     GpuUntimed,
+    GpuRate(GpuRate),
+    /// The bytes and seconds of one copy between the host and a GPU.
+    GpuCopies {
+        event: String,
+        bytes: f64,
+        seconds: f64,
+        reference_seconds: f64,
+        is_mostly_latency: bool,
+    },
+}
+
+/// What the GPUs moved while they worked on one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GpuRate {
+    pub event: String,
+    /// The least and the most.
+    pub gbs: [f64; 2],
+    pub fill: GpuFill,
+    /// How many GPUs ran, and the triad of one.
+    pub reference: Option<(u64, f64)>,
+    /// On one rank.
+    pub call_bytes: f64,
+    pub vector_bytes: Option<f64>,
+    /// The reference's bytes for half its bandwidth, and for a cheap launch.
+    pub sizes: Option<[u64; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GpuFill {
+    NoReference,
+    GpusUnknown,
+    Above,
+    Saturated,
+    Perhaps,
+    CallsTooSmall,
+    Below,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -221,11 +257,16 @@ pub struct PetscEvent {
     /// Computed from the flop rate; the low end if the log leaves the bytes per flop open.
     pub gbs: Option<f64>,
     pub gbs_high: Option<f64>,
+    /// The same from the GPUs' own flop rate.
+    pub gpu_gbs: Option<f64>,
+    pub gpu_gbs_high: Option<f64>,
+    /// Between the host and the GPU, both ways, on one rank.
+    pub copied_mb: Option<f64>,
     /// Of one vector on one rank.
     pub vector_bytes: Option<f64>,
     /// Whether the cache may hold much of all that a rank touches between two calls.
     pub fits_in_cache: Option<bool>,
-    /// Of the reference times the node count.
+    /// Of the reference times the node count, or for an event on GPUs, of their triad times their count.
     pub reference_share: Option<f64>,
     pub imbalance: Option<Imbalance>,
 }

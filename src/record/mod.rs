@@ -11,6 +11,7 @@ mod declare;
 mod dimms;
 mod domain;
 mod findings;
+mod gpu;
 mod health;
 pub mod logs;
 mod machine;
@@ -29,6 +30,7 @@ pub use cpuset::CpuSet;
 pub use dimms::*;
 pub use domain::Domain;
 pub use findings::*;
+pub use gpu::*;
 pub use health::*;
 pub use machine::*;
 pub use placement::{FillOrder, deal};
@@ -69,6 +71,9 @@ data! {
         pub latency: Option<Latency>,
         pub numa_matrix: Vec<NumaCell>,
         pub cores: Vec<CoreResult>,
+        pub gpus: Vec<Gpu>,
+        /// In a full run: why a driver that is there could not list its devices.
+        pub gpu_failure: Option<GpuFailure>,
         pub check: Option<Check>,
         pub health: Option<Health>,
         /// What else went on during the whole run.

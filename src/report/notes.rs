@@ -79,3 +79,7 @@ pub fn saved_snapshot(file: &Path) -> String {
 pub fn not_saved(error: &anyhow::Error) -> String {
     format!("Nothing is saved: {error:#}. Give --out.")
 }
+
+pub fn gpu_failed(gpu: &crate::record::Gpu) -> Option<String> {
+    Some(format!("{}: {}", super::wording::gpu(gpu), gpu.failure.as_ref()?))
+}

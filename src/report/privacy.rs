@@ -1,6 +1,6 @@
 //! Leaving host names out of what is published.
 
-use crate::record::{Concern, MissingEvidence, Record, ReferenceSource, WarningKind};
+use crate::record::{Concern, GpuFailure, MissingEvidence, Record, ReferenceSource, WarningKind};
 use std::collections::HashMap;
 
 const HIDDEN: &str = "the cause is left out, since it may name a host";
@@ -20,6 +20,11 @@ fn hide_errors(record: &mut Record) {
             WarningKind::EvidenceMissing => Concern::EvidenceMissing { what, error }.into(),
             _ => continue,
         };
+    }
+    for failure in record.gpus.iter_mut().flat_map(|gpu| &mut gpu.failure).chain(&mut record.gpu_failure) {
+        if let GpuFailure::Crashed { detail } = failure {
+            *detail = HIDDEN.into();
+        }
     }
     if let Some(check) = &mut record.check {
         let failure = check.scale.iter_mut().flat_map(|scaling| &mut scaling.failure);

@@ -115,3 +115,10 @@ pub fn decline(knee: &Knee) -> String {
     let sentence = |share| format!(" With more cores it falls again, to {} of that.", text::percent(share));
     knee.end_share.filter(|&share| share < FALLEN).map_or(String::new(), sentence)
 }
+
+pub fn gpu(gpu: &crate::record::Gpu) -> String {
+    match gpu.is_gpu {
+        true => format!("GPU {} ({})", gpu.device, gpu.name),
+        false => format!("device {} ({}), which is no GPU", gpu.device, gpu.name),
+    }
+}

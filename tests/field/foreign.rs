@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use crate::data::index;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Each is a filter that mangles a log as a mail program, a launcher or a pager would.
 const MANGLES: [&str; 12] = [
@@ -112,4 +112,39 @@ fn tables_and_logs_that_invite_a_misreading() {
     for (command, field, expected) in answered {
         assert_near(number(&sandbox.sh(&format!("memsat {command} --json")).json()[field]), expected, 0.02, command);
     }
+}
+
+#[test]
+fn published_gpu_logs_against_a_reference() {
+    let sandbox = Sandbox::new();
+    let explained = |file: &str, options: &str| {
+        sandbox.sh(&format!("memsat explain $MEMSAT_DATA/logs/petsc/{file} {options} --json")).json()["files"][0].take()
+    };
+    // A made-up GPU: 850 GB/s, links of 10 GB/s, and 10 µs for a launch with its wait.
+    let kernel = |name: &str, gbs: f64| json!({"name": name, "bytes": 1_000_000_000, "seconds": [1.0 / gbs]});
+    let sizes = Vec::from_iter(
+        (10..28).map(|power| json!({"bytes": 24u64 << power, "seconds": [1e-5 + (24u64 << power) as f64 / 850e9]})),
+    );
+    let kernels = [kernel("triad", 850.0), kernel("to_device", 10.0), kernel("to_host", 10.0)];
+    let gpu = json!({"kernels": kernels, "sizes": sizes, "launch_wait_seconds": [1e-5]});
+    sandbox.write("six.json", json!({"format": 1, "machine": {}, "gpus": vec![gpu; 6]}));
+    sandbox.write("babel.log", "BabelStream\nImplementation: CUDA\nFunction MBytes/sec Min (sec)\nTriad 850000.0 0.1");
+    for options in ["--ranks 24 --nodes 1 --reference six.json", "--gpus 6 --reference babel.log"] {
+        let log = explained("gpu-grep-excerpt.txt", options);
+        let event = find(&log["events"], "name", "MatMultTranspose");
+        assert_near(number(&event["gpu_gbs"]), 451_131.0 * 6.0 / 1e3, 1e-9, "GB/s at 6 bytes a flop");
+        assert_near(number(&event["reference_share"]), 2706.786 / (6.0 * 850.0), 1e-9, "of six GPUs");
+        let finding = log["findings"].to_string();
+        assert!(finding.contains("53% to 106% of 6 GPUs at 850 GB/s"), "{finding}");
+        // 1.72e8 flop in 136 calls, at 6 bytes each; 10 µs are 8.5 MB.
+        let has_sizes =
+            finding.contains("One call moves 7.6 MB on a rank. The reference reaches half its bandwidth at 8.");
+        assert_eq!(has_sizes, options.contains("six"), "{finding}");
+    }
+    // 1,203 copies of 9.62e-3 MB in all take 2.049e-2 s.
+    let findings = explained("v320-gpu-memory-columns.txt", "--reference six.json")["findings"].to_string();
+    assert!(
+        findings.contains("moves 8 B in 17.0 µs, where the reference would need about 10.0 µs. That is latency"),
+        "{findings}"
+    );
 }

@@ -8,6 +8,7 @@ mod common;
 mod data;
 mod estimate;
 mod foreign;
+mod gpu;
 mod growth;
 #[cfg(feature = "hwloc")]
 mod hwloc;

@@ -32,6 +32,8 @@ pub enum Kind {
     Numa,
     /// Each core's speed
     Cores,
+    /// A GPU's bandwidth against the problem's size
+    Gpu,
     /// Each node's reference against the others'
     Fleet,
     /// Each node's traffic in a job
@@ -102,6 +104,7 @@ impl Kind {
             Self::Latency => profile::latency(inputs),
             Self::Numa => profile::numa(inputs),
             Self::Cores => profile::cores(inputs),
+            Self::Gpu => profile::gpu(inputs),
             Self::Fleet => fleet::references(inputs),
             Self::Job => {
                 let records: Vec<Record> = inputs.records.iter().map(|(_, record)| (*record).clone()).collect();

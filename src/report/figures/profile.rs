@@ -193,3 +193,21 @@ pub fn cores(inputs: &Inputs) -> Option<Figure> {
         panels,
     ))
 }
+
+pub fn gpu(inputs: &Inputs) -> Option<Figure> {
+    let all = inputs.records.iter().flat_map(|(owner, record)| record.gpus.iter().map(move |gpu| (owner, gpu)));
+    let gpus: Vec<_> = all.filter(|(_, gpu)| !gpu.sizes.is_empty()).take(16).collect();
+    let curves = gpus.iter().map(|(owner, gpu)| {
+        let data = gpu.sizes.iter().map(|it| (it.bytes as f64, Some(it.gbs), spread(&it.seconds)));
+        series(labelled(owner, &wording::gpu(gpu)), Style::Curve, data)
+    });
+    let (_, first) = gpus.first()?;
+    let marks = [("half the bandwidth", first.half_bandwidth_bytes), ("launch under 5%", first.cheap_launch_bytes)];
+    let mark =
+        |(what, bytes): (&str, Option<u64>)| Some(Guide::Vertical(bytes? as f64, format!("{what}: {}", size(bytes?))));
+    let guides = marks.into_iter().filter(|_| gpus.iter().all(|(_, gpu)| gpu.name == first.name)).filter_map(mark);
+    let panel =
+        lines(("The three arrays together", Scale::Bytes), "Bandwidth (GB/s)", curves.collect(), guides.collect())?;
+    let method = "Triad through OpenCL, one launch and the wait for its end, timed by the host; median of the samples.";
+    Some(Figure::new("A device's bandwidth against problem size", inputs.caption(method), vec![panel]))
+}

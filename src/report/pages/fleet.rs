@@ -119,8 +119,15 @@ pub fn differences([first, second]: [&Record; 2]) -> Vec<[String; 3]> {
 fn add_pair(document: &mut Document, nodes: &[NodeStanding], records: &[Record; 2]) {
     let ([first, second], inputs) = (records, Inputs::of(records));
     let [a, b] = [0, 1].map(|index| inputs.records[index].0.as_str());
-    let triad = |record: &Record| Some(record.reference(Domain::Node)?.best("triad")?.best_gbs);
+    let only_gpus = records.iter().any(|record| record.stream.is_empty());
+    let triad = |record: &Record| match only_gpus {
+        true => least(record.gpus.iter().filter_map(|gpu| gpu.triad_gbs)),
+        false => Some(record.reference(Domain::Node)?.best("triad")?.best_gbs),
+    };
     document.answer(match triad(first).zip(triad(second)) {
+        Some((x, y)) if only_gpus => {
+            format!("{b}'s slowest GPU reaches {} of the triad bandwidth of {a}'s.", percent(y / x))
+        }
         Some((x, y)) => format!("{b} reaches {} of {a}'s triad bandwidth.", percent(y / x)),
         None => "The two records have no triad result in common.".into(),
     });
@@ -195,6 +202,7 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         let outliers: Vec<&NodeStanding> = nodes.iter().filter(|node| node.outlier).collect();
         let hosts: Vec<&String> = outliers.iter().map(|node| &node.host).collect();
         document.answer(match hosts.len() {
+            0 if nodes.iter().all(|node| node.relative.is_none()) => "No GPU falls clearly short of its kind.".into(),
             0 => {
                 let shares = nodes.iter().filter_map(|node| node.relative);
                 let [low, high] = [least(shares.clone()), most(shares.clone())].map(share_cell);
@@ -216,7 +224,10 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         let unlike = Vec::from_iter(all[0].iter().enumerate().filter(differs).filter_map(|(_, it)| by_kind(it)));
         document.list(None, (!unlike.is_empty()).then(|| format!("The records differ in: {}.", unlike.join(", "))));
         document.figure("fleet", Kind::Fleet.draw(&Inputs::of(records)));
+    } else {
+        document.list(None, nodes.iter().flat_map(|node| &node.slow_gpus).map(|gpu| format!("{gpu}.")));
     }
+    super::gpu::add_fleet(&mut document, records);
     document.list(None, records.iter().filter_map(|record| record.model.as_deref()).map(notes::modelled));
     document.list(None, (!silent.is_empty()).then(|| format!("These nodes left no record: {}.", silent.join(", "))));
     for group in nodes
@@ -230,7 +241,9 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
             let finding = match (it.outlier, it.complete) {
                 (_, false) => "its run is incomplete".into(),
                 (true, _) => format!("outlier {}", joined(&it.slow_sockets, ", ")),
-                _ if it.relative.is_none() => "not compared: it has no rate of the whole node".into(),
+                _ if it.relative.is_none() && records.iter().any(|record| !record.stream.is_empty()) => {
+                    "not compared: it has no rate of the whole node".into()
+                }
                 _ if it.in_cache => "its arrays fit the cache".into(),
                 _ => String::new(),
             };

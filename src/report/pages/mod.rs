@@ -7,6 +7,7 @@ pub mod curves;
 pub mod doctor;
 mod estimate;
 pub mod fleet;
+mod gpu;
 mod headline;
 pub mod health;
 pub mod logs;
@@ -40,6 +41,7 @@ pub fn record(record: &Record) -> Document {
     } else {
         profile::add_core_answer(&mut document, record);
         headline::add(&mut document, record);
+        gpu::add_answer(&mut document, record);
         if !record.stream.is_empty() {
             peak::add(&mut document, &record.peak);
         }
@@ -48,6 +50,7 @@ pub fn record(record: &Record) -> Document {
         bandwidth::add_references(&mut document, record);
         bandwidth::add_effort(&mut document, record);
         profile::add(&mut document, record);
+        gpu::add(&mut document, record);
     }
     if !record.complete {
         document.answer("This run is incomplete: it was interrupted or failed part-way.");

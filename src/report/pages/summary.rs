@@ -34,6 +34,7 @@ pub fn table(record: &Record) -> Table {
         ("Triad, a socket", triad(record, Domain::is_socket).filter(|_| sockets > 1)),
         ("Triad, a NUMA domain", triad(record, Domain::is_numa).filter(|_| domains > sockets)),
         ("Triad, a core", most(single.map(|point| rates::best_gbs(&point.timing))).map(gbs)),
+        ("Triad, a GPU", most(record.gpus.iter().filter_map(|gpu| gpu.triad_gbs)).map(gbs)),
         ("Theoretical peak", Some(record.peak.peak_gbs.map_or("not known".into(), gbs))),
         ("Share of the peak", peak::shares(&record.peak)),
         ("Idle latency", record.latency.as_ref().map(|latency| format!("{} ns", number(latency.idle_ns)))),

@@ -18,6 +18,7 @@ impl Display for Cause {
                 write!(out, "{} is {own}, where the others mostly have {usual}", own.name())
             }
             Self::Warned(warning) => write!(out, "{warning}"),
+            Self::Gpu(gpu) => write!(out, "{gpu}"),
             Self::OnlyThese(sockets) => {
                 let sockets: Vec<String> = sockets.iter().map(ToString::to_string).collect();
                 write!(out, "only {} is slow: check its DIMMs and cooling", sockets.join(" and "))

@@ -211,6 +211,19 @@ impl Display for LogFinding {
                 "Calls are so short that launch latency rules for {}; give each GPU a larger problem.",
                 listed(events, microseconds)
             ),
+            Self::GpuRate(rate) => rate.fmt(out),
+            Self::GpuCopies { event, bytes, seconds, reference_seconds, is_mostly_latency } => write!(
+                out,
+                "One {event} moves {} in {}, where the reference would need about {}.{}",
+                volume(*bytes),
+                microseconds(*seconds),
+                microseconds(*reference_seconds),
+                if *is_mostly_latency {
+                    " That is latency and not bandwidth: only fewer copies would help."
+                } else {
+                    ""
+                }
+            ),
             Self::GpuUntimed => write!(out, "Most GPU events have no times; rerun with -log_view_gpu_time."),
         }
     }

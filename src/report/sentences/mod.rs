@@ -7,6 +7,7 @@ mod dimms;
 pub mod estimate;
 mod evidence;
 mod fleet;
+mod gpu;
 mod health;
 mod logs;
 mod names;

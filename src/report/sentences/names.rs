@@ -156,6 +156,7 @@ impl Display for Activity {
             Self::Rerun { round, cores } => write!(out, "round {round} on {}", count(cores, "core")),
             Self::BesideCompute => out.write_str("beside cores that compute"),
             Self::BesideMemoryLoad => out.write_str("beside cores that load the memory"),
+            Self::Gpu(device) => write!(out, "OpenCL device {device}"),
             Self::Copies(copies) => write!(out, "{copies} copies side by side"),
         }
     }

@@ -89,6 +89,28 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
             [("gflops", alone(|it| it.gflops), "Gflop/s", "timed"), ("gbs", alone(|it| it.gbs), "GB/s", "timed")];
         put((["cores", "", &format!("cpu{}", core.cpu), ""], [Some(1), None]), &values);
     }
+    for gpu in &record.gpus {
+        let device = format!("device{}", gpu.device);
+        for kernel in &gpu.kernels {
+            put(
+                (["gpu", &device, &kernel.name, ""], [None, Some(kernel.bytes)]),
+                &[("best_gbs", Some(kernel.best_gbs), "GB/s", "timed")],
+            );
+        }
+        for size in &gpu.sizes {
+            put(
+                (["gpu_sizes", &device, "triad", ""], [None, Some(size.bytes)]),
+                &[("gbs", Some(size.gbs), "GB/s", "timed")],
+            );
+        }
+        let values = [
+            ("launch_us", gpu.launch_us, "us", "timed"),
+            ("launch_wait_us", gpu.launch_wait_us, "us", "timed"),
+            ("half_bandwidth_bytes", gpu.half_bandwidth_bytes.map(|bytes| bytes as f64), "B", "computed"),
+            ("cheap_launch_bytes", gpu.cheap_launch_bytes.map(|bytes| bytes as f64), "B", "computed"),
+        ];
+        put((["gpu", &device, &gpu.name, ""], [None; 2]), &values);
+    }
     if let Some(check) = &record.check {
         put(
             (["check", "node", &check.command.join(" "), ""], [None; 2]),

@@ -1,46 +1,17 @@
 //! What a PETSc log says about bandwidth, imbalance, the network and the GPU.
 
+mod gpu;
+mod traffic;
+
 use super::ceiling;
 use super::references::{counts_are_checked, deciding_knee};
-use crate::record::logs::{EventValue, Fill, Imbalance, Log, LogFinding, NetworkBar, PetscEvent, RateStanding};
+use crate::record::logs::{Fill, Imbalance, Log, LogFinding, NetworkBar, PetscEvent, RateStanding};
 use crate::record::{Ceiling, Domain, Record};
-use crate::stats::most;
 use crate::thresholds::{
-    ABOVE_CEILING, BARRIER_STEP_SECONDS, CACHE_PER_THREAD, GPU_WAITING, LAUNCH_SECONDS, SATURATED, SEND_SECONDS,
-    UNEQUAL_RANKS,
+    ABOVE_CEILING, BARRIER_STEP_SECONDS, CACHE_PER_THREAD, SATURATED, SEND_SECONDS, UNEQUAL_RANKS,
 };
-use std::ops::RangeInclusive;
+use gpu::runs_on_gpu;
 
-/// What an event moves, for real doubles.
-struct EventTraffic {
-    name: &'static str,
-    /// Where that is fixed.
-    flop_per_element: Option<f64>,
-    bytes_per_flop: RangeInclusive<f64>,
-}
-
-const fn moves(name: &'static str, flop_per_element: Option<f64>, bytes_per_flop: RangeInclusive<f64>) -> EventTraffic {
-    EventTraffic { name, flop_per_element, bytes_per_flop }
-}
-
-const TRAFFIC: [EventTraffic; 11] = [
-    moves("VecAXPY", Some(2.0), 12.0..=12.0),
-    moves("VecAYPX", Some(2.0), 12.0..=24.0),
-    moves("VecWAXPY", Some(2.0), 12.0..=32.0),
-    moves("VecMAXPY", None, 6.0..=12.0),
-    moves("VecScale", Some(1.0), 16.0..=16.0),
-    moves("VecPointwiseMult", Some(1.0), 24.0..=32.0),
-    moves("VecDot", Some(2.0), 8.0..=8.0),
-    moves("VecTDot", Some(2.0), 8.0..=8.0),
-    moves("VecMDot", None, 4.0..=8.0),
-    moves("VecNorm", Some(2.0), 4.0..=4.0),
-    moves("MatMult", None, 6.0..=9.0),
-];
-/// PETSc has a few hundred.
-const STAGE_EVENTS: usize = 1000;
-/// The least that a matrix takes: its values alone, as in block formats.
-const MATRIX_BYTES_PER_FLOP: f64 = 4.0;
-const MATRIX_SWEEPS: [&str; 5] = ["MatMult", "MatMultAdd", "MatMultTranspose", "MatSolve", "MatSOR"];
 /// Events that wait for other ranks although the log shows no message of theirs.
 const WAITING: [&str; 8] = ["Dot", "Norm", "End", "AssemblyBegin", "BuildTwoSided", "Reduce", "Barrier", "Scatter"];
 
@@ -49,6 +20,7 @@ const WAITING: [&str; 8] = ["Dot", "Norm", "End", "AssemblyBegin", "BuildTwoSide
 pub struct Context<'a> {
     pub reference: Option<&'a Record>,
     pub nodes: Option<u64>,
+    pub gpus: Option<u64>,
 }
 
 impl Context<'_> {
@@ -79,10 +51,6 @@ impl Context<'_> {
     }
 }
 
-fn runs_on_gpu(event: &PetscEvent) -> bool {
-    event.gpu_flop_percent.is_some_and(|percent| percent > 0.0)
-}
-
 fn imbalance(event: &PetscEvent) -> Option<Imbalance> {
     // An event that takes under a percent of the run, or microseconds, can have any ratio.
     let matters = event.percent_of_time.is_none_or(|percent| percent >= 1.0) && event.seconds? >= 1e-3;
@@ -96,68 +64,37 @@ fn imbalance(event: &PetscEvent) -> Option<Imbalance> {
     }
 }
 
-/// The bytes that one rank passes over in a call, for doubles.
-fn footprint(event: &PetscEvent) -> Option<f64> {
-    let bytes_per_flop = match TRAFFIC.iter().find(|it| it.name == event.name) {
-        // A vector that is written was read too: VecAXPY moves three vectors' bytes, and holds two.
-        Some(traffic) if event.name.starts_with("Vec") => traffic.bytes_per_flop.start().min(8.0),
-        Some(traffic) => *traffic.bytes_per_flop.start(),
-        None => MATRIX_SWEEPS.contains(&event.name.as_str()).then_some(MATRIX_BYTES_PER_FLOP)?,
-    };
-    (event.count > 0).then(|| bytes_per_flop * event.flop / event.count as f64)
-}
-
-/// What a rank touches between two calls: the largest matrix and the largest set of vectors in the event's stage.
-fn touched_between_calls(event: &PetscEvent, stage: &[PetscEvent]) -> Option<f64> {
-    // A solver has a few vector operations for each product; an event that is called less often seldom comes between.
-    let between =
-        |other: &PetscEvent| Some(footprint(other)? * (4.0 * other.count as f64 / event.count as f64).min(1.0));
-    let is_matrix = |it: &PetscEvent| it.name.starts_with("Mat");
-    let largest = |of_matrices: bool| {
-        most(stage.iter().take(STAGE_EVENTS).filter(|it| is_matrix(it) == of_matrices).filter_map(between))
-    };
-    footprint(event)?;
-    Some(largest(true).unwrap_or(0.0) + largest(false).unwrap_or(0.0))
+/// The event with its computed fields.
+fn converted(event: &PetscEvent, stage: &[PetscEvent], log: &Log, context: Context) -> PetscEvent {
+    let rates =
+        event.mflops.zip(traffic::bytes_per_flop(event, log)).map(|(mflops, bytes)| bytes.map(|it| mflops * it / 1e3));
+    let touched = traffic::touched_between_calls(event, stage, log)
+        .filter(|_| !runs_on_gpu(event) && traffic::scalar_bytes(log).is_some());
+    let fits_in_cache = touched.map(|bytes| bytes < 2.0 * context.cache_per_rank(log.ranks));
+    let ceiling = || context.ceiling(log.ranks).filter(|_| fits_in_cache == Some(false));
+    PetscEvent {
+        imbalance: imbalance(event),
+        gbs: rates.map(|[low, _]| low),
+        gbs_high: rates.map(|[_, high]| high),
+        vector_bytes: traffic::vector_bytes(event, log),
+        fits_in_cache,
+        reference_share: rates.and_then(|[low, _]| Some(low / ceiling()?.high)),
+        ..event.clone()
+    }
 }
 
 /// Fills in the events' computed fields and the log's findings.
 pub fn explain(log: &mut Log, context: Context) {
-    // Complex numbers log other flop counts, so only real ones are converted.
-    let scalar = Some(log.scalar_bytes.unwrap_or(8) as f64).filter(|&bytes| bytes <= 8.0 && !log.has_complex_scalars);
-    let ceiling = context.ceiling(log.ranks);
-    let cache = context.cache_per_rank(log.ranks);
     let stages = log.events.chunk_by(|a, b| a.stage == b.stage);
-    let touched: Vec<Option<f64>> =
-        stages.flat_map(|stage| stage.iter().map(|event| touched_between_calls(event, stage))).collect();
-    for (event, touched) in log.events.iter_mut().zip(touched) {
-        event.imbalance = imbalance(event);
-        let (Some(traffic), Some(scalar)) = (TRAFFIC.iter().find(|it| it.name == event.name), scalar) else { continue };
-        if event.flop <= 0.0 || event.count == 0 {
-            continue;
-        }
-        let least = if log.has_blocks && event.name == "MatMult" {
-            MATRIX_BYTES_PER_FLOP
-        } else {
-            *traffic.bytes_per_flop.start()
-        };
-        let [least, most] = [least, *traffic.bytes_per_flop.end()].map(|it| it * scalar / 8.0);
-        event.gbs = event.mflops.map(|mflops| mflops * least / 1e3);
-        event.gbs_high = event.mflops.map(|mflops| mflops * most / 1e3);
-        let flop_per_call = event.flop / event.count as f64;
-        event.vector_bytes = traffic.flop_per_element.map(|flop| scalar * flop_per_call / flop);
-        let fits_in_cache = touched.is_some_and(|bytes| bytes * scalar / 8.0 < 2.0 * cache);
-        event.fits_in_cache = Some(fits_in_cache);
-        if !fits_in_cache && !runs_on_gpu(event) {
-            event.reference_share = event.gbs.zip(ceiling).map(|(gbs, ceiling)| gbs / ceiling.high);
-        }
-    }
+    log.events = stages.flat_map(|stage| stage.iter().map(|event| converted(event, stage, log, context))).collect();
+    gpu::convert(log, context);
     let mut findings: Vec<LogFinding> = bandwidth(log, context).into_iter().collect();
-    if scalar.is_none() {
+    if traffic::scalar_bytes(log).is_none() {
         findings.push(LogFinding::ComplexScalars);
     }
+    findings.extend(gpu::findings(log, context));
     findings.extend(imbalances(log));
     findings.extend(network(log));
-    findings.extend(gpu(log));
     findings.into_iter().for_each(|finding| log.note(finding));
 }
 
@@ -166,14 +103,15 @@ fn bandwidth(log: &Log, context: Context) -> Option<LogFinding> {
     let rank = |event: &&PetscEvent| {
         (event.name == "VecAXPY", event.gbs == event.gbs_high && event.reductions == 0.0, event.flop as u64)
     };
-    let event = converted.max_by_key(rank)?;
+    // The GPU's own rate says more, where the log has it.
+    let event = converted.max_by_key(rank).filter(|event| event.gpu_gbs.is_none())?;
     let gbs = event.gbs?;
     let standing = if runs_on_gpu(event) {
         RateStanding::OnGpu
     } else if event.fits_in_cache == Some(true) {
         RateStanding::InCache
     } else {
-        against_reference(gbs, footprint(event)? < context.cache_per_rank(log.ranks), log, context)
+        against_reference(gbs, traffic::footprint(event, log)? < context.cache_per_rank(log.ranks), log, context)
     };
     Some(LogFinding::EventRate { event: event.name.clone(), gbs, vector_bytes: event.vector_bytes?, standing })
 }
@@ -222,27 +160,6 @@ fn network(log: &Log) -> Vec<LogFinding> {
     found
 }
 
-fn gpu(log: &Log) -> Vec<LogFinding> {
-    let on_gpu = || log.events.iter().filter(|event| runs_on_gpu(event));
-    let below = |bar: f64, value: fn(&PetscEvent) -> Option<f64>| -> Vec<EventValue> {
-        let valued = on_gpu().filter_map(|event| Some(EventValue { event: event.name.clone(), value: value(event)? }));
-        valued.filter(|it| it.value < bar).collect()
-    };
-    let waiting = below(GPU_WAITING, |event| Some(event.mflops? / event.gpu_mflops.filter(|&rate| rate > 0.0)?));
-    let short = below(LAUNCH_SECONDS, |event| Some(event.seconds? / event.count as f64));
-    let mut found = Vec::new();
-    if !waiting.is_empty() {
-        found.push(LogFinding::GpuWaits(waiting));
-    }
-    if !short.is_empty() {
-        found.push(LogFinding::GpuLaunchBound(short));
-    }
-    if on_gpu().any(|event| event.seconds.is_none()) {
-        found.push(LogFinding::GpuUntimed);
-    }
-    found
-}
-
 /// An event that two logs share.
 #[derive(serde::Serialize)]
 pub struct Change {
@@ -275,7 +192,7 @@ mod tests {
     use super::*;
     use crate::testing::{Node, reference_record};
 
-    fn explained(rows: &str, ranks: u64, context: Context) -> Log {
+    pub fn explained(rows: &str, ranks: u64, context: Context) -> Log {
         let mut log = Log { ranks: Some(ranks), ..crate::import::log(rows.into(), "log".as_ref()).unwrap() };
         explain(&mut log, context);
         log
@@ -312,8 +229,12 @@ mod tests {
     fn large_vectors_are_set_against_the_reference_times_the_nodes() {
         let reference = reference_record(&Node::default(), "0-7", false);
         let row = "VecAXPY 100 1.0 1.0e+00 1.0 2.00e+09 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 9500";
-        let finding =
-            |nodes| explained(row, 32, Context { reference: Some(&reference), nodes }).findings.remove(0).to_string();
+        let finding = |nodes| {
+            explained(row, 32, Context { reference: Some(&reference), nodes, gpus: None })
+                .findings
+                .remove(0)
+                .to_string()
+        };
         assert!(finding(Some(4)).contains("95% of the reference (120 GB/s), so memory is saturated"));
         assert!(finding(Some(8)).contains("does not saturate") && finding(None).contains("give --nodes"));
     }
@@ -349,9 +270,14 @@ mod tests {
         let findings: String =
             explained(rows, 16, Context::default()).findings.iter().map(ToString::to_string).collect();
         assert!(
-            ["on the GPU", "which is slow", "VecAXPY (22%)", "launch latency rules for VecAXPY (10.0 µs)"]
-                .iter()
-                .all(|it| findings.contains(it)),
+            [
+                "While the GPUs work on VecAXPY, they move 108 GB/s",
+                "which is slow",
+                "VecAXPY (22%)",
+                "launch latency rules for VecAXPY (10.0 µs)"
+            ]
+            .iter()
+            .all(|it| findings.contains(it)),
             "{findings}"
         );
     }

@@ -1,0 +1,154 @@
+//! A GPU's rates and the sizes that pay, from its samples; and GPUs against others of their kind.
+
+use crate::record::{Gpu, GpuSize, Record};
+use crate::stats::{least, median, most, spread};
+use crate::thresholds::{CHEAP_LAUNCH, SLOW_GPU, SLOW_GPU_LINK};
+use std::collections::HashMap;
+
+/// The bytes at which a measure of the curve first reaches a bar, between two points on logarithmic axes.
+fn crossing(sizes: &[GpuSize], measure: impl Fn(&GpuSize) -> f64, bar: f64) -> Option<u64> {
+    let at = sizes.iter().position(|size| measure(size) >= bar)?;
+    let (before, after) = (&sizes[at.saturating_sub(1)], &sizes[at]);
+    let way = if at == 0 { 0.0 } else { (bar / measure(before)).ln() / (measure(after) / measure(before)).ln() };
+    Some((before.bytes as f64 * (after.bytes as f64 / before.bytes as f64).powf(way)).round() as u64)
+}
+
+pub fn conclude(gpu: &mut Gpu) {
+    let rate = |bytes: u64, seconds: Option<f64>| seconds.filter(|&it| it > 0.0).map(|it| bytes as f64 / it / 1e9);
+    for kernel in &mut gpu.kernels {
+        kernel.best_gbs = rate(kernel.bytes, least(kernel.seconds.iter().copied())).unwrap_or(kernel.best_gbs);
+        kernel.spread = spread(&kernel.seconds);
+    }
+    for size in &mut gpu.sizes {
+        size.gbs = rate(size.bytes, median(size.seconds.iter().copied())).unwrap_or(0.0);
+    }
+    let wait = median(gpu.launch_wait_seconds.iter().copied());
+    gpu.triad_gbs = gpu.gbs("triad");
+    gpu.launch_us = median(gpu.launch_seconds.iter().copied()).map(|seconds| 1e6 * seconds);
+    gpu.launch_wait_us = wait.map(|seconds| 1e6 * seconds);
+    gpu.half_bandwidth_bytes = gpu.triad_gbs.and_then(|gbs| crossing(&gpu.sizes, |size| size.gbs, gbs / 2.0));
+    gpu.cheap_launch_bytes = wait.zip(gpu.triad_gbs).map(|(wait, gbs)| {
+        let long_enough = wait / CHEAP_LAUNCH;
+        let beyond_the_curve = ((long_enough - wait) * gbs * 1e9) as u64;
+        crossing(&gpu.sizes, |size| size.bytes as f64 / size.gbs / 1e9, long_enough).unwrap_or(beyond_the_curve)
+    });
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SlowGpu {
+    pub device: usize,
+    pub name: String,
+    pub fault: GpuFault,
+}
+
+/// With its share of the best of its kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GpuFault {
+    Memory(f64),
+    Link(f64),
+    /// It gave no figures, where others of its kind did.
+    Failed,
+}
+
+/// A slice of a GPU has the name of the whole, and fewer units.
+fn kind(gpu: &Gpu) -> (&str, u32) {
+    (&gpu.name, gpu.compute_units)
+}
+
+fn link_gbs(gpu: &Gpu) -> Option<f64> {
+    Some(gpu.gbs("to_device")?.min(gpu.gbs("to_host")?))
+}
+
+/// The best triad and the best link of each kind of GPU.
+pub struct Best<'a>(HashMap<(&'a str, u32), (Option<f64>, Option<f64>)>);
+
+impl<'a> Best<'a> {
+    pub fn of(records: &[&'a Record]) -> Self {
+        let mut best = HashMap::<_, (Option<f64>, Option<f64>)>::new();
+        for gpu in records.iter().flat_map(|record| &record.gpus) {
+            let (triad, link) = best.entry(kind(gpu)).or_default();
+            (*triad, *link) =
+                (most(triad.iter().copied().chain(gpu.triad_gbs)), most(link.iter().copied().chain(link_gbs(gpu))));
+        }
+        Self(best)
+    }
+
+    /// Its triad over the best of its kind: 0 if it failed, and `None` if that kind has no figure.
+    pub fn share(&self, gpu: &Gpu) -> Option<f64> {
+        Some(gpu.triad_gbs.unwrap_or(0.0) / self.0.get(&kind(gpu))?.0?)
+    }
+
+    pub fn slow_ones(&self, record: &Record) -> Vec<SlowGpu> {
+        let fault = |gpu: &Gpu| {
+            let link = link_gbs(gpu).zip(self.0.get(&kind(gpu))?.1).map(|(own, best)| own / best);
+            match self.share(gpu)? {
+                _ if gpu.failure.is_some() => record.complete.then_some(GpuFault::Failed),
+                share if share < SLOW_GPU => Some(GpuFault::Memory(share)),
+                _ => link.filter(|&share| share < SLOW_GPU_LINK).map(GpuFault::Link),
+            }
+        };
+        let slow = |gpu: &Gpu| Some(SlowGpu { device: gpu.device, name: gpu.name.clone(), fault: fault(gpu)? });
+        record.gpus.iter().filter_map(slow).collect()
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::record::GpuKernel;
+
+    /// A device on which a launch with its wait takes 10 µs, and data then moves at these rates.
+    pub fn modelled(device: usize, gbs: f64, link_gbs: f64) -> Gpu {
+        let kernel = |name: &str, gbs: f64| GpuKernel {
+            name: name.into(),
+            bytes: 1_000_000_000,
+            seconds: vec![2.0 / gbs, 1.0 / gbs],
+            ..GpuKernel::default()
+        };
+        let size = |bytes: u64| GpuSize { bytes, seconds: vec![10e-6 + bytes as f64 / gbs / 1e9], gbs: 0.0 };
+        let mut gpu = Gpu {
+            device,
+            name: "Model".into(),
+            is_gpu: true,
+            kernels: vec![kernel("triad", gbs), kernel("to_device", link_gbs), kernel("to_host", link_gbs)],
+            sizes: (10..=27).map(|power| size(24 << power)).collect(),
+            launch_seconds: vec![3e-6],
+            launch_wait_seconds: vec![10e-6],
+            ..Gpu::default()
+        };
+        conclude(&mut gpu);
+        gpu
+    }
+
+    #[test]
+    fn the_sizes_that_pay_are_the_bytes_of_one_launch_and_of_nineteen() {
+        let mut gpu = modelled(0, 1000.0, 25.0);
+        let is_near = |bytes: Option<u64>, expected: f64| (bytes.unwrap() as f64 / expected - 1.0).abs() < 0.04;
+        assert!(is_near(gpu.half_bandwidth_bytes, 10e6) && is_near(gpu.cheap_launch_bytes, 190e6), "{gpu:?}");
+        gpu.sizes.truncate(5);
+        conclude(&mut gpu);
+        assert!(gpu.half_bandwidth_bytes.is_none() && is_near(gpu.cheap_launch_bytes, 190e6), "{gpu:?}");
+    }
+
+    #[test]
+    fn a_slow_gpu_a_narrow_link_and_a_dead_one_are_found_among_their_own_kind() {
+        let dead = Gpu {
+            device: 3,
+            name: "Model".into(),
+            failure: Some(crate::record::GpuFailure::Hung { seconds: 60.0 }),
+            ..Gpu::default()
+        };
+        let other_kind = Gpu { name: "Small".into(), ..modelled(4, 100.0, 5.0) };
+        let gpus = vec![modelled(0, 980.0, 20.0), modelled(1, 800.0, 25.0), modelled(2, 990.0, 12.5), dead, other_kind];
+        let node = |gpus| Record { gpus, complete: true, ..Record::default() };
+        let (odd, sound) = (node(gpus), node(vec![modelled(0, 1000.0, 25.0)]));
+        let nodes = crate::analysis::fleet::compare(&[&odd, &sound], Some(&sound));
+        let found: Vec<_> =
+            nodes[0].slow_gpus.iter().filter_map(|it| it.found()).map(|it| (it.device, it.fault)).collect();
+        assert_eq!(found, [(1, GpuFault::Memory(0.8)), (2, GpuFault::Link(0.5)), (3, GpuFault::Failed)]);
+        assert_eq!(
+            Vec::from_iter(nodes.iter().map(|it| (it.outlier, it.against_baseline))),
+            [(true, Some(0.0)), (false, Some(1.0))]
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! `memsat gpu` on PoCL, which runs OpenCL on the CPU, and behind a driver that has faults.
+
+use crate::common::*;
+
+/// Keeps PoCL's compiled kernels from one test to the next.
+const POCL: &str = concat!("export POCL_CACHE_DIR=", env!("CARGO_TARGET_TMPDIR"), "/pocl;");
+
+/// A sandbox in which `faulty FAULTS COMMAND` runs a command on a GPU that has those faults.
+fn with_faulty_driver() -> Sandbox {
+    let sandbox = Sandbox::new();
+    // The real library has the same soname as the one that hides it, so it is linked under another.
+    sandbox
+        .sh("cc -shared -x c /dev/null -o libreal.so
+            cc -shared -fPIC $PROJECT/tests/programs/driver.c -o libOpenCL.so.1 -L. -Wl,--no-as-needed -lreal
+            ln -sf $(cc -print-file-name=libOpenCL.so.1) libreal.so")
+        .ok();
+    sandbox.write("faulty", format!("{POCL} FAULTS=$1 LD_LIBRARY_PATH=$PWD exec \"${{@:2}}\""));
+    sandbox
+}
+
+#[test]
+fn a_device_is_measured_saved_drawn_and_used_as_a_reference() {
+    let sandbox = Sandbox::new();
+    let record = sandbox.sh(&format!("{POCL} memsat gpu --device 0 --out gpu --json")).json();
+    let (gpu, figure) = (&record["gpus"][0], |name: &str| number(&record["gpus"][0][name]));
+    let names = Vec::from_iter(list(&gpu["kernels"]).iter().map(|kernel| kernel["name"].as_str().unwrap()));
+    assert_eq!(names, ["copy", "triad", "dot", "device_copy", "to_device", "to_host"]);
+    assert!(gpu["is_gpu"] == false && figure("triad_gbs") > 0.0 && figure("launch_us") > 0.0, "{gpu}");
+    assert!(figure("half_bandwidth_bytes") <= figure("cheap_launch_bytes"), "{gpu}");
+    assert!(sandbox.sh("memsat report gpu --json").json() == record);
+    assert!(
+        sandbox.read("gpu/gpu.svg").contains("half the bandwidth")
+            && sandbox.read("gpu/report.html").contains("no GPU")
+    );
+    let row = "VecAXPY 100 1.0 1.0e+00 1.0 2.00e+09 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 900 1000 0 0.00e+00 0 0.00e+00 100";
+    let event = &sandbox.sh(&format!("echo '{row}' | memsat explain - --ranks 1 --reference gpu --json")).json()["files"]
+        [0]["events"][0];
+    assert_near(number(&event["reference_share"]), 12.0 / figure("triad_gbs"), 1e-9, "VecAXPY over triad");
+}
+
+#[test]
+fn each_refusal_is_one_line_and_gives_no_number() {
+    let sandbox = with_faulty_driver();
+    let cases = [
+        ("OCL_ICD_VENDORS=$PWD/none memsat gpu", 1, "no OpenCL driver"),
+        ("mkdir bad; touch bad/libOpenCL.so.1; LD_LIBRARY_PATH=bad memsat gpu", 1, "no OpenCL driver"),
+        ("memsat gpu", 1, "shows no GPU; in a batch job, ask for one. --device measures one of its other devices: 0"),
+        ("memsat gpu --device 99", 2, "no device 99"),
+        ("HIP_VISIBLE_DEVICES=1 bash faulty none memsat gpu", 1, "shows no GPU"),
+        ("bash faulty no_doubles memsat gpu", 1, "no double precision"),
+        ("bash faulty small memsat gpu", 1, "short of memory"),
+        ("bash faulty taken memsat gpu", 1, "short of memory"),
+        ("bash faulty broken memsat gpu --out broken", 1, "its triad gave wrong results"),
+        ("bash faulty crash memsat gpu", 1, "fell off the bus"),
+        ("bash faulty hang_at_start memsat gpu --gpu-timeout 1s", 1, "did not answer for 1 s"),
+        ("bash faulty hang_at_work memsat gpu --gpu-timeout 3s", 1, "did not answer for 3 s"),
+    ];
+    for (command, code, words) in cases {
+        let ran = sandbox.sh(command);
+        assert!(ran.out.is_empty() && ran.err.lines().count() == 1, "{command}: {ran:?}");
+        ran.fails(code, words);
+    }
+    let broken = &sandbox.record("broken")["gpus"][0];
+    assert!(broken["triad_gbs"].is_null() && list(&broken["kernels"]).is_empty(), "{broken}");
+}
+
+#[test]
+fn a_full_run_keeps_the_cpus_results_whatever_the_driver_does() {
+    let sandbox = with_faulty_driver();
+    let run = "memsat run --full --quick --size 1MB --threads 1 --json --no-save";
+    let crashed = sandbox.sh(&format!("bash faulty crash {run}")).json();
+    assert!(
+        crashed["complete"] == true
+            && crashed["stream"][0].is_object()
+            && crashed["gpus"][0]["failure"]["kind"] == "crashed"
+    );
+    let sound = sandbox.sh(&format!("bash faulty none {run}")).json();
+    assert!(sound["stream"][0].is_object() && sound["gpus"][0]["triad_gbs"].is_number());
+}
