@@ -3,9 +3,9 @@
 use crate::canvas::{Canvas, NORMAL, Rect, SMALL, shorten, text_width};
 use crate::legend::Legend;
 use crate::lines::{X_AXIS, draw_x_axis, whisker};
+use crate::scene::Align;
 use crate::ticks::{Ticks, drawable, short};
 use crate::{Bar, Scale};
-use plotters::style::text_anchor::HPos;
 
 const BAR: f64 = 15.0;
 const GAP: f64 = 10.0;
@@ -35,7 +35,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, axis: &str, bars: &[Bar], legend: &Leg
             &shorten(&group[0].category, NORMAL, names + 1.0),
             (rect.left - 8.0, middle - 7.0),
             NORMAL,
-            HPos::Right,
+            Align::Right,
             palette.ink,
         );
         for bar in group {
@@ -58,7 +58,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, axis: &str, bars: &[Bar], legend: &Leg
                 &value.map_or("not measured".into(), short),
                 (place(length * (1.0 + spread)) + 5.0, middle - 4.0),
                 SMALL,
-                HPos::Left,
+                Align::Left,
                 palette.ink,
             );
             top += BAR * stretch;

@@ -1,22 +1,15 @@
 //! Drawing in pixels, with text measured in the embedded font.
 
 use crate::Theme;
-use plotters::coord::Shift;
-use plotters::element::{DashedPathElement, Drawable, PointCollection};
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
+pub use crate::scene::Point;
+use crate::scene::{Align, Colour, Scene, Shape, Stroke, Text};
+use std::cell::RefCell;
 use std::sync::LazyLock;
-
-pub type Point = (f64, f64);
 
 pub const SMALL: f64 = 11.0;
 pub const NORMAL: f64 = 13.0;
-/// A viewer without DejaVu Sans falls back on Verdana, which is as wide, or on something narrower.
-const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
-/// plotters divides font sizes by this.
-const FONT_FACTOR: f64 = 1.24;
 
-static FACE: LazyLock<Option<ttf_parser::Face>> =
+pub static FACE: LazyLock<Option<ttf_parser::Face>> =
     LazyLock::new(|| ttf_parser::Face::parse(dejavu::sans::regular(), 0).ok());
 
 #[derive(Clone, Copy, Debug)]
@@ -46,16 +39,11 @@ impl Rect {
 }
 
 pub struct Palette {
-    pub background: RGBColor,
-    pub ink: RGBColor,
-    pub muted: RGBColor,
-    pub grid: RGBColor,
+    pub background: Colour,
+    pub ink: Colour,
+    pub muted: Colour,
+    pub grid: Colour,
     series: [u32; 8],
-}
-
-fn rgb(hex: u32) -> RGBColor {
-    let [_, red, green, blue] = hex.to_be_bytes();
-    RGBColor(red, green, blue)
 }
 
 impl Palette {
@@ -71,15 +59,15 @@ impl Palette {
                 [0x56b4e9, 0xe69f00, 0x19b88c, 0xcc79a7, 0xf0e442, 0x3b8fd0, 0xe6edf3, 0xe8702a],
             ),
         };
-        Self { background: rgb(background), ink: rgb(ink), muted: rgb(muted), grid: rgb(grid), series }
+        Self { background: Colour(background), ink: Colour(ink), muted: Colour(muted), grid: Colour(grid), series }
     }
 
-    pub fn series(&self, index: usize) -> RGBColor {
-        rgb(self.series[index % self.series.len()])
+    pub fn series(&self, index: usize) -> Colour {
+        Colour(self.series[index % self.series.len()])
     }
 }
 
-fn letter_width(letter: char, size: f64) -> f64 {
+pub fn letter_width(letter: char, size: f64) -> f64 {
     let ems = FACE.as_ref().and_then(|face| {
         Some(f64::from(face.glyph_hor_advance(face.glyph_index(letter)?)?) / f64::from(face.units_per_em()))
     });
@@ -124,62 +112,72 @@ pub fn wrap(text: &str, size: f64, width: f64, most: usize) -> Vec<String> {
     lines.iter().map(|line| shorten(line, size, width)).collect()
 }
 
-pub struct Canvas<'a> {
-    pub area: DrawingArea<SVGBackend<'a>, Shift>,
+pub struct Canvas {
+    shapes: RefCell<Vec<(Shape, Colour)>>,
     pub palette: Palette,
 }
 
-fn pixel((x, y): Point) -> (i32, i32) {
-    (x.round().clamp(-1e5, 1e5) as i32, y.round().clamp(-1e5, 1e5) as i32)
+/// Whole pixels keep lines sharp.
+fn pixel((x, y): Point) -> Point {
+    let whole = |value: f64| f64::from(value.round().clamp(-1e4, 1e4) as i32);
+    (whole(x), whole(y))
 }
 
-impl<'a> Canvas<'a> {
-    fn draw<E: Drawable<SVGBackend<'a>>>(&self, element: &E)
-    where
-        for<'e> &'e E: PointCollection<'e, (i32, i32)>,
-    {
-        // Writing to a string cannot fail.
-        let _ = self.area.draw(element);
+fn pixels(points: &[Point]) -> Vec<Point> {
+    points.iter().copied().map(pixel).collect()
+}
+
+impl Canvas {
+    pub fn new(palette: Palette) -> Self {
+        Self { shapes: RefCell::default(), palette }
     }
 
-    fn styled_text(&self, text: &str, at: Point, font: FontDesc, align: HPos, colour: RGBColor) {
+    pub fn into_scene(self, width: u32, height: u32) -> Scene {
+        Scene { width, height, background: self.palette.background, shapes: self.shapes.into_inner() }
+    }
+
+    fn draw(&self, shape: Shape, colour: Colour) {
+        self.shapes.borrow_mut().push((shape, colour));
+    }
+
+    fn any_text(&self, text: &str, at: Point, size: f64, align: Align, is_upright: bool, colour: Colour) {
         // XML has no way to write control characters.
-        let text = text.replace(|letter: char| letter.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&letter), " ");
-        self.draw(&Text::new(text, pixel(at), font.color(&colour).pos(Pos::new(align, VPos::Top))));
+        let words = text.replace(|letter: char| letter.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&letter), " ");
+        self.draw(Shape::Text(Text { words, at: pixel(at), align, size, is_upright }), colour);
     }
 
     /// `at` is the top of the text.
-    pub fn text(&self, text: &str, at: Point, size: f64, align: HPos, colour: RGBColor) {
-        self.styled_text(text, at, (FAMILY, size * FONT_FACTOR).into_font(), align, colour);
+    pub fn text(&self, text: &str, at: Point, size: f64, align: Align, colour: Colour) {
+        self.any_text(text, at, size, align, false, colour);
     }
 
     /// Centred on `at`, reading upwards.
     pub fn upright_text(&self, text: &str, at: Point) {
-        let font = (FAMILY, NORMAL * FONT_FACTOR).into_font().transform(FontTransform::Rotate270);
-        self.styled_text(text, at, font, HPos::Center, self.palette.ink);
+        self.any_text(text, at, NORMAL, Align::Centre, true, self.palette.ink);
     }
 
-    pub fn line(&self, points: &[Point], colour: RGBColor, width: u32) {
-        self.draw(&PathElement::new(points.iter().copied().map(pixel).collect::<Vec<_>>(), colour.stroke_width(width)));
+    pub fn line(&self, points: &[Point], colour: Colour, width: u32) {
+        self.draw(Shape::Line(pixels(points), Stroke { width: width.into(), dashes: None }), colour);
     }
 
     pub fn dashes(&self, from: Point, to: Point) {
-        self.draw(&DashedPathElement::new([pixel(from), pixel(to)], 5, 4, self.palette.muted.stroke_width(1)));
+        self.draw(
+            Shape::Line(pixels(&[from, to]), Stroke { width: 1.0, dashes: Some([5.0, 4.0]) }),
+            self.palette.muted,
+        );
     }
 
     pub fn dots(&self, from: Point, to: Point) {
-        self.draw(&DashedPathElement::new([pixel(from), pixel(to)], 2, 3, self.palette.ink.stroke_width(2)));
+        self.draw(Shape::Line(pixels(&[from, to]), Stroke { width: 2.0, dashes: Some([2.0, 3.0]) }), self.palette.ink);
     }
 
-    pub fn polygon(&self, corners: &[Point], colour: RGBColor) {
-        self.draw(&Polygon::new(Vec::from_iter(corners.iter().copied().map(pixel)), colour.filled()));
+    pub fn polygon(&self, corners: &[Point], colour: Colour) {
+        self.draw(Shape::Area { corners: pixels(corners), opacity: 1.0 }, colour);
     }
 
-    pub fn fill(&self, rect: Rect, colour: RGBColor, opacity: f64) {
-        self.draw(&Rectangle::new(
-            [pixel((rect.left, rect.top)), pixel((rect.right, rect.bottom))],
-            colour.mix(opacity).filled(),
-        ));
+    pub fn fill(&self, Rect { left, top, right, bottom }: Rect, colour: Colour, opacity: f64) {
+        let corners = pixels(&[(left, top), (right, top), (right, bottom), (left, bottom)]);
+        self.draw(Shape::Area { corners, opacity }, colour);
     }
 
     /// Each series has its own shape as well as its own colour; past eight, the shapes shift against the colours.
@@ -188,19 +186,18 @@ impl<'a> Canvas<'a> {
         let corners = |corners: &[Point]| {
             corners.iter().map(|corner| (x + corner.0 * radius, y + corner.1 * radius)).collect::<Vec<_>>()
         };
-        let solid = |shape: &[Point]| {
-            self.draw(&Polygon::new(corners(shape).into_iter().map(pixel).collect::<Vec<_>>(), colour.filled()))
-        };
+        let solid = |shape: &[Point]| self.polygon(&corners(shape), colour);
+        let circle = |stroke| self.draw(Shape::Circle { centre: pixel(at), radius: radius.floor(), stroke }, colour);
         let strokes = |shape: [Point; 4]| corners(&shape).chunks(2).for_each(|stroke| self.line(stroke, colour, 2));
         match (series + series / 8) % 8 {
-            0 => self.draw(&Circle::new(pixel(at), radius as i32, colour.filled())),
+            0 => circle(None),
             1 => solid(&[(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)]),
             2 => solid(&[(0.0, -1.3), (1.3, 1.0), (-1.3, 1.0)]),
             3 => solid(&[(0.0, -1.4), (1.4, 0.0), (0.0, 1.4), (-1.4, 0.0)]),
             4 => solid(&[(0.0, 1.3), (1.3, -1.0), (-1.3, -1.0)]),
             5 => strokes([(-1.0, -1.0), (1.0, 1.0), (-1.0, 1.0), (1.0, -1.0)]),
             6 => strokes([(-1.3, 0.0), (1.3, 0.0), (0.0, -1.3), (0.0, 1.3)]),
-            _ => self.draw(&Circle::new(pixel(at), radius as i32, colour.stroke_width(2))),
+            _ => circle(Some(Stroke { width: 2.0, dashes: None })),
         }
     }
 }

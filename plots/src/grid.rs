@@ -1,8 +1,8 @@
 //! A table of values, shaded by size.
 
 use crate::canvas::{Canvas, NORMAL, Rect, SMALL, shorten, text_width};
+use crate::scene::Align;
 use crate::ticks::{drawable, short};
-use plotters::style::text_anchor::HPos;
 
 /// For the label and the columns' names.
 const HEAD: f64 = 42.0;
@@ -22,12 +22,12 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
         &shorten(label, NORMAL, rect.width()),
         (rect.left + rect.width() / 2.0, frame.top),
         NORMAL,
-        HPos::Center,
+        Align::Centre,
         palette.ink,
     );
     for (column, name) in columns.iter().enumerate() {
         let at = (rect.left + (column as f64 + 0.5) * width, rect.top - 16.0);
-        canvas.text(&shorten(name, size.min(SMALL), width - 2.0), at, size.min(SMALL), HPos::Center, palette.muted);
+        canvas.text(&shorten(name, size.min(SMALL), width - 2.0), at, size.min(SMALL), Align::Centre, palette.muted);
     }
     for (row, (name, values)) in rows.iter().enumerate() {
         let top = rect.top + row as f64 * height;
@@ -35,7 +35,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
             &shorten(name, SMALL, names + 1.0),
             (rect.left - 6.0, top + height / 2.0 - 6.0),
             SMALL,
-            HPos::Right,
+            Align::Right,
             palette.muted,
         );
         for (column, value) in values.iter().take(columns.len()).map(|value| value.and_then(drawable)).enumerate() {
@@ -46,7 +46,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
                 &value.map_or("–".into(), short),
                 (left + width / 2.0 - 1.0, top + (height - size) / 2.0),
                 size,
-                HPos::Center,
+                Align::Centre,
                 palette.ink,
             );
         }

@@ -2,16 +2,15 @@
 
 use crate::canvas::{Canvas, NORMAL, Palette, Rect, SMALL, wrap};
 use crate::legend::{Legend, Placed, SWATCH};
+use crate::scene::{Align, Scene};
 use crate::{Figure, Panel, bars, grid, lines};
-use plotters::prelude::{IntoDrawingArea, SVGBackend};
-use plotters::style::text_anchor::HPos;
 
 const WIDTH: u32 = 900;
 const MARGIN: f64 = 18.0;
 const TITLE: f64 = 17.0;
 const LEGEND_ROW: f64 = 20.0;
 
-pub fn draw(figure: &Figure) -> String {
+pub fn draw(figure: &Figure) -> Scene {
     let width = figure.size.map_or(WIDTH, |(width, _)| width.clamp(320, 8000));
     let inner = f64::from(width) - 2.0 * MARGIN;
     let (title, caption) = (wrap(&figure.title, TITLE, inner, 2), wrap(&figure.caption, SMALL, inner, 5));
@@ -32,13 +31,9 @@ pub fn draw(figure: &Figure) -> String {
     // A height too small to hold everything grows, so that nothing overlaps.
     let panel_height =
         figure.size.map_or(usual, |(_, height)| (f64::from(height.min(8000)) - above - below).max(least));
-    let mut svg = String::new();
-    let area =
-        SVGBackend::with_string(&mut svg, (width, (above + panel_height + below).round() as u32)).into_drawing_area();
-    let canvas = Canvas { area, palette: Palette::of(figure.theme) };
-    let _ = canvas.area.fill(&canvas.palette.background);
+    let canvas = Canvas::new(Palette::of(figure.theme));
     for (row, line) in title.iter().enumerate() {
-        canvas.text(line, (MARGIN, MARGIN + row as f64 * 23.0), TITLE, HPos::Left, canvas.palette.ink);
+        canvas.text(line, (MARGIN, MARGIN + row as f64 * 23.0), TITLE, Align::Left, canvas.palette.ink);
     }
     let step = (inner + MARGIN) / figure.panels.len() as f64;
     for (column, panel) in figure.panels.iter().enumerate() {
@@ -54,11 +49,10 @@ pub fn draw(figure: &Figure) -> String {
     for (index, Placed { label, row, offset }) in entries.iter().enumerate() {
         let (x, y) = (MARGIN + offset, top + *row as f64 * LEGEND_ROW);
         legend.swatch(&canvas, index, (x, y + 6.0));
-        canvas.text(label, (x + SWATCH, y), NORMAL, HPos::Left, canvas.palette.ink);
+        canvas.text(label, (x + SWATCH, y), NORMAL, Align::Left, canvas.palette.ink);
     }
     for (row, line) in caption.iter().enumerate() {
-        canvas.text(line, (MARGIN, top + legend_height + row as f64 * 15.0), SMALL, HPos::Left, canvas.palette.muted);
+        canvas.text(line, (MARGIN, top + legend_height + row as f64 * 15.0), SMALL, Align::Left, canvas.palette.muted);
     }
-    drop(canvas);
-    svg
+    canvas.into_scene(width, (above + panel_height + below).round() as u32)
 }

@@ -2,9 +2,9 @@
 
 use crate::canvas::{Canvas, NORMAL, Point, Rect, SMALL, shorten, text_width, wrap};
 use crate::legend::Legend;
+use crate::scene::Align;
 use crate::ticks::{Ticks, drawable};
 use crate::{Axis, Datum, Guide, Scale, Series, Style};
-use plotters::style::text_anchor::HPos;
 
 /// The room under a plot for its ticks and label.
 pub const X_AXIS: f64 = 42.0;
@@ -35,14 +35,14 @@ pub fn draw_x_axis(canvas: &Canvas, rect: Rect, ticks: &Ticks, label: &str) {
     for (at, text) in &ticks.marks {
         let x = rect.left + ticks.share(*at) * rect.width();
         canvas.line(&[(x, rect.top), (x, rect.bottom + 4.0)], palette.grid, 1);
-        canvas.text(text, (x, rect.bottom + 8.0), SMALL, HPos::Center, palette.muted);
+        canvas.text(text, (x, rect.bottom + 8.0), SMALL, Align::Centre, palette.muted);
     }
     canvas.line(&[(rect.left, rect.bottom), (rect.right, rect.bottom)], palette.muted, 1);
     canvas.text(
         &shorten(label, NORMAL, rect.width()),
         (rect.left + rect.width() / 2.0, rect.bottom + 25.0),
         NORMAL,
-        HPos::Center,
+        Align::Centre,
         palette.ink,
     );
 }
@@ -72,7 +72,7 @@ fn frame(canvas: &Canvas, frame: Rect, (x_axis, y_label): (&Axis, &str), series:
     for (at, text) in &plot.y.marks {
         let level = plot.place(1.0, *at).1;
         canvas.line(&[(rect.left, level), (rect.right, level)], canvas.palette.grid, 1);
-        canvas.text(text, (rect.left - 6.0, level - 5.0), SMALL, HPos::Right, canvas.palette.muted);
+        canvas.text(text, (rect.left - 6.0, level - 5.0), SMALL, Align::Right, canvas.palette.muted);
     }
     draw_x_axis(canvas, rect, &plot.x, &x_axis.0);
     canvas
@@ -175,7 +175,7 @@ pub fn draw(canvas: &Canvas, area: Rect, axes: (&Axis, &str), series: &[Series],
         canvas.fill(best, canvas.palette.background, 0.85);
         for (index, row) in rows.iter().enumerate() {
             let top = best.top + 3.0 + index as f64 * LABEL_ROW;
-            canvas.text(row, (best.left + 3.0, top), SMALL, HPos::Left, canvas.palette.ink);
+            canvas.text(row, (best.left + 3.0, top), SMALL, Align::Left, canvas.palette.ink);
         }
         taken.push(best);
     }

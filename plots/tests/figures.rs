@@ -1,5 +1,4 @@
 use memsat_plots::{Axis, Bar, Datum, Figure, Guide, Panel, Scale, Series, Style};
-use resvg::usvg;
 
 const NASTY: &str = "=<b> & \"x\" | \u{1}</svg>";
 
