@@ -19,7 +19,8 @@ static double triad_mbs(double seconds) {
 }
 
 int main(int count, char **words) {
-    if (count != 2) return 2;
+    // Run by hand, it would stop the shell.
+    if (count != 2 || !getenv("MEMSAT_MARKERS")) return 2;
 #pragma omp parallel for
     for (long i = 0; i < N; i++) a[i] = b[i] = c[i] = 1;
     for (int pair = 0; pair < atoi(words[1]); pair++) {

@@ -144,6 +144,8 @@ pub const GAUGE_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
 /// Of what a core can load: code that loads this much is held back by it. Scalar stencils and sparse products reach
 /// a half on a slow core and a quarter on a fast one; code that computes stays under a fifth.
 pub const MEMORY_BOUND: f64 = 0.22;
+/// Of the other cores' traffic, from which a function is held up by a path that they have filled.
+pub const SHARE_OF_FULL_PATH: f64 = 0.22;
 /// Of what the cores can load: memory and computing may both matter.
 pub const MIXED_BOUND: std::ops::Range<f64> = 0.15..0.3;
 /// Of what a core can load: below it, strides are served by the cache.

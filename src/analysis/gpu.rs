@@ -59,28 +59,34 @@ fn link_gbs(gpu: &Gpu) -> Option<f64> {
     Some(gpu.gbs("to_device")?.min(gpu.gbs("to_host")?))
 }
 
-/// The best triad and the best link of each kind of GPU.
-pub struct Best<'a>(HashMap<(&'a str, u32), (Option<f64>, Option<f64>)>);
+#[derive(Default)]
+struct Rates {
+    triad: Option<f64>,
+    link: Option<f64>,
+}
+
+/// The best rates of each kind of GPU.
+pub struct Best<'a>(HashMap<(&'a str, u32), Rates>);
 
 impl<'a> Best<'a> {
     pub fn of(records: &[&'a Record]) -> Self {
-        let mut best = HashMap::<_, (Option<f64>, Option<f64>)>::new();
+        let mut all = HashMap::<_, Rates>::new();
         for gpu in records.iter().flat_map(|record| &record.gpus) {
-            let (triad, link) = best.entry(kind(gpu)).or_default();
-            (*triad, *link) =
-                (most(triad.iter().copied().chain(gpu.triad_gbs)), most(link.iter().copied().chain(link_gbs(gpu))));
+            let best = all.entry(kind(gpu)).or_default();
+            best.triad = most(best.triad.into_iter().chain(gpu.triad_gbs));
+            best.link = most(best.link.into_iter().chain(link_gbs(gpu)));
         }
-        Self(best)
+        Self(all)
     }
 
     /// Its triad over the best of its kind: 0 if it failed, and `None` if that kind has no figure.
     pub fn share(&self, gpu: &Gpu) -> Option<f64> {
-        Some(gpu.triad_gbs.unwrap_or(0.0) / self.0.get(&kind(gpu))?.0?)
+        Some(gpu.triad_gbs.unwrap_or(0.0) / self.0.get(&kind(gpu))?.triad?)
     }
 
     pub fn slow_ones(&self, record: &Record) -> Vec<SlowGpu> {
         let fault = |gpu: &Gpu| {
-            let link = link_gbs(gpu).zip(self.0.get(&kind(gpu))?.1).map(|(own, best)| own / best);
+            let link = link_gbs(gpu).zip(self.0.get(&kind(gpu))?.link).map(|(own, best)| own / best);
             match self.share(gpu)? {
                 _ if gpu.failure.is_some() => record.complete.then_some(GpuFault::Failed),
                 share if share < SLOW_GPU => Some(GpuFault::Memory(share)),

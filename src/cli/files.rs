@@ -42,7 +42,7 @@ fn install_markers(dir: &Path) -> Result<String> {
 pub fn main(command: FileCommand) -> Outcome {
     let text = match command {
         FileCommand::Markers { dir } => install_markers(&dir)?,
-        FileCommand::Schema => console::json(&crate::record::schema())?,
+        FileCommand::Schema => crate::record::SCHEMA.into(),
         FileCommand::Man { dir } => {
             let written = std::fs::create_dir_all(&dir).and_then(|()| clap_mangen::generate_to(Cli::command(), &dir));
             written.with_context(|| format!("cannot write to {}", dir.display()))?;

@@ -10,6 +10,7 @@ mod explain;
 mod files;
 mod gpu;
 mod health;
+mod help;
 mod inputs;
 mod knee;
 mod measuring;
@@ -26,7 +27,7 @@ mod values;
 mod watch;
 
 use crate::usage::WrongUsage;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::process::ExitCode;
 
 /// A gate that the user asked for was missed.
@@ -75,7 +76,7 @@ type Outcome = anyhow::Result<u8>;
 
 pub fn main() -> ExitCode {
     crate::measure::live::share_one_arena();
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::by_job(Cli::command()).get_matches()).unwrap_or_else(|error| error.exit());
     let outcome = match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(args) => run::main(args),
         Command::Stream(args) => stream::main(args),

@@ -20,16 +20,17 @@ pub fn tuned(session: &mut Session, kernel: Loop, cpus: &[u32], extent: Extent) 
 }
 
 fn fastest(session: &mut Session, workload: &Workload) -> Result<Tuning> {
-    let (candidates, mut rounds) = (tuning::candidates(&workload.job), Vec::new());
+    let mut winner = workload.job.tuning;
     session.bench.time(workload, &mut |stopwatch| {
-        let pass = stopwatch.sample(1, 1)[0];
-        for _ in 0..tuning::rounds(pass * candidates.len() as f64) {
-            let time = |&candidate: &Tuning| {
+        let mut contest = tuning::Contest::new(tuning::candidates(&workload.job), stopwatch.sample(1, 1)[0]);
+        while let Some(round) = contest.next_round() {
+            let time = |candidate: Tuning| {
                 stopwatch.retune(candidate);
                 stopwatch.sample(1, 1)[0]
             };
-            rounds.push(candidates.iter().map(time).collect());
+            contest.enter(&Vec::from_iter(round.into_iter().map(time)));
         }
+        winner = contest.winner();
     })?;
-    Ok(candidates[tuning::winner(&rounds)])
+    Ok(winner)
 }

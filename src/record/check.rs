@@ -110,7 +110,7 @@ data! {
         pub bytes_by_node: BTreeMap<u32, u64>,
     }
 
-    #[schemars(rename = "RunPhase")]
+    #[cfg_attr(test, schemars(rename = "RunPhase"))]
     pub struct Phase {
         pub start_seconds: f64,
         pub seconds: f64,
@@ -255,7 +255,7 @@ data! {
     }
 
     /// This node's part of an MPI or Slurm job.
-    #[schemars(rename = "Job")]
+    #[cfg_attr(test, schemars(rename = "Job"))]
     pub struct JobPart {
         pub launcher: String,
         pub size: Option<u32>,
@@ -341,9 +341,10 @@ impl Disruptions {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[schemars(with = "String")]
+#[cfg_attr(test, schemars(with = "String"))]
 pub enum ReferenceSource {
     #[default]
     Measured,
@@ -353,9 +354,10 @@ pub enum ReferenceSource {
 }
 
 /// What counts as saturated.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-#[schemars(rename = "Thresholds")]
+#[cfg_attr(test, schemars(rename = "Thresholds"))]
 pub struct Criteria {
     /// Of the ceiling, from which traffic counts as saturated.
     pub ceiling_share: f64,

@@ -6,9 +6,10 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 /// Held as sorted, separate ranges, so that its size follows its text and not the numbers in it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
-#[schemars(with = "String", description = "Kernel CPU or node numbers, as in `0-3,8`.")]
+#[cfg_attr(test, schemars(with = "String", description = "Kernel CPU or node numbers, as in `0-3,8`."))]
 pub struct CpuSet(Vec<(u32, u32)>);
 
 impl CpuSet {

@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// In the order in which a record lists them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
-#[schemars(with = "String", description = "`node`, `socket0`, `numa0`, …; `link0` is one L3 group of `numa0`.")]
+#[cfg_attr(
+    test,
+    schemars(with = "String", description = "`node`, `socket0`, `numa0`, …; `link0` is one L3 group of `numa0`.")
+)]
 pub enum Domain {
     #[default]
     Node,

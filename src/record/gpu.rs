@@ -1,7 +1,6 @@
 //! A GPU, or another device that OpenCL drives.
 
 use super::declare::data;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 data! {
@@ -69,7 +68,8 @@ data! {
 }
 
 /// Why a device, or the node, gave no figures.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum GpuFailure {
     StaticBinary,

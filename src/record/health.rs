@@ -4,7 +4,6 @@ use super::bandwidth::{Load, Timing};
 use super::declare::data;
 use super::domain::Domain;
 use super::findings::{Fault, FaultKind, Untested, Worded};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 data! {
@@ -59,7 +58,8 @@ data! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct HealthFinding {
     pub kind: FaultKind,
     pub domain: Domain,

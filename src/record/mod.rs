@@ -47,7 +47,7 @@ pub const FORMAT: u32 = 1;
 
 data! {
     /// What one memsat command measured on one node. Rates are in GB/s of 10^9 bytes; null is "not measured".
-    #[schemars(extend("required" = ["format", "machine"]))]
+    #[cfg_attr(test, schemars(extend("required" = ["format", "machine"])))]
     pub struct Record {
         pub format: u32,
         /// The version of memsat that wrote it.
@@ -129,7 +129,18 @@ pub fn word(value: impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
 }
 
-/// The JSON Schema of the record.
-pub fn schema() -> schemars::Schema {
-    schemars::generate::SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<Record>()
+/// The JSON Schema of the record. Only the tests derive it, since that would add a tenth to every build.
+pub const SCHEMA: &str = include_str!("../../docs/record.schema.json");
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_published_schema_is_the_one_that_the_types_give() {
+        let generator = schemars::generate::SchemaSettings::draft2020_12().into_generator();
+        let derived = serde_json::to_string_pretty(&generator.into_root_schema_for::<super::Record>()).unwrap() + "\n";
+        if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+            return std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/record.schema.json"), derived).unwrap();
+        }
+        assert!(derived == super::SCHEMA, "`UPDATE_SNAPSHOTS=1 cargo test` rewrites it");
+    }
 }

@@ -6,7 +6,7 @@ use super::machine::Topology;
 
 choices! {
     #[derive(Default, clap::ValueEnum)]
-    #[schemars(rename = "Placement")]
+    #[cfg_attr(test, schemars(rename = "Placement"))]
     pub enum FillOrder {
         /// One thread per core, dealt over the L3 groups in turn.
         #[default]

@@ -39,7 +39,7 @@ fn every_saved_record_opens_whole_and_in_every_format() {
 }
 
 #[test]
-fn the_published_schema_is_the_one_that_the_types_give() {
+fn the_published_schema_is_printed() {
     Sandbox::new().sh("memsat schema | diff - $PROJECT/docs/record.schema.json").ok();
 }
 

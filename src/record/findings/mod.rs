@@ -15,7 +15,6 @@ pub use health::*;
 pub use warnings::*;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use std::borrow::Cow;
 use std::fmt;
 
 /// A finding that JSON holds as its sentence. A loaded record has only the sentence, until it is derived again.
@@ -67,12 +66,13 @@ impl<'de, T> Deserialize<'de> for Worded<T> {
     }
 }
 
+#[cfg(test)]
 impl<T> schemars::JsonSchema for Worded<T> {
     fn inline_schema() -> bool {
         true
     }
 
-    fn schema_name() -> Cow<'static, str> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
         String::schema_name()
     }
 

@@ -3,7 +3,6 @@
 use super::{Diagnosis, Flaw, Worded};
 use crate::record::declare::choices;
 use crate::record::domain::Domain;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Declares each concern with its facts, and its kind as a word of the same name.
@@ -82,7 +81,8 @@ pub enum MissingEvidence {
 }
 
 /// A reason to read the results with care.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Warning {
     pub kind: WarningKind,
     pub text: Worded<Concern>,

@@ -200,10 +200,19 @@ unsafe fn band<V: Lanes, const BYPASS: bool>(operands: Operands, start: usize, a
         unsafe {
             let mut lines = [[V::splat(0.0); LINE]; BAND];
             for (row, line) in lines.iter_mut().enumerate() {
-                let later = index(row, 0) + ahead + into_next_band;
-                V::prefetch::<true>(x.wrapping_add(later + ROW));
-                if !BYPASS {
-                    V::prefetch::<true>(out.wrapping_add(later));
+                if ahead <= NEAR {
+                    let later = index(row, 0) + ahead + into_next_band;
+                    V::prefetch::<true>(x.wrapping_add(later + ROW));
+                    if !BYPASS {
+                        V::prefetch::<true>(out.wrapping_add(later));
+                    }
+                } else {
+                    // In the order of the addresses, so that memory sees one stream where the band has several.
+                    let later = start + ahead + BAND * column + row * LINE;
+                    V::prefetch::<false>(x.wrapping_add(later + ROW));
+                    if !BYPASS {
+                        V::prefetch::<false>(out.wrapping_add(later));
+                    }
                 }
                 for (lane, value) in line[..LINE / V::WIDTH].iter_mut().enumerate() {
                     *value = element::<V>(Kernel::Jacobi2d, operands, index(row, lane));

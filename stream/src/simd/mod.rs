@@ -11,6 +11,7 @@ mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use crate::kernel::ROW;
 use crate::{Job, Kernel};
 use loops::{Lanes, Task};
 
@@ -69,13 +70,18 @@ impl Tuning {
     }
 
     /// The variants worth a trial on data in memory, the plain one first.
+    ///
+    /// Four streams with a short prefetch win on Skylake, and one with a long prefetch on Zen 5. Eight streams gain
+    /// nowhere, `rep movsb` is slower than the loop, and `clzero` would be faster only by sending no data.
     pub fn candidates(kernel: Kernel, isa: Isa) -> Vec<Self> {
-        let banded = Self { prefetch_bytes: 512, banded: true, ..Self::plain(isa) };
-        [(1, 0), (2, 0), (4, 0), (4, 512), (1, 4096), (2, 2048)]
-            .map(|(streams, prefetch_bytes)| Self { isa, streams, prefetch_bytes, banded: false })
-            .into_iter()
-            .chain((kernel == Kernel::Jacobi2d).then_some(banded))
-            .collect()
+        let streamed = [(1, 0), (2, 0), (4, 0), (4, 512), (2, 1024), (1, 4096), (1, 16_384)];
+        let streamed = streamed.map(|(streams, prefetch_bytes)| Self { isa, streams, prefetch_bytes, banded: false });
+        let banded = [512, 8 * loops::BAND * ROW].map(|prefetch_bytes| Self {
+            prefetch_bytes,
+            banded: true,
+            ..Self::plain(isa)
+        });
+        streamed.into_iter().chain(banded.into_iter().filter(|_| kernel == Kernel::Jacobi2d)).collect()
     }
 
     /// The instruction set.

@@ -5,14 +5,14 @@ use super::rates::{Core, Rate};
 use crate::record::{Bound, Pattern};
 use crate::thresholds::{
     AWAKE_CORES, CHANGED_LOAD, CROWDED, CROWDING_CORES, IDLE_CORES, MEMORY_BOUND, MOSTLY_WAITING, NEAR_LIMIT,
-    RUN_SHARE, SOME_LOAD,
+    RUN_SHARE, SHARE_OF_FULL_PATH, SOME_LOAD,
 };
 
 /// Of one core of this moment, if its rate alone tells.
 fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
     let limit = moment.limit().map(|path| path.ceiling.low);
     let usual_gbs = moment.rate.traffic() / moment.working_cores().max(1.0);
-    let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= MEMORY_BOUND * usual_gbs;
+    let takes_its_share = rate.traffic() > 0.0 && rate.traffic() >= SHARE_OF_FULL_PATH * usual_gbs;
     // On a crowded memory, no core can load what it could alone.
     let slowdown = moment.slowdown.map(|it| it.usual).filter(|&it| it >= CROWDED);
     // Writing back a line that it has loaded does not hold a core up a second time.

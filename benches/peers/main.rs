@@ -2,16 +2,20 @@
 //!
 //! It needs `likwid-bench` and `gcc`, and a machine on which nothing else runs. `PAIRS` sets the number of pairs.
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../../tests/common/mod.rs"]
 mod common;
+mod kernels;
 
 use common::{Sandbox, find, list, number};
 use serde_json::Value;
 use std::time::Instant;
 
-const ARRAY_BYTES: u64 = 327_680_000;
-/// Our kernel, the prefix of LIKWID's for the same job, and the arrays that it goes over.
-const JOBS: [(&str, &str, u64); 3] = [("triad", "stream", 3), ("copy", "copy", 2), ("load", "load", 3)];
+const ARRAY_BYTES: u64 = 163_840_000;
+/// The release whose time to install is the bar.
+const FIRST_RELEASE: &str = "5b98de6";
+
+/// Gives a peer the huge pages that memsat asks for.
+const HUGE_PAGES: &str = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
 
 struct Bench {
     sandbox: Sandbox,
@@ -58,22 +62,12 @@ impl Bench {
     }
 
     /// GB/s, or 0 for a kernel that this CPU cannot run.
-    fn likwid(&self, kernel: &str, bytes: u64, threads: u64, options: &str) -> f64 {
-        let out = self.sandbox.sh(&format!("likwid-bench -t {kernel} -w N:{}kB:{threads} {options}", bytes / 1000)).out;
+    fn likwid(&self, pages: &str, kernel: &str, bytes: u64, threads: u64, options: &str) -> f64 {
+        let out = self
+            .sandbox
+            .sh(&format!("{pages} likwid-bench -t {kernel} -w N:{}kB:{threads} {options}", bytes / 1000))
+            .out;
         out.lines().find_map(|line| line.strip_prefix("MByte/s:")?.trim().parse::<f64>().ok()).unwrap_or(0.0) / 1e3
-    }
-
-    /// LIKWID's double-precision kernels for a job, the fastest first.
-    fn ranked(&self, prefix: &str, bytes: u64, threads: u64) -> Vec<String> {
-        let listed = self.sandbox.sh("likwid-bench -a").out;
-        let names = listed
-            .lines()
-            .filter_map(|line| line.split(' ').next())
-            .filter(|name| name.starts_with(prefix) && !name.contains("_sp"));
-        let mut rated: Vec<(f64, &str)> =
-            names.map(|name| (self.likwid(name, bytes, threads, "-i 10"), name)).collect();
-        rated.sort_by(|a, b| b.0.total_cmp(&a.0));
-        rated.into_iter().map(|(_, name)| name.into()).collect()
     }
 
     fn memsat(&self, arguments: &str, threads: u64) -> Value {
@@ -81,58 +75,30 @@ impl Bench {
         self.sandbox.sh(&format!("memsat {arguments} {cpus} --size {ARRAY_BYTES} --json")).json()
     }
 
-    fn kernels(&self) {
-        for ((kernel, prefix, arrays), threads) in
-            JOBS.into_iter().flat_map(|job| self.thread_counts.map(|threads| (job, threads)))
-        {
-            let rivals = self.ranked(prefix, arrays * ARRAY_BYTES, threads);
-            let ours = || {
-                let record = self.memsat(&format!("stream --kernel {kernel}"), threads);
-                list(&find(&record["stream"], "domain", "node")["kernels"])
-                    .iter()
-                    .map(|it| number(&it["mean_gbs"]))
-                    .fold(0.0, f64::max)
-            };
-            let theirs = |place: usize| self.likwid(&rivals[place], arrays * ARRAY_BYTES, threads, "-i 25");
-            // One ranking is noisy, so the best two both run, and the better of them counts.
-            let [first, ours, second] = self.in_turns([&|| theirs(0), &ours, &|| theirs(1)]);
-            let (name, theirs) = if mean(&first) > mean(&second) { (&rivals[0], first) } else { (&rivals[1], second) };
-            report(&format!("{kernel} against `{name}`, {threads} threads, GB/s"), &ours, &theirs);
+    fn jacobi_against_c(&self) {
+        self.sandbox.sh("gcc -O3 -march=native -fopenmp $PROJECT/examples/jacobi.c -o jacobi").ok();
+        for threads in self.thread_counts {
+            let ours = || number(&self.memsat("sweep --quick", threads)["sweeps"][0]["points"][0]["mlups"]);
+            let plain = format!(
+                "{HUGE_PAGES} OMP_NUM_THREADS={threads} OMP_PROC_BIND=close ./jacobi {} 20",
+                ARRAY_BYTES / 8192
+            );
+            let [ours, plain] = self.in_turns([&ours, &|| self.first_number(&plain)]);
+            report(&format!("Jacobi against OpenMP C, both on huge pages, {threads} threads, MLUP/s"), &ours, &plain);
         }
     }
 
-    fn jacobi(&self) {
-        self.sandbox.sh("gcc -O3 -march=native -fopenmp $PROJECT/examples/jacobi.c -o jacobi").ok();
-        for (threads, stores) in
-            self.thread_counts.into_iter().flat_map(|threads| [(threads, "regular"), (threads, "nontemporal")])
-        {
-            let against_copy = std::cell::RefCell::new((Vec::new(), Vec::new()));
-            let ours = || {
-                let record = self.memsat(&format!("sweep --kernel jacobi2d,copy --stores {stores}"), threads);
-                let [jacobi, copy] = ["jacobi2d", "copy"].map(|kernel| {
-                    let timing = &find(&record["sweeps"], "kernel", kernel)["points"][0]["timing"];
-                    number(&timing["elements"])
-                        / mean(&list(&timing["seconds"]).iter().map(number).collect::<Vec<_>>())
-                        / 1e6
-                });
-                against_copy.borrow_mut().extend([(jacobi, copy)]);
-                jacobi
-            };
-            let plain = || {
-                self.first_number(&format!(
-                    "OMP_NUM_THREADS={threads} OMP_PROC_BIND=close ./jacobi {} 40",
-                    ARRAY_BYTES / 8192
-                ))
-            };
-            let [ours, plain] = self.in_turns([&ours, &plain]);
-            report(&format!("Jacobi, {stores} stores, against OpenMP C, {threads} threads, MLUP/s"), &ours, &plain);
-            let (jacobi, copy) = against_copy.into_inner();
-            report(
-                &format!("Jacobi against our copy, {stores} stores, {threads} threads, million elements/s"),
-                &jacobi,
-                &copy,
-            );
-        }
+    /// From the last commit, with the downloads done and nothing built.
+    fn install(&self) {
+        let [ours, first] = ["HEAD", FIRST_RELEASE].map(|commit| {
+            self.sandbox.sh(&format!("mkdir {commit} && git -C $PROJECT archive {commit} | tar -xC {commit} && cd {commit} && cargo fetch --locked")).ok();
+            let install = format!("env -u CARGO_TARGET_DIR cargo install --locked --path {commit} --root root-{commit}");
+            seconds(|| drop(self.sandbox.sh(&install).ok()))
+        });
+        println!(
+            "| a clean `cargo install`, against {FIRST_RELEASE}, s | {ours:.0} | {first:.0} | {:.2} |",
+            ours / first
+        );
     }
 
     /// The default run against `likwid-bench` with its defaults, for the same kernels, sizes and core counts.
@@ -164,8 +130,9 @@ impl Bench {
             counts(&record["sweeps"][0]["points"]).into_iter().map(|threads| (("copy_avx".into(), 2), threads)),
         );
         let theirs = seconds(|| {
-            jobs.iter()
-                .for_each(|((name, arrays), threads)| assert!(self.likwid(name, arrays * bytes, *threads, "") > 0.0))
+            jobs.iter().for_each(|((name, arrays), threads)| {
+                assert!(self.likwid(HUGE_PAGES, name, arrays * bytes, *threads, "") > 0.0)
+            })
         });
         println!(
             "| default run against {} runs of `likwid-bench`, s | {ours:.1} | {theirs:.1} | {:.3} |",
@@ -189,7 +156,8 @@ impl Bench {
                 &self.memsat("stream --kernel triad --stores nontemporal", threads)["stream"][0]["kernels"][0]["best_gbs"],
             )
         };
-        let [ours, theirs] = self.in_turns([&ours, &|| self.likwid("stream_mem_avx", 3 * ARRAY_BYTES, threads, "")]);
+        let [ours, theirs] =
+            self.in_turns([&ours, &|| self.likwid(HUGE_PAGES, "stream_mem_avx", 3 * ARRAY_BYTES, threads, "")]);
         let [ours, theirs] = [ours, theirs].map(|values| 100.0 * variation(&values));
         println!(
             "| variation of the reference against `likwid-bench`, % | {ours:.1} | {theirs:.1} | {:.2} |",
@@ -225,6 +193,9 @@ impl Bench {
             |line: &str| line.split_once(' ').and_then(|(a, b)| a.parse::<f64>().ok().zip(b.parse::<f64>().ok()));
         let (watched, unwatched): (Vec<_>, Vec<_>) = pairs.lines().map_while(pair).unzip();
         report("a long triad on all cores, watched and not in turns, MB/s", &watched, &unwatched);
+    }
+
+    fn markers(&self) {
         let flags = "-DLIKWID_PERFMON -Im/include -Lm/lib -Wl,-rpath,$PWD/m/lib -llikwid";
         self.sandbox
             .sh(&format!("memsat markers m && gcc -O2 -fopenmp $PROJECT/benches/markers.c -o marked {flags}"))
@@ -269,18 +240,22 @@ impl Bench {
 fn main() {
     let sandbox = Sandbox::new();
     let cores = number(&sandbox.sh("memsat topology --json").json()["counts"]["cores"]) as u64;
-    let pairs = std::env::var("PAIRS").map_or(10, |pairs| pairs.parse().expect("PAIRS is a number"));
+    let pairs = std::env::var("PAIRS").map_or(24, |pairs| pairs.parse().expect("PAIRS is a number"));
     let bench = Bench { sandbox, pairs, thread_counts: [1, cores] };
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts = [
         ("kernels", Bench::kernels as fn(&Bench)),
-        ("jacobi", Bench::jacobi),
+        ("pages", Bench::pages),
+        ("jacobi", Bench::jacobi_against_copy),
+        ("openmp", Bench::jacobi_against_c),
         ("run", Bench::run),
         ("steadiness", Bench::steadiness),
         ("latency", Bench::latency),
         ("overhead", Bench::overhead),
         ("opencl", Bench::opencl),
+        ("markers", Bench::markers),
         ("files", Bench::files),
+        ("install", Bench::install),
     ];
     println!("| Measure | memsat | Peer | Ratio |\n| --- | ---: | ---: | ---: |");
     parts

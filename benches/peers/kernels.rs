@@ -1,0 +1,157 @@
+//! The kernels against `likwid-bench`, the start-up trial against a long one, and Jacobi against copy.
+//!
+//! A shared machine's pace drifts within seconds, so memsat's side of a pair runs here, within 0.1 s of the other.
+//! It is the library's own loop, in the variant that a real `memsat stream` has just picked.
+
+use crate::common::{find, list, number};
+use crate::{ARRAY_BYTES, Bench, HUGE_PAGES, mean, report};
+use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning, current_cpus};
+
+const PASSES: u64 = 10;
+/// Each with the prefix of LIKWID's kernels for the same job.
+const JOBS: [(Kernel, &str); 3] = [(Kernel::Triad, "stream"), (Kernel::Copy, "copy"), (Kernel::Load, "load")];
+/// After so many pairs memsat gets new arrays and a new trial, as in a new run.
+const PAIRS_A_TRIAL: usize = 6;
+
+struct Ours {
+    team: Team,
+    arrays: Arrays,
+    threads: usize,
+}
+
+impl Ours {
+    fn new(threads: u64) -> Self {
+        let (threads, mut arrays) = (threads as usize, Arrays::map(ARRAY_BYTES as usize / 8).unwrap());
+        let team = Team::new(&current_cpus().unwrap()[..threads]).unwrap();
+        team.fill(vec![arrays.whole(threads)]);
+        Self { team, arrays, threads }
+    }
+
+    /// Each variant's GB/s, over so many rounds of so many passes.
+    fn in_turns(&mut self, job: Job, tunings: &[Tuning], rounds: usize, passes: u64) -> Vec<f64> {
+        let bytes = f64::from(job.traffic().read + job.traffic().write);
+        let rates = self.team.measure(vec![self.arrays.whole(self.threads)], job, |timer| {
+            let mut seconds = vec![0.0; tunings.len()];
+            timer.sample(1, 1);
+            for (index, &tuning) in tunings.iter().enumerate().cycle().take(rounds * tunings.len()) {
+                timer.retune(tuning);
+                seconds[index] += timer.sample(1, passes)[0] / rounds as f64;
+            }
+            seconds.iter().map(|seconds| timer.elements() as f64 * bytes / seconds / 1e9).collect()
+        });
+        rates.unwrap()
+    }
+
+    fn gbs(&mut self, job: Job, passes: u64) -> f64 {
+        self.in_turns(job, &[job.tuning], 1, passes)[0]
+    }
+}
+
+fn variants(kernel: Kernel) -> Vec<Tuning> {
+    let (widest, narrower) = (Isa::available()[0], Isa::available().into_iter().skip(1).take(1));
+    Tuning::candidates(kernel, widest).into_iter().chain(narrower.map(Tuning::plain)).collect()
+}
+
+impl Bench {
+    /// What a real run picks. Without a kind of store, the faster one.
+    fn picked(&self, kernel: Kernel, stores: Option<Stores>, threads: u64) -> Job {
+        let option = stores.map_or(String::new(), |stores| format!("--stores {stores:?}").to_lowercase());
+        let command = if kernel == Kernel::Jacobi2d { "sweep" } else { "stream" };
+        let record = self.memsat(&format!("{command} --quick --kernel {} {option}", kernel.name()), threads);
+        let (named, stores) = if kernel == Kernel::Jacobi2d {
+            (&record["sweeps"][0]["points"][0]["timing"]["variant"], &record["sweeps"][0]["stores"])
+        } else {
+            let results = list(&find(&record["stream"], "domain", "node")["kernels"]).iter();
+            let best = results.max_by(|a, b| number(&a["mean_gbs"]).total_cmp(&number(&b["mean_gbs"]))).unwrap();
+            (&best["timing"]["variant"], &best["stores"])
+        };
+        let is_named = |it: &Tuning| {
+            named["isa"] == it.isa().name()
+                && named["streams"] == it.streams()
+                && named["prefetch_bytes"] == it.prefetch_bytes()
+                && named["band_rows"].is_null() == it.band_rows().is_none()
+        };
+        let stores = stores.as_str().map(|it| if it == "regular" { Stores::Regular } else { Stores::Nontemporal });
+        Job { kernel, stores, tuning: variants(kernel).into_iter().find(is_named).unwrap() }
+    }
+
+    fn peer(&self, pages: &str, name: &str, job: Job, threads: u64) -> f64 {
+        self.likwid(pages, name, job.kernel.arrays_touched() as u64 * ARRAY_BYTES, threads, &format!("-i {PASSES}"))
+    }
+
+    /// LIKWID's fastest double-precision kernel for a job: all run once, and the best three twice more.
+    fn fastest_peer(&self, prefix: &str, job: Job, ours: &mut Ours) -> String {
+        let listed = self.sandbox.sh("likwid-bench -a").out;
+        let names = listed.lines().filter_map(|line| line.split(' ').next());
+        let mut rivals: Vec<(&str, Vec<f64>)> =
+            names.filter(|it| it.starts_with(prefix) && !it.contains("_sp")).map(|it| (it, Vec::new())).collect();
+        for _ in 0..3 {
+            for (name, ratios) in &mut rivals {
+                ratios.push(self.peer(HUGE_PAGES, name, job, ours.threads as u64) / ours.gbs(job, PASSES));
+            }
+            rivals.sort_by(|a, b| mean(&b.1).total_cmp(&mean(&a.1)));
+            rivals.truncate(3);
+        }
+        rivals[0].0.into()
+    }
+
+    pub fn kernels(&self) {
+        for (threads, (kernel, prefix)) in
+            self.thread_counts.into_iter().flat_map(|threads| JOBS.map(|job| (threads, job)))
+        {
+            let (mut ours, mut job) = (Ours::new(threads), self.picked(kernel, None, threads));
+            let rival = self.fastest_peer(prefix, job, &mut ours);
+            let (mut own, mut theirs, mut picks) = (Vec::new(), Vec::new(), vec![job]);
+            for pair in 1..=self.pairs {
+                theirs.push(self.peer(HUGE_PAGES, &rival, job, threads));
+                own.push(ours.gbs(job, PASSES));
+                if pair % PAIRS_A_TRIAL == 0 && pair < self.pairs {
+                    (ours, job) = (Ours::new(threads), self.picked(kernel, job.stores, threads));
+                    picks.push(job);
+                }
+            }
+            let what = format!("{}, {threads} threads", kernel.name());
+            report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), &own, &theirs);
+            let all = variants(kernel);
+            let rates = ours.in_turns(job, &all, self.pairs, 1);
+            let of_pick = |pick: &Job| rates[all.iter().position(|it| *it == pick.tuning).unwrap()];
+            let best = rates.iter().copied().fold(0.0, f64::max);
+            report(
+                &format!("{what}: the trial's picks against the best variant at length"),
+                &Vec::from_iter(picks.iter().map(of_pick)),
+                &vec![best; picks.len()],
+            );
+        }
+    }
+
+    pub fn pages(&self) {
+        let job = self.picked(Kernel::Triad, None, 1);
+        let rival = self.fastest_peer("stream_mem", job, &mut Ours::new(1));
+        let [huge, small] =
+            self.in_turns([&|| self.peer(HUGE_PAGES, &rival, job, 1), &|| self.peer("", &rival, job, 1)]);
+        report(&format!("`{rival}` on huge pages against small ones, 1 thread, GB/s"), &huge, &small);
+    }
+
+    /// Both move the same bytes for each element.
+    pub fn jacobi_against_copy(&self) {
+        for (threads, stores) in
+            self.thread_counts.into_iter().flat_map(|it| [(it, Stores::Regular), (it, Stores::Nontemporal)])
+        {
+            let mut rates = [Vec::new(), Vec::new()];
+            for _ in 0..self.pairs.div_ceil(PAIRS_A_TRIAL) {
+                let (mut ours, jobs) = (
+                    Ours::new(threads),
+                    [Kernel::Jacobi2d, Kernel::Copy].map(|it| self.picked(it, Some(stores), threads)),
+                );
+                for turn in 0..2 * PAIRS_A_TRIAL {
+                    rates[turn % 2].push(ours.gbs(jobs[turn % 2], PASSES / 2));
+                }
+            }
+            report(
+                &format!("Jacobi against our copy, {stores:?} stores, {threads} threads, GB/s"),
+                &rates[0],
+                &rates[1],
+            );
+        }
+    }
+}
