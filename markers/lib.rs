@@ -6,6 +6,7 @@
 #![allow(non_snake_case, clippy::missing_safety_doc)]
 
 mod board;
+mod clock;
 mod regions;
 mod system;
 

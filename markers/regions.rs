@@ -3,6 +3,7 @@
 use crate::board::{
     BOARD_VARIABLE, Board, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,
 };
+use crate::clock::Clock;
 use crate::system;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
@@ -16,6 +17,9 @@ static HAS_NO_BOARD: AtomicBool = AtomicBool::new(false);
 /// This process's slots by thread and tag: a hash table, never more than half full. Only the pages in use take memory.
 static KNOWN: [Known; 2 * MOST_SLOTS] = [const { Known { key: AtomicU64::new(0), slot: AtomicU32::new(0) } }; _];
 
+/// One for each slot.
+static CLOCKS: [Clock; MOST_SLOTS] = [const { Clock::new() }; _];
+
 /// After a shorter call, passing one cache line round hundreds of threads would cost as much as the call.
 const BRIEF_NANOS: u64 = 100_000;
 
@@ -24,6 +28,7 @@ const BRIEF_NANOS: u64 = 100_000;
 pub struct Entry {
     region: &'static Region,
     slot: &'static Slot,
+    clock: &'static Clock,
 }
 
 struct Known {
@@ -142,7 +147,8 @@ impl Entry {
             None => claim_and_remember(board, tag, hash, key)?,
         };
         let slot = board.slots.get(index as usize)?;
-        Some(Self { region: board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?, slot })
+        let region = board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?;
+        Some(Self { region, slot, clock: CLOCKS.get(index as usize)? })
     }
 
     fn update_open(self, change: impl Fn(OpenTime) -> OpenTime) {
@@ -150,7 +156,7 @@ impl Entry {
     }
 
     pub fn start(self) -> bool {
-        let now = system::now();
+        let now = self.clock.now();
         if self.slot.started.load(Relaxed) != 0 {
             self.slot.unbalanced.store(1, Relaxed);
         } else if self.slot.brief.load(Relaxed) == 0 {
@@ -161,7 +167,7 @@ impl Entry {
     }
 
     pub fn stop(self) -> bool {
-        let (now, started) = (system::now(), self.slot.started.load(Relaxed));
+        let (now, started) = (self.clock.now(), self.slot.started.load(Relaxed));
         if started == 0 {
             self.slot.unbalanced.store(1, Relaxed);
             return false;

@@ -31,6 +31,15 @@ pub fn now() -> u64 {
     time[0] as u64 * 1_000_000_000 + time[1] as u64
 }
 
+/// The cycle counter, where it is finer and cheaper than the clock.
+pub fn cycles() -> Option<u64> {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction.
+    return Some(unsafe { core::arch::x86_64::_rdtsc() });
+    #[cfg(not(target_arch = "x86_64"))]
+    None
+}
+
 pub fn with_variable<T>(name: &CStr, read: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     // SAFETY: the name ends with a NUL, and so does a value that is not null.
     let value = unsafe { CStr::from_ptr(getenv(name.as_ptr()).as_ref()?) };

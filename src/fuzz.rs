@@ -102,7 +102,7 @@ proptest! {
         for text in import::tests::SAMPLES.into_iter().chain(tables.iter().map(String::as_str)) {
             if let Ok(mut log) = archive::log_from_text(mutated(text, &mut rng), "log".as_ref()) {
                 petsc::explain(&mut log, petsc::Context::default());
-                crate::analysis::logs::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
+                crate::analysis::imported::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
                 terminal::write(&pages::logs::logs(&[log], &[], None));
             }
         }

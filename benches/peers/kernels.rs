@@ -1,6 +1,7 @@
 //! The kernels against `likwid-bench`, the start-up trial against a long one, and Jacobi against copy.
 //!
-//! A shared machine's pace drifts within seconds, so memsat's side of a pair runs here, within 0.1 s of the other.
+//! A shared machine's pace drifts within seconds, so memsat's side of a pair runs here, straight after the other,
+//! and on fresh arrays as the peer's does: old ones may lie on another of the host's sockets by then.
 //! It is the library's own loop, in the variant that a real `memsat stream` has just picked.
 
 use crate::common::{find, list, number};
@@ -8,9 +9,7 @@ use crate::{ARRAY_BYTES, Bench, HUGE_PAGES, mean, report};
 use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning, current_cpus};
 
 const PASSES: u64 = 10;
-/// Each with the prefix of LIKWID's kernels for the same job.
-const JOBS: [(Kernel, &str); 3] = [(Kernel::Triad, "stream"), (Kernel::Copy, "copy"), (Kernel::Load, "load")];
-/// After so many pairs memsat gets new arrays and a new trial, as in a new run.
+/// After so many pairs memsat holds a new trial.
 const PAIRS_A_TRIAL: usize = 6;
 
 struct Ours {
@@ -80,14 +79,14 @@ impl Bench {
     }
 
     /// LIKWID's fastest double-precision kernel for a job: all run once, and the best three twice more.
-    fn fastest_peer(&self, prefix: &str, job: Job, ours: &mut Ours) -> String {
+    fn fastest_peer(&self, prefix: &str, job: Job, threads: u64) -> String {
         let listed = self.sandbox.sh("likwid-bench -a").out;
         let names = listed.lines().filter_map(|line| line.split(' ').next());
         let mut rivals: Vec<(&str, Vec<f64>)> =
             names.filter(|it| it.starts_with(prefix) && !it.contains("_sp")).map(|it| (it, Vec::new())).collect();
         for _ in 0..3 {
             for (name, ratios) in &mut rivals {
-                ratios.push(self.peer(HUGE_PAGES, name, job, ours.threads as u64) / ours.gbs(job, PASSES));
+                ratios.push(self.peer(HUGE_PAGES, name, job, threads) / Ours::new(threads).gbs(job, PASSES));
             }
             rivals.sort_by(|a, b| mean(&b.1).total_cmp(&mean(&a.1)));
             rivals.truncate(3);
@@ -95,38 +94,43 @@ impl Bench {
         rivals[0].0.into()
     }
 
-    pub fn kernels(&self) {
-        for (threads, (kernel, prefix)) in
-            self.thread_counts.into_iter().flat_map(|threads| JOBS.map(|job| (threads, job)))
-        {
-            let (mut ours, mut job) = (Ours::new(threads), self.picked(kernel, None, threads));
-            let rival = self.fastest_peer(prefix, job, &mut ours);
+    /// `prefix` is that of LIKWID's kernels for the same job.
+    pub fn kernel(&self, kernel: Kernel, prefix: &str) {
+        for threads in self.thread_counts {
+            let mut job = self.picked(kernel, None, threads);
+            let rival = self.fastest_peer(prefix, job, threads);
             let (mut own, mut theirs, mut picks) = (Vec::new(), Vec::new(), vec![job]);
             for pair in 1..=self.pairs {
                 theirs.push(self.peer(HUGE_PAGES, &rival, job, threads));
-                own.push(ours.gbs(job, PASSES));
+                own.push(Ours::new(threads).gbs(job, PASSES));
                 if pair % PAIRS_A_TRIAL == 0 && pair < self.pairs {
-                    (ours, job) = (Ours::new(threads), self.picked(kernel, job.stores, threads));
+                    job = self.picked(kernel, job.stores, threads);
                     picks.push(job);
                 }
             }
             let what = format!("{}, {threads} threads", kernel.name());
             report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), &own, &theirs);
-            let all = variants(kernel);
-            let rates = ours.in_turns(job, &all, self.pairs, 1);
-            let of_pick = |pick: &Job| rates[all.iter().position(|it| *it == pick.tuning).unwrap()];
-            let best = rates.iter().copied().fold(0.0, f64::max);
+            let (picked, best) = self.picks_and_best(&picks, threads);
             report(
                 &format!("{what}: the trial's picks against the best variant at length"),
-                &Vec::from_iter(picks.iter().map(of_pick)),
+                &picked,
                 &vec![best; picks.len()],
             );
         }
     }
 
+    /// One long series finds the best variant and another rates it, since the highest of many means is too high.
+    fn picks_and_best(&self, picks: &[Job], threads: u64) -> (Vec<f64>, f64) {
+        let all = variants(picks[0].kernel);
+        let [first, second] = [(); 2].map(|()| Ours::new(threads).in_turns(picks[0], &all, self.pairs, 1));
+        let best = (0..all.len()).max_by(|&a, &b| first[a].total_cmp(&first[b])).unwrap();
+        let of_pick = |pick: &Job| second[all.iter().position(|it| *it == pick.tuning).unwrap()];
+        (picks.iter().map(of_pick).collect(), second[best])
+    }
+
     pub fn pages(&self) {
         let job = self.picked(Kernel::Triad, None, 1);
-        let rival = self.fastest_peer("stream_mem", job, &mut Ours::new(1));
+        let rival = self.fastest_peer("stream_mem", job, 1);
         let [huge, small] =
             self.in_turns([&|| self.peer(HUGE_PAGES, &rival, job, 1), &|| self.peer("", &rival, job, 1)]);
         report(&format!("`{rival}` on huge pages against small ones, 1 thread, GB/s"), &huge, &small);

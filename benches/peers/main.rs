@@ -7,6 +7,7 @@ mod common;
 mod kernels;
 
 use common::{Sandbox, find, list, number};
+use memsat_stream::Kernel;
 use serde_json::Value;
 use std::time::Instant;
 
@@ -244,7 +245,9 @@ fn main() {
     let bench = Bench { sandbox, pairs, thread_counts: [1, cores] };
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let parts = [
-        ("kernels", Bench::kernels as fn(&Bench)),
+        ("triad", (|bench| bench.kernel(Kernel::Triad, "stream")) as fn(&Bench)),
+        ("copy", |bench| bench.kernel(Kernel::Copy, "copy")),
+        ("load", |bench| bench.kernel(Kernel::Load, "load")),
         ("pages", Bench::pages),
         ("jacobi", Bench::jacobi_against_copy),
         ("openmp", Bench::jacobi_against_c),

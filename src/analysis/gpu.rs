@@ -149,6 +149,12 @@ pub mod tests {
         let node = |gpus| Record { gpus, complete: true, ..Record::default() };
         let (odd, sound) = (node(gpus), node(vec![modelled(0, 1000.0, 25.0)]));
         let nodes = crate::analysis::fleet::compare(&[&odd, &sound], Some(&sound));
+        let pair = node(vec![modelled(0, 1000.0, 25.0); 2]);
+        assert_eq!(
+            crate::analysis::fleet::compare(&[&sound], Some(&pair))[0].against_baseline,
+            Some(0.0),
+            "one is gone"
+        );
         let found: Vec<_> =
             nodes[0].slow_gpus.iter().filter_map(|it| it.found()).map(|it| (it.device, it.fault)).collect();
         assert_eq!(found, [(1, GpuFault::Memory(0.8)), (2, GpuFault::Link(0.5)), (3, GpuFault::Failed)]);

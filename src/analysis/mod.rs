@@ -8,6 +8,7 @@ mod fitness;
 pub mod fleet;
 pub mod gpu;
 pub mod health;
+pub mod imported;
 pub mod job;
 pub mod knee;
 pub mod load;

@@ -2,7 +2,7 @@
 
 pub mod cache;
 
-use crate::analysis::{derive, logs};
+use crate::analysis::{derive, imported, logs};
 use crate::import;
 use crate::record::logs::Log;
 use crate::record::{Machine, Record, store};
@@ -73,7 +73,7 @@ pub fn any_reference(path: &Path, machine: &Machine) -> Result<Record> {
             record_from_text(&text, path)?
         } else {
             let lacking = || format!("{} has no valid triad rate to serve as a reference", path.display());
-            derived(logs::as_reference(&log_from_text(text, path)?, machine).with_context(lacking)?)
+            derived(imported::as_reference(&log_from_text(text, path)?, machine).with_context(lacking)?)
         }
     };
     let has_gpu = found.gpus.iter().any(|gpu| gpu.triad_gbs.is_some());

@@ -77,10 +77,11 @@ fn chosen(all: Vec<Gpu>, number: Option<usize>) -> Result<Vec<Gpu>> {
 
 pub fn main(args: Args) -> Outcome {
     let machine = machine::read(&Root::live())?;
+    // First, so that a host without GPUs leaves an empty folder, which `compare` reports.
+    let Some(claim) = measuring::claim(&machine, &args.out)? else { return Ok(0) };
     let mut progress = Progress::new()?;
     let all = gpu::devices(args.patience.gpu_timeout, &progress).map_err(|failure| anyhow!("{failure}"))?;
     let devices = chosen(all, args.device)?;
-    let Some(claim) = measuring::claim(&machine, &args.out)? else { return Ok(0) };
     let mut record = Record { complete: true, ..Record::new(machine) };
     add(&mut record, devices, &args.patience, &mut progress);
     drop(progress);

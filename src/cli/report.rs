@@ -69,6 +69,9 @@ pub struct Args {
 }
 
 fn rejudge(record: &mut Record, given: Option<&Path>, job_folders: &[PathBuf]) -> Result<()> {
+    if given.is_some() && record.check.is_none() {
+        console::warn("--reference is only for records of `check`, and was not used");
+    }
     let beside = |dir: &PathBuf| {
         Some(dir.join(store::REFERENCE_FOLDER)).filter(|folder| record.stream.is_empty() && folder.is_dir())
     };

@@ -1,9 +1,11 @@
 //! Users' own curves, for `knee` and `plot`: the options that say how to read them, and the questions that remain.
 
+use super::console;
 use crate::analysis::{doubts, logs};
 use crate::archive;
 use crate::import::table::{self, Choices, Unit};
 use crate::record::curves::{Curve, Doubt, Quantity};
+use crate::record::logs::LogFinding;
 use crate::text::some_of;
 use crate::usage;
 use anyhow::{Context, Result, bail, ensure};
@@ -88,7 +90,16 @@ impl TableOptions {
         let from_table = table::read(&text, choices);
         let log = archive::log_from_text(text, file).ok();
         match (log.as_ref().and_then(|log| logs::stream_curve([log])), from_table) {
-            (Some(curve), _) if self.column.is_none() => Ok(vec![curve]),
+            (Some(curve), _) if self.column.is_none() => {
+                let findings = log.iter().flat_map(|log| &log.findings);
+                ensure!(
+                    !log.as_ref().is_some_and(|log| log.has(&LogFinding::FailedValidation)),
+                    "{}",
+                    LogFinding::FailedValidation
+                );
+                findings.for_each(|finding| console::warn(&finding.to_string()));
+                Ok(vec![curve])
+            }
             (_, Err(_)) if log.is_some_and(|log| !log.cut_off) => {
                 bail!("it is a log, and holds no curve; `memsat explain` reads it")
             }

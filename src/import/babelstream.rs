@@ -18,12 +18,15 @@ fn cells(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', '\t', ',', '|']).filter(|cell| !cell.is_empty())
 }
 
-fn rate_column(line: &str) -> Option<RateColumn> {
+/// Without the banner, only a header that STREAM itself would not print counts.
+fn rate_column(line: &str, has_banner: bool) -> Option<RateColumn> {
     let line = Some(line)
         .filter(|line| cells(line).next().is_some_and(|first| first.eq_ignore_ascii_case("function")))?
         .to_lowercase();
-    let (index, name) =
-        cells(&line).enumerate().find(|(_, name)| name.contains("bytes/sec") || name.contains("bytes_per_sec"))?;
+    let is_its_own = (has_banner || line.contains("min (sec)")) && !line.contains("rate");
+    let (index, name) = cells(&line).enumerate().find(|(_, name)| {
+        name.contains("bytes/sec") || name.contains("bytes_per_sec") || is_its_own && name.contains("b/s")
+    })?;
     Some(RateColumn { index, mbs_in_unit: mbs_in_unit(name)? })
 }
 
@@ -41,7 +44,7 @@ pub fn read(lines: &Lines) -> Option<Log> {
         let kernel = cells(line).next().filter(|first| KERNELS.contains(first));
         if let Some((kernel, RateColumn { index, mbs_in_unit })) = kernel.zip(column) {
             log.rates.extend(cells(line).nth(index).and_then(finite).map(|value| rate(kernel, value * mbs_in_unit)));
-        } else if let Some(found) = rate_column(line) {
+        } else if let Some(found) = rate_column(line, seen) {
             (column, seen) = (Some(found), true);
         } else if ["BabelStream", "GPU-STREAM"].contains(&line) {
             seen = true;

@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 const UNIT: &str = " [MBytes/s]";
 /// Also as LIKWID 3 and CPUs with HBM have it.
 const MEMORY: [&str; 4] = ["Memory bandwidth", "Memory BW", "DDR Memory bandwidth", "DDR bandwidth"];
-const HBM: [&str; 2] = ["HBM bandwidth", "MCDRAM Memory bandwidth"];
 /// Zen 3 has too few counters for all its channels, so each of two groups counts half.
 const SOME_CHANNELS: &str = "Memory bandwidth (channels ";
 const BENCH: &str = "likwid-bench";
@@ -91,7 +90,8 @@ pub fn read(lines: &Lines) -> Option<Log> {
     let last = lines.all.last().unwrap_or(&"");
     log.cut_off |= last.starts_with('|') || seen && !lines.mention("Runtime (RDTSC)") && log.rates.is_empty();
     let first = |metrics: &[&str]| log.rates.iter().find(|it| metrics.contains(&it.metric.as_str())).map(|it| it.mbs);
-    let (memory, hbm) = (first(&MEMORY).filter(|&mbs| mbs > 0.0), first(&HBM));
+    let (memory, hbm) =
+        (first(&MEMORY).filter(|&mbs| mbs > 0.0), log.rates.iter().find(|it| it.is_of_hbm()).map(|it| it.mbs));
     log.memory_bandwidth_mbs = first(&[BENCH]).or(memory).or(hbm).or(first(&MEMORY));
     if log.memory_bandwidth_mbs.is_none() {
         add_up_channels(&mut log);

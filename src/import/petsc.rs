@@ -161,6 +161,6 @@ pub fn read(text: &Lines) -> Option<Log> {
     // A complex number of two floats is as large as a double.
     let is_single = text.mention("single precision PetscScalar") || text.mention("--with-precision=single");
     log.has_complex_scalars = text.mention("--with-scalar-type=complex") || is_single && log.scalar_bytes == Some(8);
-    log.has_blocks = ["baij", "I-node routines: found", "block_size"].iter().any(|sign| text.mention(sign));
+    log.has_blocks = ["baij", "routines: found", "block_size"].iter().any(|sign| text.mention(sign));
     Some(log)
 }

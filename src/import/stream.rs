@@ -82,6 +82,6 @@ pub fn read(lines: &Lines) -> Option<Log> {
     if unit > 1.0 && lines.mention("StarSTREAM") {
         log.note(LogFinding::RateOfOneProcess);
     }
-    log.over_ranks = ranks.is_some();
+    log.over_ranks = ranks.is_some() && !lines.mention("Aggregate Array size");
     (seen || log.triad_mbs.is_some()).then_some(log)
 }

@@ -239,6 +239,7 @@ fn perf_counts_each_byte_once() {
         two.clone() + &row("3.000000000", "uncore_imc/cas_count_read/", 7),
         interval("1.000000000", 1000) + &interval("1.200000000", 200),
         interval("5.000000000", 1000) + &interval("6.000000000", 1000),
+        whole(row("", "imc/event=0x04,umask=0x03/", 1500) + &row("", "imc/event=0x04,umask=0x0c/", 500) + &row("", "imc/event=0x04,umask=0x0f/", 2000)),
         whole(interval("", 4000) + &interval("", 2000)),
         whole(interval("", 2000) + &row("", "unc_m_cas_count.rd", 2000) + &row("", "uncore_imc_0/cas_count_read/", 0)),
         whole(row("", "cas_count_read_sch0", 1000) + &row("", "cas_count_read_sch1", 1000) + &row("", "cas_count_write", 0)),
@@ -300,12 +301,18 @@ fn a_phase_is_not_averaged_away() {
 
 #[test]
 fn only_the_hosts_memory_serves_as_a_reference_and_mlcs_rates_are_taken_as_traffic() {
-    use crate::analysis::{ceiling, logs::as_reference};
+    use crate::analysis::{ceiling, imported::as_reference};
     let ceiling = |text: &str| {
         let record = as_reference(&read(text), &Default::default())?;
         ceiling::for_mix(record.stream.first()?, &[], false, None).map(|it| [it.low, it.high].map(f64::round))
     };
     assert_eq!([ceiling(MLC), ceiling(BABELSTREAM)], [Some([80.0, 90.0]), Some([10.0, 14.0])]);
+    assert_eq!(ceiling(&BABELSTREAM.replace("OpenMP", "HIP").replace("MiBytes/sec", "MB/s")), None);
+    let flaws = |text: &str| as_reference(&read(text), &Default::default()).unwrap().stream[0].flaws.clone();
+    assert_eq!(
+        flaws(&format!("Command line parameters: --max_bandwidth -k0-3\n{MLC}")),
+        [crate::record::Flaw::Narrowed]
+    );
     assert_eq!(read(MLC).rates.len(), 4, "a ratio is no rank's label");
     assert_eq!(ceiling(&BABELSTREAM.replace("OpenMP", "CUDA")), None);
 }

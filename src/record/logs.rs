@@ -289,3 +289,9 @@ impl Log {
         self.findings.iter().any(|own| own.found() == Some(finding))
     }
 }
+
+impl Rate {
+    pub fn is_of_hbm(&self) -> bool {
+        ["HBM bandwidth", "MCDRAM Memory bandwidth"].contains(&self.metric.as_str())
+    }
+}

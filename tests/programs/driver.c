@@ -33,8 +33,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, vo
         *(cl_ulong *)value = CL_DEVICE_TYPE_GPU;
     if (what == CL_DEVICE_DOUBLE_FP_CONFIG && has("no_doubles"))
         *(cl_ulong *)value = 0;
-    if (what == CL_DEVICE_GLOBAL_MEM_SIZE && has("small"))
-        *(cl_ulong *)value = 64 << 20;
+    if (what == CL_DEVICE_GLOBAL_MEM_SIZE)
+        *(cl_ulong *)value = has("small") ? 64 << 20 : 512 << 20;
+    if (what == CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+        *(cl_ulong *)value = 4 << 20;
     return code;
 }
 

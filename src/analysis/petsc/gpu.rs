@@ -22,10 +22,9 @@ impl Context<'_> {
             .reference
             .filter(|_| self.best_gpu().is_some_and(|gpu| !gpu.sizes.is_empty()))
             .map(|it| it.gpus.len() as u64);
-        let of_nodes = self
-            .nodes(ranks)
-            .zip(on_a_node)
-            .map(|(nodes, each)| (nodes as u64).saturating_mul(each).min(ranks.unwrap_or(u64::MAX)));
+        let nodes = self.nodes.or((ranks.is_some() && ranks <= on_a_node).then_some(1));
+        let of_nodes =
+            nodes.zip(on_a_node).map(|(nodes, each)| nodes.saturating_mul(each).min(ranks.unwrap_or(u64::MAX)));
         self.gpus.or(ranks.filter(|&ranks| ranks == 1)).or(of_nodes)
     }
 }

@@ -27,6 +27,7 @@ struct Reader<'a> {
     runs: usize,
     events: HashMap<(&'a str, Option<&'a str>), Option<MemoryEvent>>,
     metric_columns: metrics::Columns,
+    has_old_xeon_codes: bool,
 }
 
 fn mean_mbs(intervals: &[Interval]) -> f64 {
@@ -64,7 +65,14 @@ impl<'a> Reader<'a> {
         let key = (row.event, row.pmu);
         if self.events.len() < EVENT_LIMIT {
             self.events.entry(key).or_insert_with(|| {
-                let known = counters::recognise(row.event, row.pmu)?;
+                let mut known = counters::recognise(row.event, row.pmu)?;
+                // Ice Lake's code for reads counts both ways on the CPUs before it.
+                if self.has_old_xeon_codes
+                    && known.direction == Direction::Read
+                    && row.event.replace("0x0", "0x").contains("umask=0xf")
+                {
+                    known.direction = Direction::Both;
+                }
                 let set = EventSet {
                     name: known.set.clone(),
                     direction: known.direction,
@@ -179,7 +187,11 @@ impl<'a> Reader<'a> {
 }
 
 pub fn read(lines: &Lines) -> Option<Log> {
-    let mut reader = Reader::default();
+    let has_old_xeon_codes = lines.iter().any(|line| {
+        line.contains("imc")
+            && ["umask=0x0c", "umask=0xc/", "umask=0x03", "umask=0x3/"].iter().any(|it| line.contains(it))
+    });
+    let mut reader = Reader { has_old_xeon_codes, ..Reader::default() };
     for line in lines.iter() {
         reader.add_line(line);
         if is_over_limit(&reader.log) {
@@ -203,6 +215,7 @@ pub fn read(lines: &Lines) -> Option<Log> {
     }
     log.cut_off |= has_no_end;
     if lines.mention("Performance counter stats for 'CPU(s)") {
+        log.partial = true;
         log.note(LogFinding::SomeSockets);
     }
     Some(log)

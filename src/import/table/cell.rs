@@ -108,7 +108,8 @@ fn split_clock(text: &str) -> Option<(f64, &str)> {
 pub fn number(cell: &str) -> Option<Number<'_>> {
     let cell = cell.trim_start_matches(['~', '≈']);
     if let Some(factor) = cell.strip_prefix('×') {
-        return number(factor).map(|it| Number { suffix: suffix("×").unwrap_or(it.suffix), ..it });
+        return number(factor.trim_start_matches(['×', '~', '≈']))
+            .map(|it| Number { suffix: suffix("×").unwrap_or(it.suffix), ..it });
     }
     split_digits(cell)?;
     // A spread or a remark may follow, and the unit may follow the spread.
@@ -139,8 +140,7 @@ pub fn count(cell: &str) -> Option<usize> {
     let mark = match number.marks() {
         Marks::None => '.',
         Marks::Decimal(mark) => mark,
-        Marks::DecimalOrThousands(mark) if number.digits.ends_with("000") || mark == '.' => mark,
-        Marks::DecimalOrThousands(mark) => other_mark(mark),
+        Marks::DecimalOrThousands(_) => '.',
     };
     number.value(mark).filter(|value| value.fract() == 0.0 && (1.0..=LIMIT).contains(value)).map(|value| value as usize)
 }

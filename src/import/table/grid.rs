@@ -163,12 +163,13 @@ impl Grid {
         let whole =
             table.rows.iter().find(|row| shape(row) == usual).map(|row| (lines[row.line - 1], row.cells.clone()));
         let Some((whole_line, whole_cells)) = whole else { return Ok(()) };
+        let starts =
+            Vec::from_iter(whole_cells.iter().take(usual.len()).map(|cell| whole_line.rfind(&**cell).unwrap_or(0)));
         for row in std::mem::take(&mut table.rows) {
             let own = shape(&row);
             if own.len() < usual.len() && usual.starts_with(&own) && row.cells.len() < usual.len() {
                 // Only its place in the line shows that the cells missing are the last ones.
-                let next_column = whole_line.rfind(&*whole_cells[own.len()]).unwrap_or(0);
-                let fits = lines[row.line - 1].trim_end().len() <= next_column + 1;
+                let fits = lines[row.line - 1].trim_end().len() <= starts[own.len()] + 1;
                 ensure!(fits, "line {} has fewer cells than the others; write - for each that is missing", row.line);
             }
             let is_usual = own.iter().zip(&usual).all(|(own, usual)| own == usual) || usual.len() == row.cells.len();

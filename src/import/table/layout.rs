@@ -4,7 +4,6 @@ use super::cell::{self, Suffix};
 use super::grid::Table;
 use super::heading::{self, Role};
 use super::rows::{Row, SPACES};
-use anyhow::{Context, Result};
 
 /// Where spaces separate, the words before a row's first number are one label.
 fn join_label(row: &mut Row) {
@@ -50,7 +49,7 @@ pub fn promote_first_row(table: &mut Table) {
 }
 
 /// The text around each whole number in it, with `N` in its place, and the number.
-fn templates(text: &str) -> Vec<(String, usize)> {
+pub fn templates(text: &str) -> Vec<(String, usize)> {
     let runs = text.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
     let template = |run: &str| {
         let at = run.as_ptr().addr() - text.as_ptr().addr();
@@ -134,63 +133,10 @@ fn name_by_words_before(table: &mut Table) {
     }
 }
 
-/// hyperfine's figures are times in seconds, and its Markdown has the count only inside the command.
-fn name_hyperfines_columns(table: &mut Table) {
-    let has = |table: &Table, name: &str| table.headings.iter().any(|own| own.to_lowercase().starts_with(name));
-    if !has(table, "command") || !has(table, "mean") || !has(table, "min") || !has(table, "max") {
-        return;
-    }
-    for name in &mut table.headings {
-        match name.to_lowercase().split(' ').next() {
-            Some("mean") if !name.contains('[') => *name += " [s]",
-            Some("median" | "min" | "max") => *name = name.split(' ').next().unwrap_or_default().into(),
-            _ => {}
-        }
-    }
-    let Some(command) = table.headings.iter().position(|name| name.eq_ignore_ascii_case("command")) else { return };
-    let count_in = |row: &Row, wanted: &str| templates(row.cell(command)).into_iter().find(|(own, _)| own == wanted);
-    let is_shared = |(template, _): &(String, usize)| table.rows.iter().all(|row| count_in(row, template).is_some());
-    let Some((template, _)) = templates(table.rows[0].cell(command)).into_iter().find(is_shared) else { return };
-    if !has(table, "parameter") {
-        for row in &mut table.rows {
-            row.cells[command] = count_in(row, &template).map_or(0, |(_, count)| count).to_string().into();
-        }
-        table.headings[command] = template;
-    }
-}
-
-/// hyperfine's `--export-json`, as the text of its `--export-csv`.
-pub fn hyperfine_as_csv(json: &str) -> Result<String> {
-    #[derive(serde::Deserialize)]
-    struct Export {
-        results: Vec<Timed>,
-    }
-    #[derive(serde::Deserialize)]
-    struct Timed {
-        command: String,
-        mean: f64,
-        min: f64,
-        max: f64,
-        #[serde(default)]
-        parameters: std::collections::BTreeMap<String, String>,
-    }
-    let export: Export = serde_json::from_str(json).context("of JSON files only hyperfine's export is a table")?;
-    let mut table = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
-    let parameters =
-        export.results.iter().take(1).flat_map(|it| it.parameters.keys().map(|name| format!("parameter_{name}")));
-    table.write_record(["command", "mean", "min", "max"].map(String::from).into_iter().chain(parameters))?;
-    for Timed { command, mean, min, max, parameters } in export.results {
-        let times = [mean, min, max].map(|seconds| format!("{seconds:e}"));
-        table
-            .write_record([crate::text::one_line(&command)].into_iter().chain(times).chain(parameters.into_values()))?;
-    }
-    Ok(String::from_utf8(table.into_inner()?)?)
-}
-
 pub fn usual(mut table: Table) -> Table {
     if table.headings.is_empty() {
         name_by_words_before(&mut table);
     }
-    name_hyperfines_columns(&mut table);
+    super::hyperfine::name_columns(&mut table);
     turn(&table).unwrap_or(table)
 }

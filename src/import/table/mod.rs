@@ -7,6 +7,7 @@ mod columns;
 mod grid;
 mod header;
 mod heading;
+mod hyperfine;
 mod layout;
 mod rows;
 mod series;
@@ -59,7 +60,10 @@ fn take_counts(table: &mut Table, cores: &Column, left_out: &mut Vec<usize>) -> 
     };
     // Where many rows say `total`, it is the name of a series.
     let has_summary = table.rows.iter().filter(|row| sums_up(row)).count() < table.breaks.len().clamp(1, 2) + 2;
-    let mut counts = Vec::new();
+    // Only where every count ends so are the three zeros decimals.
+    let has_decimals =
+        |mark: &str| table.cells(cores.index).filter(|it| cell::is_number(it)).all(|it| it.ends_with(mark));
+    let (decimals, mut counts) = (Some(",000").filter(|mark| has_decimals(mark)), Vec::new());
     for row in std::mem::take(&mut table.rows) {
         let text = row.cell(cores.index);
         if !cell::is_number(text) || has_summary && sums_up(&row) {
@@ -72,7 +76,8 @@ fn take_counts(table: &mut Table, cores: &Column, left_out: &mut Vec<usize>) -> 
                 row.line, cores.name
             )
         };
-        counts.push(cell::count(text).with_context(faulty)?);
+        let whole = decimals.and_then(|it| text.strip_suffix(it)).unwrap_or(text);
+        counts.push(cell::count(whole).with_context(faulty)?);
         table.rows.push(row);
     }
     Ok(counts)
@@ -149,7 +154,7 @@ fn plain(text: &str) -> String {
 /// Every series of the best kind of value, or of the column that was chosen.
 pub fn read(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
     ensure!(text.len() as u64 <= SIZE_LIMIT, "it is over the limit of {} for a table", crate::text::size(SIZE_LIMIT));
-    let text = if text.trim_start().starts_with('{') { layout::hyperfine_as_csv(text)? } else { plain(text) };
+    let text = if text.trim_start().starts_with('{') { hyperfine::as_csv(text)? } else { plain(text) };
     let lines: Vec<&str> = text.lines().collect();
     let grid::Grid { tables, mut left_out } = grid::read(&text, &lines)?;
     if tables.is_empty() {

@@ -153,6 +153,13 @@ fn series_are_never_pooled_but_repeats_are() {
 }
 
 #[test]
+fn three_zeros_are_thousands_of_cores_unless_every_count_has_them() {
+    for (text, counts) in [("cores;GB/s\n500;9\n1,000;18", [500, 1000]), ("cores;GB/s\n1,000;9\n2,000;18", [1, 2])] {
+        assert!(curves(text)[0].points.keys().eq(&counts), "{text}");
+    }
+}
+
+#[test]
 fn no_row_is_left_out_without_a_word() {
     let reading = &curves("cores,GB/s\nserial,9\n1,10\n2,n/a\n#3,25\n4,30\n8,0\n\nTotal,49")[0].reading;
     assert_eq!((reading.rows, Vec::from_iter(reading.left_out.iter().map(|it| it.line))), (2, vec![2, 4, 5, 7, 9]));

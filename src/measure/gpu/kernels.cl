@@ -3,7 +3,7 @@
 
 #define ARRAYS(type) global type *restrict a, global const type *restrict b, global const type *restrict c
 #define PLAIN(value, to) *(to) = (value)
-#ifdef __has_builtin
+#if defined(__has_builtin) && !defined(NONTEMPORAL)
 #if __has_builtin(__builtin_nontemporal_store)
 #define NONTEMPORAL __builtin_nontemporal_store
 #endif

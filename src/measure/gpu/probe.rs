@@ -22,7 +22,7 @@ const TRIAL_ROUNDS: usize = 3;
 const SAMPLES: usize = 15;
 const LAUNCHES: usize = 200;
 /// OpenCL's codes for memory that could not be had.
-const OUT_OF_MEMORY: std::ops::RangeInclusive<i32> = -6..=-4;
+const OUT_OF_MEMORY: [i32; 2] = [-4, -6];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
@@ -219,7 +219,7 @@ pub fn describe(number: usize, device: &Device) -> Gpu {
 /// Well beyond the device's cache, and within a quarter of its memory.
 fn array_bytes(device: &Device) -> Result<u64> {
     let least = (BEYOND_CACHE * device.cache_bytes).max(SMALLEST_ARRAY_BYTES).next_multiple_of(8 * GRAIN as u64);
-    let wanted = least.max(if device.is_gpu && !device.uses_host_memory { GPU_ARRAY_BYTES } else { OTHER_ARRAY_BYTES });
+    let wanted = least.max(if device.is_gpu { GPU_ARRAY_BYTES } else { OTHER_ARRAY_BYTES });
     let on_host = if device.uses_host_memory { memory::room(&Root::live()).bytes } else { u64::MAX };
     let room = device.largest_buffer_bytes.min(device.memory_bytes.min(on_host) / 4);
     let bytes = wanted.min(room - room % (8 * GRAIN as u64));
@@ -227,7 +227,9 @@ fn array_bytes(device: &Device) -> Result<u64> {
 }
 
 fn measure_with(cl: &'static OpenCl, device: &Device, gpu: &mut Gpu, alive: &dyn Fn()) -> Result<()> {
-    let context = cl.open(device, &format!("#define DOT_TERMS {DOT_TERMS}\n{}", include_str!("kernels.cl")))?;
+    let source = |start: &str| format!("#define DOT_TERMS {DOT_TERMS}\n{start}\n{}", include_str!("kernels.cl"));
+    // A compiler may know the non-temporal store, and yet refuse it for some type.
+    let context = cl.open(device, &source("")).or_else(|_| cl.open(device, &source("#define NONTEMPORAL PLAIN")))?;
     let doubles = gpu.array_bytes as usize / 8;
     let arrays = [context.buffer(doubles)?, context.buffer(doubles)?, context.buffer(doubles)?];
     let mut probe = Probe { host: context.pinned(TRANSFER_DOUBLES)?, context, arrays, doubles, alive };

@@ -56,6 +56,8 @@ choices! {
         NotValidated,
         /// From a log that gives the rate of one of several processes.
         OneProcess,
+        /// From a log of a run on chosen CPUs or buffers.
+        Narrowed,
         InCache,
         RemotePages,
         /// Other processes, the hypervisor or a CPU quota held it back.

@@ -67,6 +67,7 @@ impl Display for Flaw {
             Self::Incomplete => "its run did not finish",
             Self::NotValidated => "its STREAM run failed validation",
             Self::OneProcess => "HPC Challenge gives the rate of one process, not of the node",
+            Self::Narrowed => "MLC ran on chosen CPUs or buffers, so its rates need not be the node's",
             Self::InCache => "the arrays were too small to be sure that this is the memory and not the cache",
             Self::RemotePages => "the arrays were on another NUMA domain's memory",
             Self::Disturbed => "other work, the hypervisor or a CPU quota held it back",

@@ -136,7 +136,9 @@ impl Display for LogFinding {
             Self::SomeNotCounted => {
                 write!(out, "perf could not count some of the memory events, so the total is a lower bound.")
             }
-            Self::SomeSockets => write!(out, "perf was given a list of CPUs, so only their sockets were counted."),
+            Self::SomeSockets => {
+                write!(out, "perf was given a list of CPUs, so only their sockets were counted, which may not be all.")
+            }
             Self::EventRepeated => write!(out, "An event is listed more than once; only its lowest count was taken."),
             Self::SeveralRuns => {
                 write!(out, "The file holds more than one run. That is the first; the table has them all.")
