@@ -48,8 +48,7 @@ static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Lines<'a> {
     /// Without blank ones, prefixes or surrounding white space. Those of each rank or host follow each other.
     pub all: Vec<&'a str>,
-    /// Whether the last is whole.
-    pub has_last_newline: bool,
+    text: &'a str,
 }
 
 impl<'a> Lines<'a> {
@@ -57,8 +56,12 @@ impl<'a> Lines<'a> {
         self.all.iter().copied()
     }
 
-    pub fn mention(&self, text: &str) -> bool {
-        self.iter().any(|line| line.contains(text))
+    pub fn mention(&self, words: &str) -> bool {
+        self.text.contains(words)
+    }
+
+    pub fn last_is_whole(&self) -> bool {
+        self.text.ends_with(['\n', '\r'])
     }
 }
 
@@ -69,6 +72,10 @@ pub fn plain(text: &str) -> String {
 
 /// [`plain`] in the text's own memory, since a log may take half of all that we may use.
 pub fn make_plain(text: String) -> String {
+    let is_plain = text.is_ascii() && !text.contains('\x1b') && text.lines().all(|line| line.len() < LONGEST_LINE);
+    if is_plain {
+        return text;
+    }
     let mut bytes = text.into_bytes();
     let (mut start, mut kept) = (0, 0);
     while start < bytes.len() {
@@ -176,7 +183,7 @@ fn strip_line_numbers(lines: &mut [&str]) -> bool {
 }
 
 pub fn of(text: &str) -> Result<Lines<'_>> {
-    let lines = || text.split(['\n', '\r']).map(unquoted).filter(|line| !line.is_empty());
+    let lines = || text.split('\n').flat_map(|line| line.split('\r')).map(unquoted).filter(|line| !line.is_empty());
     let count = lines().take(LINE_LIMIT + 1).count();
     ensure!(count <= LINE_LIMIT, "it is over the limit of {LINE_LIMIT} lines; cut it down to the part that matters");
     let mut all = Vec::with_capacity(count);
@@ -187,5 +194,5 @@ pub fn of(text: &str) -> Result<Lines<'_>> {
         }
         all.retain(|line| !line.is_empty());
     }
-    Ok(Lines { all, has_last_newline: text.ends_with(['\n', '\r']) })
+    Ok(Lines { all, text })
 }

@@ -23,15 +23,24 @@ use lines::Lines;
 use std::path::Path;
 
 const SIZE_LIMIT: u64 = 256 << 20;
-/// Of rates and events. A reader stops beyond it.
-const ROW_LIMIT: usize = 100_000;
+/// Of rates, events and intervals. A reader stops beyond it.
+const ROW_LIMIT: usize = 200_000;
 
 /// Gives `None` if the lines are not of its kind.
 type Reader = fn(&Lines) -> Option<Log>;
 
-/// A log that wraps another's output comes before it.
-const READERS: [Reader; 8] =
-    [petsc::read, likwid::read, perf::read, pcm::read, mlc::read, babelstream::read, stream::read, read_dimms];
+/// Each with words of which a log of its kind has one, so that a large file is not read by all. A log that wraps
+/// another's output comes before it.
+const READERS: [(Reader, &[&str]); 8] = [
+    (petsc::read, &["e+", "PETSc", "Using P", "Time (sec)", "MPI_Barrier()"]),
+    (likwid::read, &["[MBytes/s]", "MByte/s:", "CPU name:", "LIKWID", "RDTSC"]),
+    (perf::read, &["_", "/", "Performance counter", "counter-value"]),
+    (pcm::read, &["(MB/s)", "Memory Channel"]),
+    (mlc::read, &["Reads", "reads", "-triad", "Latency Checker"]),
+    (babelstream::read, &["unction", "BabelStream", "GPU-STREAM"]),
+    (stream::read, &["riad", "TRIAD", "STREAM", "Function", "Rate (MB/s)"]),
+    (read_dimms, &["Memory Device", "MEMORY_DEVICE", "Locator"]),
+];
 
 fn read_dimms(lines: &Lines) -> Option<Log> {
     let table = dimms::parse(lines.iter())?;
@@ -49,7 +58,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 fn is_over_limit(log: &Log) -> bool {
-    log.rates.len() + log.events.len() + log.findings.len() > ROW_LIMIT
+    log.rates.len() + log.events.len() + log.findings.len() > ROW_LIMIT || log.has_too_many_intervals
 }
 
 fn has_figures(log: &Log) -> bool {
@@ -61,10 +70,11 @@ pub fn log(text: String, file: &Path) -> Result<Log> {
     let lines = lines::of(&text).with_context(|| name.to_string())?;
     // A banner alone does not claim the file: it may only wrap another program's output.
     let mut without_figures = None;
-    for log in READERS.iter().filter_map(|read| read(&lines)) {
+    let candidates = READERS.iter().filter(|(_, marks)| marks.iter().any(|mark| lines.mention(mark)));
+    for log in candidates.filter_map(|(read, _)| read(&lines)) {
         ensure!(
             !is_over_limit(&log),
-            "{name} is over the limit of {ROW_LIMIT} rates or events; cut it down to the runs that matter"
+            "{name} is over the limit of {ROW_LIMIT} rates, events or intervals; cut it down to the runs that matter"
         );
         if has_figures(&log) {
             return Ok(Log { file: name.to_string(), ..without_false_counts(log) });

@@ -122,7 +122,7 @@ pub fn read(text: &Lines) -> Option<Log> {
             }
         }
         if let Some(mut event) = found {
-            if log.cut_off && lines.peek().is_none() && !text.has_last_newline {
+            if log.cut_off && lines.peek().is_none() && !text.last_is_whole() {
                 // The cut may have gone through the number.
                 event.mflops = None;
             }

@@ -62,6 +62,8 @@ pub struct Log {
     #[serde(skip)]
     pub intervals: Vec<Interval>,
     #[serde(skip)]
+    pub has_too_many_intervals: bool,
+    #[serde(skip)]
     pub has_complex_scalars: bool,
     /// Whether PETSc's matrices share an index among the values of a block.
     #[serde(skip)]

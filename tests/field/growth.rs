@@ -31,8 +31,10 @@ fn logs_up_to_256_mib() {
         format!(r#"print "solver named x uses a process with 4 threads {padding}""#),
         format!(r#"print i % 64 ": \033[1mstep " i " {padding}{padding}"; if (i % 1000 == 0) print "0: {PETSC_ROW}""#),
         format!(r#"print "{PETSC_ROW}""#),
-        r#"printf "%d.000000000,1234.56,MiB,uncore_imc_%d/cas_count_read/,1000000000,100.00,,\n", i, i % 2"#.into(),
+        r#"printf "%d.000000000,1234.56,MiB,uncore_imc_%d/cas_count_read/,1000000000,100.00,,\n", i / 24 + 1, i % 24"#
+            .into(),
         r#"printf "1000 uncore_imc_%d/cas_count_read/ # with a remark that makes the line longer\n", i"#.into(),
+        r#"print i ".000000000 1000 unc_m_cas_count.all""#.into(),
         r#"print "Add: 1""#.into(),
     ] {
         assert_linear("explain", &statement, 256 << 20);

@@ -187,15 +187,17 @@ impl<'a> Reader<'a> {
 }
 
 pub fn read(lines: &Lines) -> Option<Log> {
-    let has_old_xeon_codes = lines.iter().any(|line| {
-        line.contains("imc")
-            && ["umask=0x0c", "umask=0xc/", "umask=0x03", "umask=0x3/"].iter().any(|it| line.contains(it))
-    });
+    let has_old_xeon_codes = lines.mention("umask=")
+        && lines.iter().any(|line| {
+            line.contains("imc")
+                && ["umask=0x0c", "umask=0xc/", "umask=0x03", "umask=0x3/"].iter().any(|it| line.contains(it))
+        });
     let mut reader = Reader { has_old_xeon_codes, ..Reader::default() };
     for line in lines.iter() {
         reader.add_line(line);
+        reader.log.has_too_many_intervals = reader.run.size() > super::ROW_LIMIT;
         if is_over_limit(&reader.log) {
-            break;
+            return Some(reader.log);
         }
     }
     let is_text = lines.mention("Performance counter stats");

@@ -57,6 +57,11 @@ impl Run {
         self.counts.is_empty()
     }
 
+    /// The intervals, or the rows of one, whichever are more.
+    pub fn size(&self) -> usize {
+        self.stamps.len().max(self.seen.len())
+    }
+
     pub fn last_stamp(&self) -> Option<f64> {
         self.stamps.last().copied()
     }

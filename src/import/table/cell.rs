@@ -106,6 +106,11 @@ fn split_clock(text: &str) -> Option<(f64, &str)> {
 }
 
 pub fn number(cell: &str) -> Option<Number<'_>> {
+    if cell.as_bytes().first().is_some_and(u8::is_ascii_digit)
+        && cell.bytes().all(|it| it.is_ascii_digit() || it == b'.')
+    {
+        return Some(Number { digits: cell, whole_seconds: 0.0, suffix: Suffix::None });
+    }
     let cell = cell.trim_start_matches(['~', '≈']);
     if let Some(factor) = cell.strip_prefix('×') {
         return number(factor.trim_start_matches(['×', '~', '≈']))
