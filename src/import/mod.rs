@@ -39,7 +39,8 @@ const READERS: [(Reader, &[&str]); 8] = [
     (mlc::read, &["Reads", "reads", "-triad", "Latency Checker"]),
     (babelstream::read, &["unction", "BabelStream", "GPU-STREAM"]),
     (stream::read, &["riad", "TRIAD", "STREAM", "Function", "Rate (MB/s)"]),
-    (read_dimms, &["Memory Device", "MEMORY_DEVICE", "Locator"]),
+    // Its words come in any letter case.
+    (read_dimms, &[""]),
 ];
 
 fn read_dimms(lines: &Lines) -> Option<Log> {

@@ -13,7 +13,7 @@ const BLOCK: usize = 4 * LINE;
 /// Doubles in a 4 KiB page.
 const PAGE: usize = 512;
 
-/// Rows of the stencil that a banded variant updates side by side.
+/// Rows of the stencil that a banded variant updates side by side. Eight gain no more than four.
 pub(super) const BAND: usize = 4;
 
 /// Up to this many doubles ahead, a prefetch goes into L1; from further, the lines would be evicted before their use.
