@@ -6,6 +6,8 @@ count=$1
 shift
 mkdir temporary
 export TMPDIR=$PWD/temporary UCX_TLS=self,sm
+# Through hwloc, MPI would load PoCL, whose compiler catches the first SIGABRT.
+export HWLOC_COMPONENTS=-opencl
 mount -t tmpfs none /dev/shm
 check=(memsat check --reference reference --bytes 1MB --out)
 
