@@ -5,12 +5,16 @@
 //! It is the library's own loop, in the variant that a real `memsat stream` has just picked.
 
 use crate::common::{find, list, number};
-use crate::{ARRAY_BYTES, Bench, HUGE_PAGES, mean, report};
+use crate::{ARRAY_BYTES, Bench, HUGE_PAGES, mean, ratio_error, report};
 use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning, current_cpus};
 
 const PASSES: u64 = 10;
 /// After so many pairs memsat holds a new trial.
 const PAIRS_A_TRIAL: usize = 6;
+/// A series goes on until its ratio is known this well, but to no more than four times its pairs.
+const WANTED_ERROR: f64 = 0.02;
+/// Whole passes of each variant in a long series.
+const ROUNDS_AT_LENGTH: usize = 60;
 
 struct Ours {
     team: Team,
@@ -78,8 +82,8 @@ impl Bench {
         self.likwid(pages, name, job.kernel.arrays_touched() as u64 * ARRAY_BYTES, threads, &format!("-i {PASSES}"))
     }
 
-    /// LIKWID's fastest double-precision kernel for a job: all run once, and the best three twice more.
-    fn fastest_peer(&self, prefix: &str, job: Job, threads: u64) -> String {
+    /// LIKWID's two fastest double-precision kernels for a job: all run once, and the best four twice more.
+    fn fastest_peers(&self, prefix: &str, job: Job, threads: u64) -> [String; 2] {
         let listed = self.sandbox.sh("likwid-bench -a").out;
         let names = listed.lines().filter_map(|line| line.split(' ').next());
         let mut rivals: Vec<(&str, Vec<f64>)> =
@@ -89,27 +93,38 @@ impl Bench {
                 ratios.push(self.peer(HUGE_PAGES, name, job, threads) / Ours::new(threads).gbs(job, PASSES));
             }
             rivals.sort_by(|a, b| mean(&b.1).total_cmp(&mean(&a.1)));
-            rivals.truncate(3);
+            rivals.truncate(4);
         }
-        rivals[0].0.into()
+        [0, 1].map(|rank| rivals[rank].0.into())
+    }
+
+    fn has_told(&self, ours: &[f64], theirs: &[f64]) -> bool {
+        ours.len() >= self.pairs && (ratio_error(ours, theirs) <= WANTED_ERROR || ours.len() >= 4 * self.pairs)
     }
 
     /// `prefix` is that of LIKWID's kernels for the same job.
     pub fn kernel(&self, kernel: Kernel, prefix: &str) {
         for threads in self.thread_counts {
             let mut job = self.picked(kernel, None, threads);
-            let rival = self.fastest_peer(prefix, job, threads);
-            let (mut own, mut theirs, mut picks) = (Vec::new(), Vec::new(), vec![job]);
-            for pair in 1..=self.pairs {
-                theirs.push(self.peer(HUGE_PAGES, &rival, job, threads));
-                own.push(Ours::new(threads).gbs(job, PASSES));
-                if pair % PAIRS_A_TRIAL == 0 && pair < self.pairs {
-                    job = self.picked(kernel, job.stores, threads);
-                    picks.push(job);
+            let rivals = self.fastest_peers(prefix, job, threads);
+            let (mut own, mut theirs, mut picks) = (Vec::new(), [Vec::new(), Vec::new()], vec![job]);
+            let faster = |theirs: &[Vec<f64>; 2]| usize::from(mean(&theirs[1]) > mean(&theirs[0]));
+            loop {
+                for pair in 0..PAIRS_A_TRIAL {
+                    let (before, after) = (pair % 2, 1 - pair % 2);
+                    theirs[before].push(self.peer(HUGE_PAGES, &rivals[before], job, threads));
+                    own.push(Ours::new(threads).gbs(job, PASSES));
+                    theirs[after].push(self.peer(HUGE_PAGES, &rivals[after], job, threads));
                 }
+                if self.has_told(&own, &theirs[faster(&theirs)]) {
+                    break;
+                }
+                job = self.picked(kernel, job.stores, threads);
+                picks.push(job);
             }
             let what = format!("{}, {threads} threads", kernel.name());
-            report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), &own, &theirs);
+            let (rival, theirs) = (&rivals[faster(&theirs)], &theirs[faster(&theirs)]);
+            report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), &own, theirs);
             let (picked, best) = self.picks_and_best(&picks, threads);
             report(
                 &format!("{what}: the trial's picks against the best variant at length"),
@@ -122,7 +137,7 @@ impl Bench {
     /// One long series finds the best variant and another rates it, since the highest of many means is too high.
     fn picks_and_best(&self, picks: &[Job], threads: u64) -> (Vec<f64>, f64) {
         let all = variants(picks[0].kernel);
-        let [first, second] = [(); 2].map(|()| Ours::new(threads).in_turns(picks[0], &all, self.pairs, 1));
+        let [first, second] = [(); 2].map(|()| Ours::new(threads).in_turns(picks[0], &all, ROUNDS_AT_LENGTH, 1));
         let best = (0..all.len()).max_by(|&a, &b| first[a].total_cmp(&first[b])).unwrap();
         let of_pick = |pick: &Job| second[all.iter().position(|it| *it == pick.tuning).unwrap()];
         (picks.iter().map(of_pick).collect(), second[best])
@@ -130,7 +145,7 @@ impl Bench {
 
     pub fn pages(&self) {
         let job = self.picked(Kernel::Triad, None, 1);
-        let rival = self.fastest_peer("stream_mem", job, 1);
+        let [rival, _] = self.fastest_peers("stream_mem", job, 1);
         let [huge, small] =
             self.in_turns([&|| self.peer(HUGE_PAGES, &rival, job, 1), &|| self.peer("", &rival, job, 1)]);
         report(&format!("`{rival}` on huge pages against small ones, 1 thread, GB/s"), &huge, &small);
@@ -142,7 +157,7 @@ impl Bench {
             self.thread_counts.into_iter().flat_map(|it| [(it, Stores::Regular), (it, Stores::Nontemporal)])
         {
             let mut rates = [Vec::new(), Vec::new()];
-            for _ in 0..self.pairs.div_ceil(PAIRS_A_TRIAL) {
+            while !self.has_told(&rates[0], &rates[1]) {
                 let (mut ours, jobs) = (
                     Ours::new(threads),
                     [Kernel::Jacobi2d, Kernel::Copy].map(|it| self.picked(it, Some(stores), threads)),

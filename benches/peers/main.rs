@@ -34,11 +34,16 @@ fn variation(values: &[f64]) -> f64 {
     (squares / (values.len() - 1) as f64).sqrt() / mean(values)
 }
 
-fn report(what: &str, ours: &[f64], theirs: &[f64]) {
+/// The standard error of the pairs' ratio.
+fn ratio_error(ours: &[f64], theirs: &[f64]) -> f64 {
     let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
-    let error = variation(&ratios) * mean(&ratios) / (ratios.len() as f64).sqrt();
+    variation(&ratios) * mean(&ratios) / (ratios.len() as f64).sqrt()
+}
+
+fn report(what: &str, ours: &[f64], theirs: &[f64]) {
+    let error = ratio_error(ours, theirs);
     let [a, b] = [ours, theirs].map(|values| format!("{:.2} ±{:.0}%", mean(values), 100.0 * variation(values)));
-    println!("| {what} | {a} | {b} | {:.3} ± {error:.3} |", mean(ours) / mean(theirs));
+    println!("| {what} ({} pairs) | {a} | {b} | {:.3} ± {error:.3} |", ours.len(), mean(ours) / mean(theirs));
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {

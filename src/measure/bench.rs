@@ -32,7 +32,8 @@ pub trait Stopwatch {
     fn elements(&self) -> u64;
     /// What the team uses of each array, over all domains.
     fn array_bytes(&self) -> u64;
-    fn retune(&mut self, tuning: Tuning);
+    /// One pass in equal slices, each in its own code variant, and the seconds of each slice.
+    fn sample_slices(&mut self, tunings: &[Tuning]) -> Vec<f64>;
     /// The seconds for one pass, in each of `samples` samples of `passes` passes.
     fn sample(&mut self, samples: usize, passes: u64) -> Vec<f64>;
     /// The same between two readings of the counters, if there are any.

@@ -22,15 +22,13 @@ pub fn tuned(session: &mut Session, kernel: Loop, cpus: &[u32], extent: Extent) 
 fn fastest(session: &mut Session, workload: &Workload) -> Result<Tuning> {
     let mut winner = workload.job.tuning;
     session.bench.time(workload, &mut |stopwatch| {
-        let mut contest = tuning::Contest::new(tuning::candidates(&workload.job), stopwatch.sample(1, 1)[0]);
-        while let Some(round) = contest.next_round() {
-            let time = |candidate: Tuning| {
-                stopwatch.retune(candidate);
-                stopwatch.sample(1, 1)[0]
-            };
-            contest.enter(&Vec::from_iter(round.into_iter().map(time)));
+        let (pass_seconds, bytes_per_thread) =
+            (stopwatch.sample(1, 1)[0], stopwatch.array_bytes() / workload.cpus.len() as u64);
+        let mut contest = tuning::Contest::new(tuning::candidates(&workload.job), pass_seconds, bytes_per_thread);
+        while let Some(slices) = contest.next_pass() {
+            contest.enter(&stopwatch.sample_slices(&slices));
         }
-        winner = contest.winner();
+        winner = contest.winner().unwrap_or(winner);
     })?;
     Ok(winner)
 }

@@ -5,11 +5,11 @@ use crate::record::Variant;
 use crate::stats::median;
 use memsat_stream::{Isa, Job, Kernel, Stores, Tuning};
 
-/// Where two rounds take longer, their passes are long enough to tell by themselves.
-const TRIAL_SECONDS: f64 = 0.6;
-const MOST_PASSES: f64 = 48.0;
-/// No variant is dropped for one slow pass.
-const FULL_ROUNDS: usize = 2;
+/// The passes of a trial take about this long, unless so many are done sooner.
+const TRIAL_SECONDS: f64 = 0.5;
+const MOST_PASSES: f64 = 40.0;
+/// What a thread does of each array in one turn, if it has enough: starting up then costs a variant under 1%.
+const SLICE_BYTES: u64 = 4 << 20;
 
 /// The widest instruction set, with no tricks. Without non-temporal stores, the job is a regular one.
 pub fn plain(Loop { kernel, stores }: Loop) -> Job {
@@ -47,47 +47,54 @@ pub fn candidates(job: &Job) -> Vec<Tuning> {
     candidates
 }
 
-/// About what a trial takes, with its warm-up and its check.
-pub fn trial_seconds(pass_seconds: f64) -> f64 {
-    const USUAL_CANDIDATES: f64 = 8.0;
-    ((TRIAL_SECONDS / pass_seconds).clamp(USUAL_CANDIDATES, MOST_PASSES) + 2.0) * pass_seconds
+fn trial_passes(pass_seconds: f64) -> usize {
+    (TRIAL_SECONDS / pass_seconds).clamp(1.0, MOST_PASSES) as usize
 }
 
-/// Rounds of one pass for each variant. The slower ones drop out, so that the time goes into telling the best apart.
+/// About what a trial takes, with its warm-up and its check.
+pub fn trial_seconds(pass_seconds: f64) -> f64 {
+    (trial_passes(pass_seconds) + 2) as f64 * pass_seconds
+}
+
+/// Rounds in which each variant does one slice of a pass. A round takes milliseconds, so all in it meet the same
+/// neighbours, and a node with gigabytes of arrays needs only a pass or two.
 pub struct Contest {
-    /// Each variant that is still in, the fastest first, with its time in every round.
+    /// Each variant, with its times over those usual in their rounds.
     contenders: Vec<(Tuning, Vec<f64>)>,
+    rounds_in_a_pass: usize,
     passes_left: usize,
+    rng: fastrand::Rng,
 }
 
 impl Contest {
-    pub fn new(candidates: Vec<Tuning>, pass_seconds: f64) -> Self {
-        let passes_left = ((TRIAL_SECONDS / pass_seconds).min(MOST_PASSES) as usize).max(candidates.len());
-        Self { contenders: candidates.into_iter().map(|tuning| (tuning, Vec::new())).collect(), passes_left }
-    }
-
-    /// Those to time next, or `None` if it is decided.
-    pub fn next_round(&self) -> Option<Vec<Tuning>> {
-        let goes_on = (2..=self.passes_left).contains(&self.contenders.len());
-        goes_on.then(|| self.contenders.iter().map(|(tuning, _)| *tuning).collect())
-    }
-
-    /// Takes the seconds of the round, in its order.
-    pub fn enter(&mut self, seconds: &[f64]) {
-        // Against the round's own pace, which drifts on a shared machine.
-        let usual = median(seconds.iter().copied()).unwrap_or(1.0);
-        self.contenders.iter_mut().zip(seconds).for_each(|((_, own), seconds)| own.push(seconds / usual));
-        let score = |(_, own): &(Tuning, Vec<f64>)| median(own.iter().copied()).unwrap_or(1.0);
-        self.contenders.sort_by(|a, b| score(a).total_cmp(&score(b)));
-        self.passes_left -= seconds.len();
-        let is_early = self.contenders[0].1.len() < FULL_ROUNDS && self.passes_left >= 2 * seconds.len();
-        if !is_early {
-            self.contenders.truncate(seconds.len().div_ceil(2).max(2));
+    pub fn new(candidates: Vec<Tuning>, pass_seconds: f64, array_bytes_per_thread: u64) -> Self {
+        Self {
+            rounds_in_a_pass: ((array_bytes_per_thread / SLICE_BYTES) as usize / candidates.len()).max(1),
+            contenders: candidates.into_iter().map(|tuning| (tuning, Vec::new())).collect(),
+            passes_left: trial_passes(pass_seconds),
+            rng: fastrand::Rng::with_seed(0),
         }
     }
 
-    pub fn winner(&self) -> Tuning {
-        self.contenders[0].0
+    /// The variant of each slice of the next pass, or `None` if it is decided.
+    pub fn next_pass(&mut self) -> Option<Vec<Tuning>> {
+        self.passes_left = self.passes_left.checked_sub(1)?;
+        // Some stretches of an array are faster than others, so no variant may keep its place.
+        self.rng.shuffle(&mut self.contenders);
+        Some(Vec::from_iter(self.contenders.iter().map(|(tuning, _)| *tuning)).repeat(self.rounds_in_a_pass))
+    }
+
+    /// Takes the seconds of that pass's slices.
+    pub fn enter(&mut self, seconds: &[f64]) {
+        for round in seconds.chunks(self.contenders.len()) {
+            let usual = median(round.iter().copied()).unwrap_or(1.0);
+            self.contenders.iter_mut().zip(round).for_each(|((_, own), seconds)| own.push(seconds / usual));
+        }
+    }
+
+    pub fn winner(&self) -> Option<Tuning> {
+        let score = |(_, own): &&(Tuning, Vec<f64>)| median(own.iter().copied()).unwrap_or(1.0);
+        self.contenders.iter().min_by(|a, b| score(a).total_cmp(&score(b))).map(|(tuning, _)| *tuning)
     }
 }
 
@@ -95,22 +102,33 @@ impl Contest {
 mod tests {
     use super::*;
 
+    /// How much slower than the best variant the winner is, on average.
+    fn mean_loss(pass_seconds: f64, array_bytes_per_thread: u64) -> f64 {
+        let all = Tuning::candidates(Kernel::Triad, Isa::available()[0]);
+        let times = [1.1, 1.3, 1.2, 1.04, 1.08, 1.0, 1.15, 1.02, 1.06];
+        let true_seconds = |tuning: Tuning| times[all.iter().position(|it| *it == tuning).unwrap()];
+        let loss = |seed: u64| {
+            let mut contest = Contest::new(all.clone(), pass_seconds, array_bytes_per_thread);
+            let mut rng = fastrand::Rng::with_seed(seed);
+            while let Some(slices) = contest.next_pass() {
+                let mut seconds = Vec::new();
+                for round in slices.chunks(all.len()) {
+                    let drift = 1.0 + rng.f64();
+                    seconds.extend(round.iter().map(|&it| true_seconds(it) * drift * (1.0 + 0.25 * rng.f64())));
+                }
+                contest.enter(&seconds);
+            }
+            true_seconds(contest.winner().unwrap()) - 1.0
+        };
+        (0..100).map(loss).sum::<f64>() / 100.0
+    }
+
     #[test]
     fn the_winner_is_nearly_the_best_under_noise_and_drift() {
-        let all = Tuning::candidates(Kernel::Triad, Isa::available()[0]);
-        let true_seconds =
-            |tuning: Tuning| [1.1, 1.3, 1.2, 1.04, 1.08, 1.0, 1.15][all.iter().position(|it| *it == tuning).unwrap()];
-        let loss = |seed: u64| {
-            let (mut contest, mut rng) = (Contest::new(all.clone(), 0.02), fastrand::Rng::with_seed(seed));
-            while let Some(round) = contest.next_round() {
-                let drift = 1.0 + rng.f64();
-                contest.enter(&Vec::from_iter(
-                    round.into_iter().map(|it| true_seconds(it) * drift * (1.0 + 0.25 * rng.f64())),
-                ));
-            }
-            true_seconds(contest.winner()) - 1.0
-        };
-        let mean_loss = (0..200).map(loss).sum::<f64>() / 200.0;
-        assert!(mean_loss < 0.02, "{mean_loss}");
+        // One thread of a small node and of a large one, and one of a hundred threads.
+        for (pass_seconds, bytes) in [(0.02, 160 << 20), (0.4, 2 << 30), (0.012, 16 << 20)] {
+            let loss = mean_loss(pass_seconds, bytes);
+            assert!(loss < 0.01, "{loss} with passes of {pass_seconds} s");
+        }
     }
 }

@@ -1,24 +1,26 @@
-//! Every code variant's GB/s, from many single passes in turns: `cargo bench -p memsat-stream`.
+//! Every code variant's GB/s, from slices of many passes in turns: `cargo bench -p memsat-stream`.
 
 use memsat_stream::{Arrays, Isa, Job, Kernel, Team, Timer, Tuning, current_cpus};
 
 const ELEMENTS: usize = 24_000_000;
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 150;
 
 fn name(tuning: &Tuning) -> String {
     let rows = tuning.band_rows().map_or(String::new(), |rows| format!("x{rows}"));
     format!("{}:{}{rows}+{}", tuning.isa().name(), tuning.streams(), tuning.prefetch_bytes())
 }
 
-/// Each variant's median elements a second.
+/// Each variant's mean elements a second.
 fn in_turns(timer: &mut Timer, tunings: &[Tuning]) -> Vec<f64> {
-    let mut seconds = vec![Vec::new(); tunings.len()];
-    for (index, &tuning) in tunings.iter().enumerate().cycle().take(ROUNDS * tunings.len()) {
-        timer.retune(tuning);
-        seconds[index].extend(timer.sample(1, 1));
+    let (mut order, mut seconds) = (Vec::from_iter(0..tunings.len()), vec![0.0; tunings.len()]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..ROUNDS {
+        rng.shuffle(&mut order);
+        let turns = Vec::from_iter(order.iter().map(|&index| tunings[index]));
+        order.iter().zip(timer.sample_slices(&turns)).for_each(|(&index, slice)| seconds[index] += slice);
     }
-    seconds.iter_mut().for_each(|own| own.sort_by(f64::total_cmp));
-    seconds.iter().map(|own| timer.elements() as f64 / own[ROUNDS / 2]).collect()
+    let elements = timer.elements() as f64 * ROUNDS as f64 / tunings.len() as f64;
+    seconds.iter().map(|seconds| elements / seconds).collect()
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -17,7 +17,7 @@ pub(crate) struct Part<'a> {
     outputs: Vec<(usize, &'a mut [f64])>,
     /// What the load kernel must find in each input.
     sums: Vec<f64>,
-    sums_right: bool,
+    pub sums_right: bool,
 }
 
 /// Splits `range` evenly, on a boundary as coarse as keeps the parts within a percent of each other.
@@ -88,6 +88,26 @@ impl<'a> Part<'a> {
         for (_, output) in &mut self.outputs {
             simd::apply(job, output, &self.inputs);
         }
+    }
+
+    /// The same elements as so many equal parts.
+    pub fn slices(&mut self, kernel: Kernel, count: usize) -> Vec<Part<'_>> {
+        let ranges = split(0..self.len, count);
+        let mut slices: Vec<Part> = ranges.map(|it| Part::empty(self.first + it.start, it.len())).collect();
+        for (number, input) in self.inputs.iter().enumerate() {
+            let pattern = Pattern::resting(number);
+            for slice in &mut slices {
+                slice.inputs.push(&input[slice.first - self.first..][..slice.len + 2 * kernel.halo()]);
+                slice.sums.push(pattern.sum(slice.first, slice.len));
+            }
+        }
+        for (number, output) in &mut self.outputs {
+            let mut rest = &mut **output;
+            for slice in &mut slices {
+                slice.outputs.extend(rest.split_off_mut(..slice.len).map(|values| (*number, values)));
+            }
+        }
+        slices
     }
 
     /// For the load kernel: sums `count` elements from `position` on, going round the inputs.

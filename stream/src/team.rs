@@ -123,13 +123,43 @@ impl Timer<'_> {
             spans
         });
         self.passes_done += samples as u64 * passes;
-        let seconds = |sample: usize| {
-            let each = spans.iter().map(|thread| thread[sample]);
-            let (start, end) = each.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)))?;
-            Some((end - start).as_secs_f64().max(1e-9) / passes as f64)
-        };
-        (0..samples).filter_map(seconds).collect()
+        team_seconds(&spans).map(|seconds| seconds / passes as f64).collect()
     }
+
+    /// One pass in equal slices, each in its own code variant, and the seconds of each slice. Turns this short
+    /// tell variants apart on a machine whose pace drifts from pass to pass.
+    pub fn sample_slices(&mut self, tunings: &[Tuning]) -> Vec<f64> {
+        if tunings.is_empty() {
+            return Vec::new();
+        }
+        let barrier = Barrier::new(self.parts.len());
+        let spans = self.team.each(|thread| {
+            let mut part = lock(&self.parts[thread]);
+            let mut slices = part.slices(self.job.kernel, tunings.len());
+            let mut spans = Vec::with_capacity(tunings.len());
+            barrier.wait();
+            // Backwards, so that no variant prefetches for the next one.
+            for (slice, &tuning) in slices.iter_mut().rev().zip(tunings) {
+                let start = Instant::now();
+                slice.pass(&Job { tuning, ..self.job });
+                spans.push((start, Instant::now()));
+                barrier.wait();
+            }
+            part.sums_right &= slices.iter().all(|slice| slice.sums_right);
+            spans
+        });
+        self.passes_done += 1;
+        team_seconds(&spans).collect()
+    }
+}
+
+/// For each sample, the time from the first thread's start to the last one's end.
+fn team_seconds(spans: &[Vec<(Instant, Instant)>]) -> impl Iterator<Item = f64> {
+    (0..spans[0].len()).filter_map(|sample| {
+        let each = spans.iter().map(|thread| thread[sample]);
+        let (start, end) = each.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1)))?;
+        Some((end - start).as_secs_f64().max(1e-9))
+    })
 }
 
 #[cfg(test)]
@@ -169,6 +199,20 @@ mod tests {
         for (&kernel, len) in Kernel::ALL.iter().flat_map(|kernel| [(kernel, 9_000), (kernel, 49_000)]) {
             let share = Share { arrays: &mut arrays, threads: 3, len };
             assert!(team.measure(vec![share], job(kernel), |timer| timer.sample(1, 2)).is_ok(), "{kernel:?}");
+        }
+    }
+
+    #[test]
+    fn a_pass_in_slices_does_every_element_once_and_is_checked() {
+        let (team, mut arrays) = (three_threads(), Arrays::map(90_001).unwrap());
+        for &kernel in Kernel::ALL {
+            let tunings = Tuning::candidates(kernel, Isa::available()[0]);
+            team.fill(vec![arrays.whole(3)]);
+            let seconds = team.measure(vec![arrays.whole(3)], job(kernel), |timer| timer.sample_slices(&tunings));
+            assert_eq!(seconds.unwrap().len(), tunings.len(), "{kernel:?}");
+            arrays.slices()[0][9_999] += 1.0;
+            let result = team.measure(vec![arrays.whole(3)], job(kernel), |timer| timer.sample_slices(&tunings));
+            assert_eq!(result.is_err(), kernel != Kernel::Store, "{kernel:?}");
         }
     }
 

@@ -21,8 +21,8 @@ impl Stopwatch for LiveStopwatch<'_, '_> {
         self.array_bytes
     }
 
-    fn retune(&mut self, tuning: Tuning) {
-        self.timer.retune(tuning);
+    fn sample_slices(&mut self, tunings: &[Tuning]) -> Vec<f64> {
+        self.timer.sample_slices(tunings)
     }
 
     fn sample(&mut self, samples: usize, passes: u64) -> Vec<f64> {

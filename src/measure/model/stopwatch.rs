@@ -51,7 +51,9 @@ impl Stopwatch for ModelStopwatch<'_> {
     }
 
     /// Code variants make no difference to a model.
-    fn retune(&mut self, _: Tuning) {}
+    fn sample_slices(&mut self, tunings: &[Tuning]) -> Vec<f64> {
+        vec![self.sample(1, 1)[0] / tunings.len() as f64; tunings.len()]
+    }
 
     fn sample(&mut self, samples: usize, passes: u64) -> Vec<f64> {
         let sample = |_| {

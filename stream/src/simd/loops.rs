@@ -8,8 +8,10 @@ use std::hint::black_box;
 
 /// Doubles in a cache line.
 const LINE: usize = 8;
-/// Doubles done in one stream before the next has its turn.
+/// Doubles in one round of the plain loop.
 const BLOCK: usize = 4 * LINE;
+/// Doubles done in one stream before the next has its turn.
+const TURN: usize = 2 * LINE;
 /// Doubles in a 4 KiB page.
 const PAGE: usize = 512;
 
@@ -133,6 +135,20 @@ fn stretch(len: usize, streams: usize) -> usize {
     if streams == 1 || even < 2 * PAGE { even } else { even - even % PAGE - (PAGE / streams).next_multiple_of(BLOCK) }
 }
 
+/// Writes the body out once for each of up to four streams. Hardware prefetchers learn a stride for each load
+/// instruction, and one that goes back and forth between streams has none: that costs Zen 5 a quarter of its speed.
+macro_rules! for_each_stream {
+    ($stream:ident < $streams:expr, $body:block) => {
+        for_each_stream!($stream < $streams, $body, 0 1 2 3)
+    };
+    ($stream:ident < $streams:expr, $body:block, $($number:literal)*) => {
+        $(if $number < $streams {
+            let $stream: usize = $number;
+            $body
+        })*
+    };
+}
+
 #[inline(always)]
 unsafe fn apply<V: Lanes, const BYPASS: bool>(kernel: Kernel, tuning: &Tuning, operands: Operands) {
     let Operands { out, x, y, len } = operands;
@@ -142,32 +158,27 @@ unsafe fn apply<V: Lanes, const BYPASS: bool>(kernel: Kernel, tuning: &Tuning, o
     let stretch = stretch(len - first, tuning.streams);
     let body = first..first + stretch * tuning.streams;
     let ahead = tuning.prefetch_bytes / 8;
-    // SAFETY: every index is below `len`; blocks start on a line of `out`, which aligns the vector stores.
+    // SAFETY: every index is below `len`; blocks and turns start on a line of `out`, which aligns the vector stores.
     unsafe {
         for index in 0..bands {
             band::<V, BYPASS>(operands, head + index * BAND * ROW, ahead);
         }
-        if tuning.streams == 1 && ahead == 0 {
+        if tuning.is_plain() {
             for start in body.clone().step_by(BLOCK) {
-                block::<V, BYPASS>(kernel, operands, start);
+                compute::<V, BYPASS, BLOCK>(kernel, operands, start);
             }
         } else {
-            for offset in (first..first + stretch).step_by(BLOCK) {
-                for stream in 0..tuning.streams {
+            for offset in (first..first + stretch).step_by(TURN) {
+                for_each_stream!(stream < tuning.streams, {
                     let start = offset + stream * stretch;
-                    if ahead > 0 {
-                        if kernel.inputs() > 0 {
-                            prefetch_block::<V>(x.wrapping_add(start + kernel.halo()), ahead);
-                        }
-                        if kernel.inputs() > 1 {
-                            prefetch_block::<V>(y.wrapping_add(start), ahead);
-                        }
-                        if !BYPASS {
-                            prefetch_block::<V>(out.wrapping_add(start), ahead);
-                        }
-                    }
-                    block::<V, BYPASS>(kernel, operands, start);
-                }
+                    let arrays = [
+                        (kernel.inputs() > 0).then(|| x.wrapping_add(start + kernel.halo())),
+                        (kernel.inputs() > 1).then(|| y.wrapping_add(start)),
+                        (!BYPASS).then(|| out.wrapping_add(start).cast_const()),
+                    ];
+                    prefetch_turn::<V, 3>(arrays, ahead);
+                    compute::<V, BYPASS, TURN>(kernel, operands, start);
+                });
             }
         }
         for i in (0..head).chain(body.end..len) {
@@ -180,10 +191,14 @@ unsafe fn apply<V: Lanes, const BYPASS: bool>(kernel: Kernel, tuning: &Tuning, o
 }
 
 #[inline(always)]
-unsafe fn block<V: Lanes, const BYPASS: bool>(kernel: Kernel, operands: Operands, start: usize) {
-    for lane in 0..BLOCK / V::WIDTH {
+unsafe fn compute<V: Lanes, const BYPASS: bool, const DOUBLES: usize>(
+    kernel: Kernel,
+    operands: Operands,
+    start: usize,
+) {
+    for lane in 0..DOUBLES / V::WIDTH {
         let i = start + lane * V::WIDTH;
-        // SAFETY: the caller gives a whole block that is in range and aligned.
+        // SAFETY: the caller gives whole lines that are in range and aligned.
         unsafe { write::<V, BYPASS>(element::<V>(kernel, operands, i), operands.out.add(i)) }
     }
 }
@@ -234,39 +249,59 @@ unsafe fn write<V: Lanes, const BYPASS: bool>(value: V, to: *mut f64) {
 }
 
 #[inline(always)]
-unsafe fn prefetch_block<V: Lanes>(start: *const f64, ahead: usize) {
-    let lines = (0..BLOCK / LINE).map(|line| start.wrapping_add(ahead + line * LINE));
+unsafe fn prefetch_turn<V: Lanes, const N: usize>(arrays: [Option<*const f64>; N], ahead: usize) {
     // SAFETY: a prefetch cannot fault.
     unsafe {
-        if ahead <= NEAR {
-            lines.for_each(|line| V::prefetch::<true>(line));
-        } else {
-            lines.for_each(|line| V::prefetch::<false>(line));
+        match ahead {
+            0 => {}
+            1..=NEAR => prefetch_lines::<V, N, true>(arrays, ahead),
+            _ => prefetch_lines::<V, N, false>(arrays, ahead),
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn prefetch_lines<V: Lanes, const N: usize, const INTO_L1: bool>(arrays: [Option<*const f64>; N], ahead: usize) {
+    for line in 0..TURN / LINE {
+        for array in 0..N {
+            if let Some(start) = arrays[array] {
+                // SAFETY: a prefetch cannot fault.
+                unsafe { V::prefetch::<INTO_L1>(start.wrapping_add(ahead + line * LINE)) }
+            }
         }
     }
 }
 
 #[inline(always)]
 unsafe fn sum<V: Lanes>(tuning: &Tuning, values: &[f64]) -> f64 {
-    // Two blocks a turn feed eight sums, enough to hide the adder's latency when the data is in L1.
+    // Two blocks a round feed eight sums, enough to hide the adder's latency when the data is in L1.
     let stretch = stretch(values.len(), tuning.streams) / (2 * BLOCK) * (2 * BLOCK);
-    let ahead = tuning.prefetch_bytes / 8;
     // SAFETY: every load lies below `stretch * streams`, which is within the slice.
     unsafe {
         let mut sums = [V::splat(0.0); 8];
-        for offset in (0..stretch).step_by(2 * BLOCK) {
-            for stream in 0..tuning.streams {
-                let start = values.as_ptr().add(offset + stream * stretch);
-                if ahead > 0 {
-                    prefetch_block::<V>(start, ahead);
-                    prefetch_block::<V>(start.wrapping_add(BLOCK), ahead);
-                }
-                for lane in 0..2 * BLOCK / V::WIDTH {
-                    sums[lane % 8] = sums[lane % 8].add(V::load(start.add(lane * V::WIDTH)));
-                }
+        if tuning.is_plain() {
+            for start in (0..stretch).step_by(2 * BLOCK) {
+                add_up::<V, { 2 * BLOCK }>(&mut sums, 0, values.as_ptr().add(start));
+            }
+        } else {
+            for offset in (0..stretch).step_by(TURN) {
+                for_each_stream!(stream < tuning.streams, {
+                    let start = values.as_ptr().add(offset + stream * stretch);
+                    prefetch_turn::<V, 1>([Some(start)], tuning.prefetch_bytes / 8);
+                    add_up::<V, TURN>(&mut sums, 2 * stream, start);
+                });
             }
         }
         total(sums) + values[stretch * tuning.streams..].iter().sum::<f64>()
+    }
+}
+
+#[inline(always)]
+unsafe fn add_up<V: Lanes, const DOUBLES: usize>(sums: &mut [V; 8], first_sum: usize, start: *const f64) {
+    for lane in 0..DOUBLES / V::WIDTH {
+        let sum = &mut sums[(first_sum + lane) % 8];
+        // SAFETY: the caller gives so many doubles.
+        *sum = unsafe { sum.add(V::load(start.add(lane * V::WIDTH))) };
     }
 }
 

@@ -71,17 +71,22 @@ impl Tuning {
 
     /// The variants worth a trial on data in memory, the plain one first.
     ///
-    /// Four streams with a short prefetch win on Skylake, and one with a long prefetch on Zen 5. Eight streams gain
-    /// nowhere, `rep movsb` is slower than the loop, and `clzero` would be faster only by sending no data.
+    /// Four streams with a short prefetch win on Skylake, and one or two with a long prefetch on Zen 5. Nothing is
+    /// gained by eight streams, by prefetching whole pages, in two stages or for the TLB alone, or by `rep movsb`;
+    /// `clzero` would be faster only by sending no data.
     pub fn candidates(kernel: Kernel, isa: Isa) -> Vec<Self> {
-        let streamed = [(1, 0), (2, 0), (4, 0), (4, 512), (2, 1024), (1, 4096), (1, 16_384)];
+        let streamed = [(1, 0), (2, 0), (4, 0), (4, 512), (3, 1024), (1, 2048), (1, 4096), (2, 4096), (1, 16_384)];
         let streamed = streamed.map(|(streams, prefetch_bytes)| Self { isa, streams, prefetch_bytes, banded: false });
-        let banded = [512, 8 * loops::BAND * ROW].map(|prefetch_bytes| Self {
+        let banded = [512, 2048, 8 * loops::BAND * ROW].map(|prefetch_bytes| Self {
             prefetch_bytes,
             banded: true,
             ..Self::plain(isa)
         });
         streamed.into_iter().chain(banded.into_iter().filter(|_| kernel == Kernel::Jacobi2d)).collect()
+    }
+
+    fn is_plain(self) -> bool {
+        self.streams == 1 && self.prefetch_bytes == 0
     }
 
     /// The instruction set.
