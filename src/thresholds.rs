@@ -219,7 +219,7 @@ pub const CONFIRMING_ROUNDS: usize = 2;
 
 // GPUs
 
-/// Of a call's time, under which its launch no longer matters.
+/// Of a call's time, under which its launch on a GPU, or the start of its team of threads, no longer matters.
 pub const CHEAP_LAUNCH: f64 = 0.05;
 /// Of the best triad of its kind. Sound GPUs of one model agree within a few percent.
 pub const SLOW_GPU: f64 = 0.9;

@@ -1,7 +1,7 @@
 //! The kernels against `likwid-bench`, the start-up trial against a long one, and Jacobi against copy.
 //!
-//! A shared machine's pace drifts within seconds, so memsat's side of a pair runs here, straight after the other,
-//! and on fresh arrays as the peer's does: old ones may lie on another of the host's sockets by then.
+//! A shared machine's pace drifts by a fifth within seconds, and `likwid-bench` times only the end of its run. So
+//! memsat's side of a pair runs here, the moment that the peer has ended, on arrays that were filled just before.
 //! It is the library's own loop, in the variant that a real `memsat stream` has just picked.
 
 use crate::common::{find, list, number};
@@ -11,7 +11,7 @@ use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning, current_cpus
 const PASSES: u64 = 10;
 /// After so many pairs memsat holds a new trial.
 const PAIRS_A_TRIAL: usize = 6;
-/// A series goes on until its ratio is known this well, but to no more than four times its pairs.
+/// A series goes on until its ratio is known this well, but to no more than twice its pairs.
 const WANTED_ERROR: f64 = 0.02;
 /// Whole passes of each variant in a long series.
 const ROUNDS_AT_LENGTH: usize = 60;
@@ -50,6 +50,28 @@ impl Ours {
     }
 }
 
+/// The GB/s of both sides in the pairs against one of the peer's kernels.
+struct Series {
+    rival: String,
+    ours: Vec<f64>,
+    theirs: Vec<f64>,
+}
+
+impl Series {
+    fn new(rival: &str) -> Self {
+        Self { rival: rival.into(), ours: Vec::new(), theirs: Vec::new() }
+    }
+
+    fn add(&mut self, [ours, theirs]: [f64; 2]) {
+        self.ours.push(ours);
+        self.theirs.push(theirs);
+    }
+
+    fn ratio(&self) -> f64 {
+        mean(&self.ours) / mean(&self.theirs)
+    }
+}
+
 fn variants(kernel: Kernel) -> Vec<Tuning> {
     let (widest, narrower) = (Isa::available()[0], Isa::available().into_iter().skip(1).take(1));
     Tuning::candidates(kernel, widest).into_iter().chain(narrower.map(Tuning::plain)).collect()
@@ -82,49 +104,51 @@ impl Bench {
         self.likwid(pages, name, job.kernel.arrays_touched() as u64 * ARRAY_BYTES, threads, &format!("-i {PASSES}"))
     }
 
+    /// Our GB/s, and the peer's.
+    fn pair(&self, rival: &str, job: Job, threads: u64) -> [f64; 2] {
+        let mut ours = Ours::new(threads);
+        let theirs = self.peer(HUGE_PAGES, rival, job, threads);
+        [ours.gbs(job, PASSES), theirs]
+    }
+
     /// LIKWID's two fastest double-precision kernels for a job: all run once, and the best four twice more.
-    fn fastest_peers(&self, prefix: &str, job: Job, threads: u64) -> [String; 2] {
+    fn fastest_peers(&self, prefix: &str, job: Job, threads: u64) -> Vec<Series> {
         let listed = self.sandbox.sh("likwid-bench -a").out;
         let names = listed.lines().filter_map(|line| line.split(' ').next());
-        let mut rivals: Vec<(&str, Vec<f64>)> =
-            names.filter(|it| it.starts_with(prefix) && !it.contains("_sp")).map(|it| (it, Vec::new())).collect();
-        for _ in 0..3 {
-            for (name, ratios) in &mut rivals {
-                ratios.push(self.peer(HUGE_PAGES, name, job, threads) / Ours::new(threads).gbs(job, PASSES));
-            }
-            rivals.sort_by(|a, b| mean(&b.1).total_cmp(&mean(&a.1)));
-            rivals.truncate(4);
+        let mut all = Vec::from_iter(names.filter(|it| it.starts_with(prefix) && !it.contains("_sp")).map(Series::new));
+        for kept in [4, 4, 2] {
+            all.iter_mut().for_each(|series| series.add(self.pair(&series.rival, job, threads)));
+            all.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+            all.truncate(kept);
         }
-        [0, 1].map(|rank| rivals[rank].0.into())
+        // Afresh, since the winners of a ranking have been lucky in it.
+        all.iter().map(|series| Series::new(&series.rival)).collect()
     }
 
     fn has_told(&self, ours: &[f64], theirs: &[f64]) -> bool {
-        ours.len() >= self.pairs && (ratio_error(ours, theirs) <= WANTED_ERROR || ours.len() >= 4 * self.pairs)
+        ours.len() >= self.pairs && (ratio_error(ours, theirs) <= WANTED_ERROR || ours.len() >= 2 * self.pairs)
     }
 
     /// `prefix` is that of LIKWID's kernels for the same job.
     pub fn kernel(&self, kernel: Kernel, prefix: &str) {
         for threads in self.thread_counts {
             let mut job = self.picked(kernel, None, threads);
-            let rivals = self.fastest_peers(prefix, job, threads);
-            let (mut own, mut theirs, mut picks) = (Vec::new(), [Vec::new(), Vec::new()], vec![job]);
-            let faster = |theirs: &[Vec<f64>; 2]| usize::from(mean(&theirs[1]) > mean(&theirs[0]));
+            let (mut both, mut picks) = (self.fastest_peers(prefix, job, threads), vec![job]);
             loop {
-                for pair in 0..PAIRS_A_TRIAL {
-                    let (before, after) = (pair % 2, 1 - pair % 2);
-                    theirs[before].push(self.peer(HUGE_PAGES, &rivals[before], job, threads));
-                    own.push(Ours::new(threads).gbs(job, PASSES));
-                    theirs[after].push(self.peer(HUGE_PAGES, &rivals[after], job, threads));
+                for _ in 0..PAIRS_A_TRIAL {
+                    both.iter_mut().for_each(|series| series.add(self.pair(&series.rival, job, threads)));
                 }
-                if self.has_told(&own, &theirs[faster(&theirs)]) {
+                both.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+                if self.has_told(&both[0].ours, &both[0].theirs) {
                     break;
                 }
                 job = self.picked(kernel, job.stores, threads);
                 picks.push(job);
             }
             let what = format!("{}, {threads} threads", kernel.name());
-            let (rival, theirs) = (&rivals[faster(&theirs)], &theirs[faster(&theirs)]);
-            report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), &own, theirs);
+            for Series { rival, ours, theirs } in &both {
+                report(&format!("{what}, against `{rival}`, both on huge pages, GB/s"), ours, theirs);
+            }
             let (picked, best) = self.picks_and_best(&picks, threads);
             report(
                 &format!("{what}: the trial's picks against the best variant at length"),
@@ -143,12 +167,15 @@ impl Bench {
         (picks.iter().map(of_pick).collect(), second[best])
     }
 
+    /// Each run of the peer is set against memsat's straight after it, which takes the drift out.
     pub fn pages(&self) {
-        let job = self.picked(Kernel::Triad, None, 1);
-        let [rival, _] = self.fastest_peers("stream_mem", job, 1);
-        let [huge, small] =
-            self.in_turns([&|| self.peer(HUGE_PAGES, &rival, job, 1), &|| self.peer("", &rival, job, 1)]);
-        report(&format!("`{rival}` on huge pages against small ones, 1 thread, GB/s"), &huge, &small);
+        let (job, rival) = (self.picked(Kernel::Triad, None, 1), "stream_mem_avx");
+        let on = |pages: &str| {
+            let mut ours = Ours::new(1);
+            self.peer(pages, rival, job, 1) / ours.gbs(job, PASSES)
+        };
+        let [huge, small] = self.in_turns([&|| on(HUGE_PAGES), &|| on("")]);
+        report(&format!("`{rival}` on huge pages against small ones, 1 thread, as shares of memsat's"), &huge, &small);
     }
 
     /// Both move the same bytes for each element.

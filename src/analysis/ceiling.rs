@@ -102,7 +102,7 @@ pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64>
 
 /// A socket's counted traffic over its reference, if that is fit: the counted one if there is one, else the modelled.
 pub fn share_of_socket(record: &Record, traffic: &SocketTraffic) -> Option<f64> {
-    let reference = record.reference(Domain::Socket(traffic.socket)).filter(|it| it.flaws.is_empty())?;
+    let reference = record.fit_reference(Domain::Socket(traffic.socket))?;
     let of = |counted| for_mix(reference, &[traffic.socket], counted, traffic.read_share());
     Some(traffic.total_gbs? / of(true).or(of(false))?.high)
 }

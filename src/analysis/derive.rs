@@ -22,6 +22,7 @@ pub fn derive(record: &mut Record) {
         sizes::conclude(curve);
     }
     record.gpus.iter_mut().for_each(gpu::conclude);
+    gpu::find_slow(record);
     let is_throttled = record.is_throttled();
     slow_cores::flag(&mut record.cores, &record.machine.topology, is_throttled);
     verdict::judge(record);

@@ -42,8 +42,7 @@ fn of_rise(medians: &[(f64, f64)]) -> Option<Doubt> {
 
 pub fn find(curve: &Curve) -> Vec<Doubt> {
     let reading = &curve.reading;
-    let of_point = |(&cores, values): (&usize, &Vec<f64>)| Some((cores as f64, median(values.iter().copied())?));
-    let medians: Vec<(f64, f64)> = curve.points.iter().filter_map(of_point).collect();
+    let medians = Vec::from_iter(curve.medians().map(|(cores, value, _)| (cores as f64, value)));
     let direction = of_direction(curve, &medians).or(of_rise(&medians));
     let unit = of_unit(&medians).filter(|_| reading.quantity == Quantity::Bandwidth);
     [direction, unit, of_repeats(curve)].into_iter().flatten().collect()

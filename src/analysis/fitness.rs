@@ -74,8 +74,8 @@ pub fn is_better_reference(kept: &Record, new: &Record) -> bool {
         new?.duration_since(kept?).ok()
     };
     let is_recent = age().is_some_and(|age| age < Duration::from_secs(STALE_DAYS * 24 * 3600));
-    // Counts are judged against counts from the same source.
-    let is_same_kind = kept.counters.source == new.counters.source;
+    // Counts are judged against counts of the same events.
+    let is_same_kind = kept.counters.counts_like(&new.counters);
     let (Some(kept), Some(new)) = (kept.reference(Domain::Node), new.reference(Domain::Node)) else { return false };
     let triad = |node: &Reference| node.best("triad").map_or(0.0, |triad| triad.model_gbs);
     let is_better = match (kept.knee.saturates(), new.knee.saturates()) {

@@ -1,8 +1,10 @@
 //! Nodes against others of their kind, and against a baseline.
 
 use super::channels;
-use super::gpu::{Best, SlowGpu};
-use crate::record::{Domain, Flaw, Hardware, Record, Reference, Setting, Stores, Warning, WarningKind, Worded};
+use super::gpu::Best;
+use crate::record::{
+    Domain, Flaw, Hardware, Record, Reference, Setting, SlowGpu, Stores, Warning, WarningKind, Worded,
+};
 use crate::stats::{least, mean, median, spread};
 use crate::thresholds::{GROSS_FAULT, ONE_OF_THE_BEST, OUTLIER_DEVIATIONS, OUTLIER_GAP, SMALLEST_FLEET};
 use serde::Serialize;
@@ -164,6 +166,12 @@ fn against(record: &Record, baseline: &Record) -> Option<f64> {
         return least(gpus);
     }
     Some(sockets(record).filter_map(one).chain(gpus).fold(one(record.reference(Domain::Node)?)?, f64::min))
+}
+
+/// The hosts that fall short of the baseline or cannot be set against it, and those that left no record.
+pub fn failed<'a>(nodes: &'a [NodeStanding], silent: &'a [String], tolerance: f64) -> Vec<&'a String> {
+    let falls_short = |node: &&NodeStanding| node.against_baseline.is_none_or(|ratio| ratio < 1.0 - tolerance);
+    nodes.iter().filter(falls_short).map(|node| &node.host).chain(silent).collect()
 }
 
 /// One standing for each record, grouped by hardware.

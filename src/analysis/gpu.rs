@@ -1,6 +1,6 @@
 //! A GPU's rates and the sizes that pay, from its samples; and GPUs against others of their kind.
 
-use crate::record::{Gpu, GpuSize, Record};
+use crate::record::{Gpu, GpuFault, GpuSize, Record, SlowGpu, Worded};
 use crate::stats::{least, median, most, spread};
 use crate::thresholds::{CHEAP_LAUNCH, SLOW_GPU, SLOW_GPU_LINK};
 use std::collections::HashMap;
@@ -34,20 +34,9 @@ pub fn conclude(gpu: &mut Gpu) {
     });
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct SlowGpu {
-    pub device: usize,
-    pub name: String,
-    pub fault: GpuFault,
-}
-
-/// With its share of the best of its kind.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum GpuFault {
-    Memory(f64),
-    Link(f64),
-    /// It gave no figures, where others of its kind did.
-    Failed,
+/// Sets a node's GPUs against each other.
+pub fn find_slow(record: &mut Record) {
+    record.slow_gpus = Best::of(&[record]).slow_ones(record).into_iter().map(Worded::from).collect();
 }
 
 /// A slice of a GPU has the name of the whole, and fewer units.
@@ -149,6 +138,9 @@ pub mod tests {
         let node = |gpus| Record { gpus, complete: true, ..Record::default() };
         let (odd, sound) = (node(gpus), node(vec![modelled(0, 1000.0, 25.0)]));
         let nodes = crate::analysis::fleet::compare(&[&odd, &sound], Some(&sound));
+        let mut alone = odd.clone();
+        find_slow(&mut alone);
+        assert_eq!(alone.slow_gpus.len(), 3);
         let pair = node(vec![modelled(0, 1000.0, 25.0); 2]);
         assert_eq!(
             crate::analysis::fleet::compare(&[&sound], Some(&pair))[0].against_baseline,

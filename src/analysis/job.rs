@@ -112,7 +112,7 @@ fn node(record: &Record) -> NodeSummary {
         .zip(total_gbs)
         .map(|(read, total)| read / total)
         .filter(|it| it.is_finite());
-    let reference = record.reference(Domain::Node).and_then(|node| {
+    let reference = record.fit_reference(Domain::Node).and_then(|node| {
         let sockets = record.machine.topology.sockets_in(&node.allowed);
         ceiling::for_mix(node, &sockets, total_gbs.is_some(), read_share)
             .or(ceiling::for_mix(node, &sockets, false, read_share))
@@ -248,7 +248,7 @@ pub fn merge(records: &[Record], silent: &[String]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Check, JobPart, Region, SocketTraffic};
+    use crate::record::{Check, JobPart, ReferenceOrigin, Region, SocketTraffic};
     use crate::testing::{Node, reference_record};
 
     #[test]
@@ -282,6 +282,9 @@ mod tests {
             ([sum, min, max, mean], merged.bytes.unwrap().sum, merged.regions[0].calls),
             ([45.0, 5.0, 20.0, 15.0], 3e9, 15)
         );
+        let mut foreign = node((0, 20.0, 4.0));
+        foreign.check.as_mut().unwrap().reference = Some(ReferenceOrigin { foreign: true, ..Default::default() });
+        assert_eq!(merge(&[foreign], &[]).reference_share, None);
         assert!((merged.reference_share.unwrap() - 0.5).abs() < 1e-3);
         assert_eq!(
             (merged.missing, merged.verdict),

@@ -25,9 +25,9 @@ fn busy_phases(intervals: &[Interval], mean_mbs: f64) -> Vec<Interval> {
         if let (true, Some(first), Some(last)) =
             (stretch[0], own.iter().position(is_busy), own.iter().rposition(is_busy))
         {
-            let seconds: f64 = own[first..=last].iter().map(|it| it.seconds).sum();
-            let megabytes: f64 = own[first..=last].iter().map(|it| it.mbs * it.seconds).sum();
-            found.push(Interval { start_s: own[first].start_s, seconds, mbs: megabytes / seconds });
+            let (busy, start_s) = (&own[first..=last], own[first].start_s);
+            let seconds = busy.iter().map(|it| it.seconds).sum();
+            found.push(Interval { start_s, seconds, mbs: Interval::mean_mbs(busy) });
         }
     }
     found
@@ -54,7 +54,7 @@ pub fn set_seconds(log: &mut Log, seconds: f64) {
 /// Sets a whole node's counted traffic, at its busiest, beside the ceiling of a fit reference.
 pub fn set_against(log: &mut Log, reference: &Record) {
     let is_counted = !log.partial && log.rates.iter().all(|rate| rate.counted);
-    let node = reference.reference(Domain::Node).filter(|node| node.flaws.is_empty() && is_counted);
+    let node = reference.fit_reference(Domain::Node).filter(|_| is_counted);
     let mbs = crate::stats::most(log.phases.iter().map(|phase| phase.mbs)).or(log.memory_bandwidth_mbs);
     if let Some((mbs, ceiling)) = mbs.zip(node.and_then(|node| ceiling::for_mix(node, &[], false, None))) {
         log.note(LogFinding::AgainstCeiling { gbs: mbs / 1e3, ceiling });

@@ -1,11 +1,11 @@
 //! How large a loop must be for the fixed cost of starting and joining the team not to matter.
 
 use crate::record::SizeCurve;
+use crate::thresholds::CHEAP_LAUNCH;
 
 pub fn conclude(curve: &mut SizeCurve) {
     curve.half_bandwidth_bytes = bytes_lasting(curve, 1.0);
-    // The cost is then one part in twenty.
-    curve.negligible_bytes = bytes_lasting(curve, 19.0);
+    curve.negligible_bytes = bytes_lasting(curve, 1.0 / CHEAP_LAUNCH - 1.0);
 }
 
 /// The working set per core at which the loop takes `times` as long as that cost.

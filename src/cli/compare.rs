@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Outcome {
-    let inputs::Records { records, silent, job_folders } = inputs::records(&args.paths)?;
+    let inputs::Records { records, silent, job_folders, .. } = inputs::records(&args.paths)?;
     let baseline = args.baseline.as_deref().map(archive::record).transpose()?;
     if records.len() == 1 && baseline.is_none() && job_folders.is_empty() {
         return Err(usage::error("give a second record, a folder of hosts, or --baseline"));
@@ -49,10 +49,7 @@ pub fn main(args: Args) -> Outcome {
         console::warn(notes::BASELINE_FOREIGN);
     }
     let nodes = fleet::compare(&Vec::from_iter(&records), baseline.as_ref());
-    let falls_short =
-        |node: &&fleet::NodeStanding| node.against_baseline.is_none_or(|ratio| ratio < 1.0 - args.tolerance);
-    let failed: Vec<&String> =
-        nodes.iter().filter(falls_short).map(|node| &node.host).chain(&silent).filter(|_| baseline.is_some()).collect();
+    let failed = if baseline.is_some() { fleet::failed(&nodes, &silent, args.tolerance) } else { Vec::new() };
     let mut document = pages::fleet::comparison(&nodes, &records, &silent);
     if baseline.is_some() {
         pages::fleet::add_gate(&mut document, args.tolerance, &failed);

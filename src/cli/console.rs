@@ -2,7 +2,7 @@
 
 use crate::measure::check::{asked_to_end, is_ignored};
 use crate::measure::{Activity, Observer};
-use crate::record::{Record, Warning};
+use crate::record::{Record, Warning, WarningKind};
 use crate::report::writers::terminal;
 use crate::report::{Document, notes};
 use crate::text::one_line;
@@ -56,6 +56,11 @@ pub fn warn(text: &str) {
     labelled("warning", AnsiColor::Yellow, text);
 }
 
+/// For options that were given where they can have no effect. `given` says for each whether it was.
+pub fn warn_unused(given: &[(&str, bool)], use_is_for: &str) {
+    given.iter().filter(|(_, is_given)| *is_given).for_each(|(option, _)| warn(&notes::unused(option, use_is_for)));
+}
+
 pub fn warnings(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| warn(&warning.to_string()));
 }
@@ -63,6 +68,13 @@ pub fn warnings(warnings: &[Warning]) {
 /// For records that a result rests on without showing their own warnings.
 pub fn warn_of_models<'a>(records: impl IntoIterator<Item = &'a Record>) {
     records.into_iter().filter_map(|record| record.model.as_ref()).for_each(|name| warn(&notes::modelled(name)));
+}
+
+/// For a record that rates are set against, without a verdict that would tell of its flaws.
+pub fn warn_of_reference(reference: &Record) {
+    warn_of_models([reference]);
+    let unfit = reference.warnings.iter().filter(|warning| warning.kind == WarningKind::UnfitReference);
+    unfit.for_each(|warning| warn(&warning.to_string()));
 }
 
 pub fn error(error: &anyhow::Error) {

@@ -1,12 +1,13 @@
-use super::{Outcome, console};
+use super::{Outcome, console, values};
 use crate::analysis::{knee, logs, petsc};
 use crate::archive;
 use crate::import;
 use crate::record::Machine;
-use crate::record::logs::{Log, LogKind};
+use crate::record::logs::{Log, LogFinding, LogKind};
 use crate::report::pages;
 use anyhow::Result;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Say what a log shows: of PETSc, STREAM, BabelStream, MLC, LIKWID, perf stat, pcm-memory or dmidecode
 #[derive(clap::Args)]
@@ -27,8 +28,8 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     gpus: Option<u64>,
     /// How long perf counted, where its output does not say
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    seconds: Option<f64>,
+    #[arg(long, value_name = "SECONDS", value_parser = values::duration)]
+    seconds: Option<Duration>,
     /// One node's record, or its log of STREAM, BabelStream or MLC, to set the rates against
     #[arg(long, value_name = "RECORD")]
     reference: Option<PathBuf>,
@@ -37,24 +38,27 @@ pub struct Args {
     json: bool,
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|seconds| (1e-6..1e9).contains(seconds)).ok_or("write a number of seconds, such as 12.5")
-}
-
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
     let reference =
         args.reference.as_deref().map(|path| archive::any_reference(path, &Machine::default())).transpose()?;
-    console::warn_of_models(&reference);
+    reference.iter().for_each(console::warn_of_reference);
     let read = |file: &PathBuf| archive::log_from_text(import::read_text(file)?, file);
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
+    if logs.iter().all(|log| log.kind != LogKind::Petsc) {
+        let given = [("--ranks", args.ranks), ("--nodes", args.nodes), ("--gpus", args.gpus)];
+        console::warn_unused(&given.map(|(option, value)| (option, value.is_some())), "PETSc's logs");
+    }
+    if !logs.iter().any(|log| log.has(&LogFinding::NoElapsedTime)) {
+        console::warn_unused(&[("--seconds", args.seconds.is_some())], "output of perf that lacks its time");
+    }
     for log in &mut logs {
         if log.kind == LogKind::Petsc {
             log.ranks = log.ranks.or(args.ranks);
             petsc::explain(log, petsc::Context { reference: reference.as_ref(), nodes: args.nodes, gpus: args.gpus });
         }
         if let Some(seconds) = args.seconds {
-            logs::set_seconds(log, seconds);
+            logs::set_seconds(log, seconds.as_secs_f64());
         }
         if let Some(reference) = &reference {
             logs::set_against(log, reference);

@@ -3,14 +3,13 @@ use super::dimms::DimmArgs;
 use super::measuring::{self, CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
 use super::{GATE_MISSED, Outcome, values};
-use crate::archive;
 use crate::machine::Root;
 use crate::machine::memory::{self, Room};
 use crate::measure::{Bench, health};
 use crate::plan::HealthPlan;
-use crate::record::{Health, Record};
+use crate::record::Record;
 use crate::report::{notes, pages};
-use crate::thresholds::{GUEST_TOLERANCE, HEALTH_TOLERANCE, NEIGHBOURS_MAY_TAKE};
+use crate::{analysis, archive};
 use anyhow::anyhow;
 use serde_json::json;
 use std::path::PathBuf;
@@ -64,12 +63,7 @@ fn test(args: &Args, mut blank: Record, room: Room, bench: &mut dyn Bench) -> Ou
     if baseline.iter().flat_map(|it| &it.health).any(|found| found.healthy == Some(false)) {
         console::warn(notes::BASELINE_FAULTY);
     }
-    let is_guest = machine.settings.virtual_machine;
-    blank.health = Some(Health {
-        tolerance: args.tolerance.unwrap_or(if is_guest { GUEST_TOLERANCE } else { HEALTH_TOLERANCE }),
-        neighbours_may_take: (is_guest && args.tolerance.is_none()).then_some(NEIGHBOURS_MAY_TAKE),
-        ..Health::default()
-    });
+    blank.health = Some(analysis::health::blank(&machine, args.tolerance));
     let plan = HealthPlan::new(&machine, room, args.size, baseline.as_ref());
     if let (Ok(plan), Some(baseline)) = (&plan, &baseline)
         && !plan.enter_baseline(&mut blank, baseline)

@@ -14,6 +14,8 @@ pub struct Records {
     pub silent: Vec<String>,
     /// The paths that were folders of hosts.
     pub job_folders: Vec<PathBuf>,
+    /// For each record, which of those it lay in.
+    pub job_folder_of: Vec<Option<PathBuf>>,
 }
 
 /// On several threads, unless a limit on processes forbids them.
@@ -31,6 +33,7 @@ pub fn records(paths: &[PathBuf]) -> Result<Records> {
     for path in paths {
         if !is_job_folder(path) {
             all.records.push(archive::record(path)?);
+            all.job_folder_of.push(None);
             continue;
         }
         let is_host = |folder: &PathBuf| {
@@ -55,6 +58,7 @@ pub fn records(paths: &[PathBuf]) -> Result<Records> {
             }
         }
         ensure!(all.records.len() > before, "{} holds no record; `memsat run --out DIR` saves one", path.display());
+        all.job_folder_of.resize(all.records.len(), Some(path.clone()));
         all.job_folders.push(path.clone());
     }
     Ok(all)

@@ -57,7 +57,7 @@ pub struct MeasureArgs {
     /// The size of each of the three arrays, in each NUMA domain [default: four times the cache]
     #[arg(long, value_name = "PER_ARRAY", value_parser = values::size)]
     pub size: Option<u64>,
-    /// Measure at this many threads only
+    /// Measure the references and sweeps at this many threads only
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub threads: Option<usize>,
     #[command(flatten)]

@@ -75,6 +75,7 @@ fn size(text: &str) -> Result<(u32, u32), String> {
 struct Opened {
     records: Vec<Record>,
     record_paths: Vec<usize>,
+    silent: Vec<String>,
     curves: Vec<(usize, Curve)>,
 }
 
@@ -82,7 +83,11 @@ impl Opened {
     fn add(&mut self, number: usize, path: &Path, options: &TableOptions) -> Result<()> {
         let text = (!path.is_dir()).then(|| import::read_text(path)).transpose()?;
         match text {
-            None => self.records.extend(inputs::records(&[path.into()])?.records),
+            None => {
+                let found = inputs::records(&[path.into()])?;
+                self.records.extend(found.records);
+                self.silent.extend(found.silent);
+            }
             Some(text) if archive::is_record(&text) => self.records.push(archive::record_from_text(&text, path)?),
             Some(text) if text.trim_start().starts_with('<') => {
                 anyhow::bail!("{} is a page or a figure; give the record.json that it was made from", path.display())
@@ -104,7 +109,7 @@ impl Opened {
     }
 
     fn labelled(&self, args: &Args) -> Inputs<'_> {
-        let mut inputs = Inputs::of(&self.records);
+        let mut inputs = Inputs { silent: &self.silent, ..Inputs::of(&self.records) };
         for ((label, record), &number) in inputs.records.iter_mut().zip(&self.record_paths) {
             let is_one_of_many = self.record_paths.iter().filter(|&&other| other == number).count() > 1;
             args.labels.get(number).into_iter().for_each(|given| {
@@ -136,7 +141,7 @@ pub fn main(args: Args) -> Outcome {
     let mut loaded = Opened::default();
     args.paths.iter().enumerate().try_for_each(|(number, path)| loaded.add(number, path, &args.table))?;
     if args.no_hosts {
-        hide_hosts(&mut loaded.records, &mut []);
+        hide_hosts(&mut loaded.records, &mut loaded.silent);
     }
     let inputs = loaded.labelled(&args);
     let many = args.paths.iter().any(|path| archive::is_job_folder(path));
@@ -144,7 +149,7 @@ pub fn main(args: Args) -> Outcome {
     let mut available =
         preferred.iter().chain(Kind::value_variants()).filter_map(|&kind| Some((kind, kind.draw(&inputs)?)));
     let figure = available.clone().find(|(kind, _)| args.figure.is_none_or(|wanted| wanted == *kind));
-    let (_, mut figure) =
+    let (kind, mut figure) =
         figure.with_context(|| match available.next().and_then(|(kind, _)| kind.to_possible_value()) {
             Some(other) => format!(
                 "the inputs have no data for that figure; try --figure {}, or measure with `memsat {} --out DIR`",
@@ -158,6 +163,15 @@ pub fn main(args: Args) -> Outcome {
             ),
             None => "the inputs hold nothing to draw".into(),
         })?;
+    let has_panel = |is_it: fn(&Panel) -> bool| figure.panels.iter().any(is_it);
+    let (has_lines, has_bars) =
+        (has_panel(|it| matches!(it, Panel::Lines { .. })), has_panel(|it| matches!(it, Panel::Bars { .. })));
+    let unused = [
+        ("--x-label", args.x_label.is_some() && !has_lines && !has_bars),
+        ("--y-label", !args.y_labels.is_empty() && !has_lines),
+        ("--label", !args.labels.is_empty() && matches!(kind, Kind::Fleet | Kind::Job)),
+    ];
+    console::warn_unused(&unused, "other kinds of figure");
     figure.title = args.title.clone().unwrap_or(figure.title);
     figure.caption = args.caption.clone().unwrap_or(figure.caption);
     (figure.size, figure.theme) = (args.size, if args.theme == "dark" { Theme::Dark } else { Theme::Light });

@@ -68,18 +68,10 @@ pub struct Args {
     json: bool,
 }
 
-fn rejudge(record: &mut Record, given: Option<&Path>, job_folders: &[PathBuf]) -> Result<()> {
-    if given.is_some() && record.check.is_none() {
-        console::warn("--reference is only for records of `check`, and was not used");
-    }
-    let beside = |dir: &PathBuf| {
-        Some(dir.join(store::REFERENCE_FOLDER)).filter(|folder| record.stream.is_empty() && folder.is_dir())
-    };
-    let Some(path) =
-        given.map(PathBuf::from).or_else(|| job_folders.iter().find_map(beside)).filter(|_| record.check.is_some())
-    else {
-        return Ok(());
-    };
+fn rejudge(record: &mut Record, given: Option<&Path>, job_folder: Option<&Path>) -> Result<()> {
+    let beside =
+        job_folder.map(|dir| dir.join(store::REFERENCE_FOLDER)).filter(|it| record.stream.is_empty() && it.is_dir());
+    let Some(path) = given.map(PathBuf::from).or(beside).filter(|_| record.check.is_some()) else { return Ok(()) };
     match archive::reference(&path, &record.machine) {
         Ok(reference) => {
             verdict::adopt_reference(record, &reference, ReferenceSource::File(path.display().to_string()))
@@ -102,8 +94,12 @@ fn save_figures(document: &Document, file: &Path, force: Force) -> Result<String
 }
 
 pub fn main(args: Args) -> Outcome {
-    let inputs::Records { mut records, mut silent, job_folders } = inputs::records(&args.paths)?;
-    records.iter_mut().try_for_each(|record| rejudge(record, args.reference.as_deref(), &job_folders))?;
+    let inputs::Records { mut records, mut silent, job_folders, job_folder_of } = inputs::records(&args.paths)?;
+    let has_checks = records.iter().any(|record| record.check.is_some());
+    console::warn_unused(&[("--reference", args.reference.is_some() && !has_checks)], "records of `check`");
+    for (record, job_folder) in records.iter_mut().zip(&job_folder_of) {
+        rejudge(record, args.reference.as_deref(), job_folder.as_deref())?;
+    }
     if args.no_hosts {
         hide_hosts(&mut records, &mut silent);
         records.iter_mut().for_each(derive);
@@ -120,6 +116,7 @@ pub fn main(args: Args) -> Outcome {
         ));
     }
     let format = format.unwrap_or(Format::Text);
+    console::warn_unused(&[("--cluster", args.cluster.is_some() && format != Format::Influx)], "--format influx");
     let file = args.output.map(|path| match EXTENSIONS.iter().find(|(known, _)| *known == format) {
         Some((_, extension)) if path.is_dir() || !path.exists() && path.extension().is_none() => {
             path.join(format!("report.{extension}"))

@@ -2,6 +2,7 @@ use super::measuring::{self, MeasureArgs};
 use super::{Outcome, console, values};
 use crate::plan::{Coverage, Options, STREAM_KERNELS};
 use crate::record::Stores;
+use crate::report::notes;
 use crate::report::writers::classic;
 use memsat_stream::Kernel;
 
@@ -26,6 +27,9 @@ pub struct Args {
 
 pub fn main(args: Args) -> Outcome {
     let (machine, _) = args.measure.machine()?;
+    if let Some(kernel) = values::lacking(&args.kernel, args.stores) {
+        console::warn(&notes::no_nontemporal_form(kernel.name()));
+    }
     let coverage = match &args.kernel[..] {
         _ if args.classic => Coverage::Node(values::loops(&STREAM_KERNELS[..4], args.stores)),
         [] => Coverage::Kernels(values::loops(STREAM_KERNELS, args.stores)),

@@ -2,6 +2,7 @@ use super::measuring::{self, MeasureArgs};
 use super::{Outcome, values};
 use crate::plan::{Coverage, Options, SweepRequest};
 use crate::record::{CpuSet, Domain, FillOrder, Level, Stores};
+use crate::report::notes;
 use crate::usage;
 use memsat_stream::Kernel;
 
@@ -41,16 +42,10 @@ pub fn main(args: Args) -> Outcome {
     if args.cores.as_ref().is_some_and(|counts| counts.first().is_none_or(|first| first == 0)) {
         return Err(usage::error("--cores takes counts from 1 up; --cpus names CPUs"));
     }
-    let loops = values::loops(&args.kernel, Some(args.stores));
-    if let Some(lacking) = loops
-        .iter()
-        .find(|it| args.stores == Stores::Nontemporal && it.stores != Some(memsat_stream::Stores::Nontemporal))
-    {
-        return Err(usage::error(format!(
-            "{} has no form with non-temporal stores; leave --stores out",
-            lacking.kernel.name()
-        )));
+    if let Some(kernel) = values::lacking(&args.kernel, Some(args.stores)) {
+        return Err(usage::error(notes::no_nontemporal_form(kernel.name())));
     }
+    let loops = values::loops(&args.kernel, Some(args.stores));
     let options = Options {
         coverage: Coverage::ForSweeps,
         sweeps: loops

@@ -97,6 +97,13 @@ impl TableOptions {
                     "{}",
                     LogFinding::FailedValidation
                 );
+                let given = [
+                    ("--as", self.meaning.is_some()),
+                    ("--unit", self.unit.is_some()),
+                    ("--cores", self.cores.is_some()),
+                    ("--decimal", self.decimal.is_some()),
+                ];
+                console::warn_unused(&given, "tables, not for a log of STREAM");
                 findings.for_each(|finding| console::warn(&finding.to_string()));
                 Ok(vec![curve])
             }

@@ -34,13 +34,7 @@ pub fn main(args: Args) -> Outcome {
     let theirs: Option<[usize; 5]> = None;
     let machine = machine::read(&Root::new(args.root.as_deref())?)?;
     let topology = &machine.topology;
-    let ours = [
-        topology.packages.len(),
-        topology.numa_nodes.len(),
-        topology.caches_at(3).count(),
-        topology.cores.len(),
-        topology.online.len(),
-    ];
+    let ours = topology.counts();
     let peak = crate::analysis::peak::of_machine(&machine);
     let mut counts = named(ours);
     counts["cpuless_numa_nodes"] = topology.numa_nodes.iter().filter(|node| node.cpus.is_empty()).count().into();

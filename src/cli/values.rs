@@ -93,6 +93,12 @@ pub fn kernel(choices: &'static [Kernel]) -> impl TypedValueParser<Value = Kerne
     PossibleValuesParser::new(choices.iter().map(|kernel| kernel.name())).try_map(by_name)
 }
 
+/// The first kernel that lacks the non-temporal stores which are asked for.
+pub fn lacking(kernels: &[Kernel], stores: Option<Stores>) -> Option<Kernel> {
+    let lacks = |kernel: &Kernel| !kernel.store_kinds().contains(&Some(memsat_stream::Stores::Nontemporal));
+    kernels.iter().copied().find(lacks).filter(|_| stores == Some(Stores::Nontemporal))
+}
+
 /// The kinds of store to run a kernel with: the one asked for if the kernel has it, else those that it has.
 pub fn loops(kernels: &[Kernel], stores: Option<Stores>) -> Vec<crate::plan::Loop> {
     let wanted = stores.map(|it| {

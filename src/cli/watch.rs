@@ -8,13 +8,13 @@ use crate::counters::{self, Request};
 use crate::machine::{self, Root};
 use crate::measure::Observer;
 use crate::measure::sampler::{Roots, Sampler, TrafficProbe};
-use crate::record::SocketSample;
+use crate::record::{Machine, Record, SocketSample};
 use crate::report::notes;
 use crate::report::writers::live::{LineFormat, TrafficRow};
 use crate::{saving, usage};
 use anyhow::{Context, Result, bail};
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 /// Show each socket's read and write bandwidth as it happens
@@ -67,17 +67,22 @@ impl Args {
     }
 }
 
+fn reference(given: Option<&Path>, machine: &Machine) -> Result<Option<Record>> {
+    let Some(path) = given else { return Ok(cache::widest(machine)) };
+    let reference = archive::reference(path, machine)?;
+    console::warn_of_reference(&reference);
+    if reference.machine.hardware() != machine.hardware() {
+        console::warn(notes::REFERENCE_FOREIGN);
+    }
+    Ok(Some(reference))
+}
+
 pub fn main(args: Args) -> Outcome {
     let format = args.format()?;
     args.output.iter().try_for_each(|file| args.force.permits(file))?;
     let machine = machine::read(&Root::live())?;
-    let reference = args
-        .reference
-        .as_deref()
-        .map(|path| archive::reference(path, &machine))
-        .transpose()?
-        .or_else(|| cache::widest(&machine));
-    console::warn_of_models(&reference);
+    console::warn_unused(&[("--cluster", args.cluster.is_some() && format != LineFormat::Influx)], "--format influx");
+    let reference = reference(args.reference.as_deref(), &machine)?;
     let request = Request { user_events: &args.events.events, links: true, subjects: &[] };
     let (meter, counters) = counters::open(&Root::live(), &machine, request).context(WrongUsage)?;
     let Some(source) = counters.source else {

@@ -3,6 +3,7 @@
 pub mod core_events;
 pub mod event;
 mod meter;
+mod names;
 pub mod obstacle;
 mod perf;
 mod platforms;
@@ -18,7 +19,7 @@ pub mod timer;
 pub use meter::Count;
 pub use meter::{Counter, Meter, Reading};
 pub use perf::Subject;
-pub use recognise::{Recognised, recognise};
+pub use recognise::{has_old_xeon_code, recognise};
 pub use select::select;
 
 use crate::machine::Root;

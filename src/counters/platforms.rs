@@ -11,7 +11,7 @@ pub struct Platform {
     /// The Linux driver that defines its PMUs.
     pub driver: &'static str,
     cpus: Cpus,
-    /// Used together. The first must be present for the row to apply.
+    /// Used together.
     pub memory: &'static [PmuFamily],
     pub links: Option<PmuFamily>,
     pub channels: Channels,

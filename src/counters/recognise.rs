@@ -1,11 +1,10 @@
 //! What the platform table makes of an event as `perf stat` prints it, on a machine that is not at hand.
 
 use super::event::Direction;
+use super::names::{CONTROLLER_NAMES, READ_WRITE_NAMES, matches, raw_terms, usual_bytes};
 use super::platforms::{Code, PLATFORMS, PmuFamily, Recipe};
-use super::select::{CONTROLLER_NAMES, READ_WRITE_NAMES};
-use regex::Regex;
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{LazyLock, Mutex};
+use super::pmu::parse_number;
+use std::collections::BTreeMap;
 
 #[derive(Debug, PartialEq)]
 pub struct Recognised {
@@ -20,22 +19,12 @@ pub struct Recognised {
     pub covers_socket: bool,
 }
 
-fn matches(pattern: &'static str, text: &str) -> bool {
-    static COMPILED: LazyLock<Mutex<HashMap<&str, Regex>>> = LazyLock::new(Mutex::default);
-    let compile = || {
-        Regex::new(&format!("^(?i-u:{})$", pattern.replace(".*", "[!-~]*"))).expect("the tables hold valid patterns")
-    };
-    COMPILED.lock().is_ok_and(|mut all| all.entry(pattern).or_insert_with(compile).is_match(text))
-}
-
 /// `event=0x4,umask=3` or `config=0x304`, without the terms that are zero. An alias has the value 1.
 fn terms(text: &str) -> BTreeMap<String, u64> {
-    let number =
-        |value: &str| value.strip_prefix("0x").map_or_else(|| value.parse(), |hex| u64::from_str_radix(hex, 16));
     let mut terms = BTreeMap::new();
     for term in text.split(',') {
-        match term.split_once('=').map_or((term, Ok(1)), |(key, value)| (key, number(value))) {
-            ("config", Ok(config)) if config <= 0xffff => {
+        match term.split_once('=').map_or((term, Some(1)), |(key, value)| (key, parse_number(value))) {
+            ("config", Some(config)) if config <= 0xffff => {
                 terms.extend([("event".into(), config & 0xff), ("umask".into(), config >> 8)])
             }
             (key, value) => drop(terms.insert(key.into(), value.unwrap_or(u64::MAX))),
@@ -50,8 +39,7 @@ fn channel_of(recipe: &Recipe, family: &PmuFamily, event: &str, has_pmu: bool) -
     match recipe.code {
         Code::Raw(code, umask) => {
             let own = terms(event);
-            (0..family.fabric_channels)
-                .find(|k| has_pmu && own == terms(&format!("event={},umask={umask}", code + 0x40 * k)))
+            (0..family.fabric_channels).find(|k| has_pmu && own == terms(&raw_terms(code, umask, *k)))
         }
         Code::Terms(known) => (terms(known) == terms(event) && (has_pmu || !known.contains('='))).then_some(0),
         Code::Aliases(pattern) => matches(pattern, event).then(|| {
@@ -67,6 +55,19 @@ fn is_of_family(pmu: &str, family: &PmuFamily) -> bool {
     ["", "uncore_"]
         .iter()
         .any(|start| ["", "_0"].iter().any(|end| matches(family.pmus, &format!("{start}{stem}{end}"))))
+}
+
+/// Whether a line of perf's output has the code of reads or writes on the Xeons before Ice Lake.
+pub fn has_old_xeon_code(line: &str) -> bool {
+    line.contains("imc") && ["umask=0x0c", "umask=0xc/", "umask=0x03", "umask=0x3/"].iter().any(|it| line.contains(it))
+}
+
+impl Recognised {
+    /// Ice Lake's code for reads counts both ways on the Xeons before it.
+    pub fn on_old_xeon(self, event: &str) -> Self {
+        let counts_both = self.direction == Direction::Read && event.replace("0x0", "0x").contains("umask=0xf");
+        Self { direction: if counts_both { Direction::Both } else { self.direction }, ..self }
+    }
 }
 
 /// `pmu` is given where perf prints it apart from the event.
@@ -114,7 +115,7 @@ pub fn recognise(text: &str, pmu: Option<&str>) -> Option<Recognised> {
     })?;
     Some(Recognised {
         direction,
-        bytes_per_count: if event.ends_with("bytes") { 1.0 } else { 64.0 },
+        bytes_per_count: usual_bytes(event),
         is_hbm: false,
         set: format!("{pmu_kind} {}", event.replace(|letter: char| letter.is_ascii_digit(), "")),
         channel: unit.map(String::from),

@@ -1,21 +1,12 @@
 //! Chooses the socket-wide events to open: the user's, the platform table's, or a guess from their names.
 
 use super::event::{Direction, Event, Meaning, Route};
+use super::names::{CONTROLLER_NAMES, READ_WRITE_NAMES, matches, raw_terms, usual_bytes};
 use super::platforms::{Channels, Code, FEWER_CHANNELS, PLATFORMS, Platform, PmuFamily};
 use super::pmu::Pmu;
 use crate::machine::Root;
 use crate::record::{CpuSet, Machine, Source, Topology};
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
-
-/// Pairs of aliases that mean reads and writes, the most trustworthy first.
-pub const READ_WRITE_NAMES: [[&str; 2]; 4] = [
-    [r"cas_count_read(_sch\d)?", r"cas_count_write(_sch\d)?"],
-    ["data_reads?", "data_writes?"],
-    ["(read|rd)_bytes", "(write|wr)_bytes"],
-    ["reads?", "writes?"],
-];
-pub const CONTROLLER_NAMES: &str = ".*(imc|umc|dmc|ddr|mcu|dram).*";
 
 #[derive(Default)]
 pub struct Selection {
@@ -27,10 +18,6 @@ pub struct Selection {
     pub expected_channels: Option<usize>,
     /// Why a platform's PMUs were there but could not be used.
     pub failure: Option<String>,
-}
-
-fn whole(pattern: &str) -> Regex {
-    Regex::new(&format!("^(?:{pattern})$")).expect("the tables hold valid patterns")
 }
 
 /// Fails only on a fault in `user_events`.
@@ -89,13 +76,13 @@ fn from_table(platform: &'static Platform, pmus: &[Pmu], machine: &Machine) -> R
 }
 
 fn family_events(family: &PmuFamily, path: Route, pmus: &[Pmu], topology: &Topology) -> Result<Vec<Event>> {
-    let (names, mut events) = (whole(family.pmus), Vec::new());
-    for pmu in pmus.iter().filter(|pmu| names.is_match(&pmu.name)) {
+    let mut events = Vec::new();
+    for pmu in pmus.iter().filter(|pmu| matches(family.pmus, &pmu.name)) {
         for (k, event) in (0..family.fabric_channels).flat_map(|k| family.events.iter().map(move |event| (k, event))) {
             let channel =
                 if family.fabric_channels > 1 { format!("{}_channel_{k}", pmu.name) } else { pmu.name.clone() };
             let codes = match event.code {
-                Code::Raw(code, umask) => vec![(format!("event={},umask={umask}", code + 0x40 * k), 1.0)],
+                Code::Raw(code, umask) => vec![(raw_terms(code, umask, k), 1.0)],
                 Code::Terms(terms) => vec![(terms.into(), 1.0)],
                 Code::Aliases(pattern) => {
                     let scaled = |alias: String| (alias.clone(), pmu.scale(&alias).unwrap_or(1.0));
@@ -112,9 +99,8 @@ fn family_events(family: &PmuFamily, path: Route, pmus: &[Pmu], topology: &Topol
     Ok(events)
 }
 
-fn aliases_like(pmu: &Pmu, pattern: &str) -> Vec<String> {
-    let pattern = whole(pattern);
-    pmu.aliases().into_iter().filter(|alias| pattern.is_match(alias)).collect()
+fn aliases_like(pmu: &Pmu, pattern: &'static str) -> Vec<String> {
+    pmu.aliases().into_iter().filter(|alias| matches(pattern, alias)).collect()
 }
 
 fn on_each_instance(pmu: &Pmu, terms: &str, meaning: Meaning, topology: &Topology) -> Result<Vec<Event>> {
@@ -144,12 +130,11 @@ fn socket_by_address(pmu: &Pmu, topology: &Topology) -> Option<u32> {
 
 /// One family of controller PMUs whose aliases name reads and writes and give their size.
 fn guess(pmus: &[Pmu], topology: &Topology) -> Vec<Event> {
-    let controllers = whole(CONTROLLER_NAMES);
     let family_of = |pmu: &Pmu| pmu.name.replace(char::is_numeric, "");
     for names in READ_WRITE_NAMES {
         let mut found: Vec<Event> = Vec::new();
         let mut family = None;
-        for pmu in pmus.iter().filter(|pmu| controllers.is_match(&pmu.name)) {
+        for pmu in pmus.iter().filter(|pmu| matches(CONTROLLER_NAMES, &pmu.name)) {
             let events = guess_on(pmu, names, topology).unwrap_or_default();
             if !events.is_empty() && *family.get_or_insert_with(|| family_of(pmu)) == family_of(pmu) {
                 found.extend(events);
@@ -162,12 +147,11 @@ fn guess(pmus: &[Pmu], topology: &Topology) -> Vec<Event> {
     Vec::new()
 }
 
-fn guess_on(pmu: &Pmu, names: [&str; 2], topology: &Topology) -> Option<Vec<Event>> {
+fn guess_on(pmu: &Pmu, names: [&'static str; 2], topology: &Topology) -> Option<Vec<Event>> {
     let mut events = Vec::new();
     for (pattern, direction) in names.into_iter().zip([Direction::Read, Direction::Write]) {
         for alias in Some(aliases_like(pmu, pattern)).filter(|aliases| !aliases.is_empty())? {
-            let bytes_per_count =
-                pmu.bytes_per_count(&alias).unwrap_or(if alias.ends_with("bytes") { 1.0 } else { 64.0 });
+            let bytes_per_count = pmu.bytes_per_count(&alias).unwrap_or(usual_bytes(&alias));
             let meaning =
                 Meaning { path: Route::Dram, direction, bytes_per_count, socket: None, channel: pmu.name.clone() };
             events.extend(on_each_instance(pmu, &alias, meaning, topology).ok()?);

@@ -15,24 +15,38 @@ const SOURCE_LIMIT: usize = 100_000;
 const CLOCK: &str = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?";
 const DATE: &str = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T _]|(?:[A-Z][a-z]{2} +){1,2}[0-9]{1,2} ";
 
-/// Prefixes that no program's own line starts with. The group, if any, names the line's source.
-static CLEAR: LazyLock<Regex> = LazyLock::new(|| {
-    let time = format!("(?:{DATE})?{CLOCK}(?: [0-9]{{4}}\\b)?");
-    let kinds = [
-        // Open MPI's --tag-output and --timestamp-output.
-        format!(r"(?:\[?{time}\]?)?(?:\[[^\]]*,([0-9]+)\])?<std(?:out|err|diag)>:"),
-        // syslog.
-        format!(r"{time} ([a-zA-Z0-9.-]+ [a-zA-Z0-9_.-]+\[[0-9]+\]):"),
-        format!(r"(?:\[{time}\]|{time}(?:[ \t]|$|: ))(?:- )?"),
-        // Seconds since the start, or since 1970.
-        r"\[ *[0-9]+\.[0-9]+s?\]|1[0-9]{9}\.[0-9]{3,6}:?(?:[ \t]|$)".into(),
-    ];
+fn time() -> String {
+    format!("(?:{DATE})?{CLOCK}(?: [0-9]{{4}}\\b)?")
+}
+
+fn any_at_the_start(kinds: &[&str]) -> Regex {
     Regex::new(&format!("^(?:{})", kinds.join("|"))).expect("a valid pattern")
+}
+
+/// Prefixes that no program's own line starts with. The group, if any, names the line's source.
+static TAGS: LazyLock<Regex> = LazyLock::new(|| {
+    let time = time();
+    any_at_the_start(&[
+        // Open MPI's --tag-output and --timestamp-output.
+        &format!(r"(?:\[?{time}\]?)?(?:\[[^\]]*,([0-9]+)\])?<std(?:out|err|diag)>:"),
+        // syslog.
+        &format!(r"{time} ([a-zA-Z0-9.-]+ [a-zA-Z0-9_.-]+\[[0-9]+\]):"),
+    ])
+});
+
+/// Nor does any start with one of these, which name no source.
+static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+    let time = time();
+    any_at_the_start(&[
+        &format!(r"(?:\[{time}\]|{time}(?:[ \t]|$|: ))(?:- )?"),
+        // Seconds since the start, or since 1970.
+        r"\[ *[0-9]+\.[0-9]+s?\]|1[0-9]{9}\.[0-9]{3,6}:?(?:[ \t]|$)",
+    ])
 });
 
 /// Prefixes that a program's own line may resemble, and that count only if a line beside them has one too.
 static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = [
+    any_at_the_start(&[
         // Slurm's --label, and `grep -n`.
         r"([0-9]+):",
         // MPICH's -prepend-rank.
@@ -41,8 +55,7 @@ static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
         r"([a-z][a-zA-Z0-9_.-]*|[A-Z0-9][a-zA-Z0-9_.-]*[0-9]|[a-z][a-z0-9.-]*[0-9][a-z0-9.-]* [0-9]+):(?:[ \t]|$)",
         // `grep -H`.
         r"([a-zA-Z0-9_./-]*[a-zA-Z0-9_]\.[a-zA-Z][a-zA-Z0-9]*|[a-z./][a-zA-Z0-9_.-]*/[a-zA-Z0-9_./-]{2,}):",
-    ];
-    Regex::new(&format!("^(?:{})", kinds.join("|"))).expect("a valid pattern")
+    ])
 });
 
 pub struct Lines<'a> {
@@ -102,13 +115,10 @@ fn unquoted(line: &str) -> &str {
 
 /// The line's source, and the rest.
 fn split_prefix<'a>(pattern: &Regex, line: &'a str) -> Option<(&'a str, &'a str)> {
-    let (prefix, rest) = line.split_at(pattern.find(line)?.end());
-    let source =
-        if prefix.contains('<') || prefix.ends_with("]:") || !prefix.contains(':') || std::ptr::eq(pattern, &*LIKELY) {
-            pattern.captures(line)?.iter().skip(1).flatten().next().map_or("", |group| group.as_str())
-        } else {
-            ""
-        };
+    let rest = &line[pattern.find(line)?.end()..];
+    // Groups are slow to find, and times have none.
+    let groups = (pattern.captures_len() > 1).then(|| pattern.captures(line)).flatten();
+    let source = groups.and_then(|all| all.iter().skip(1).flatten().next()).map_or("", |group| group.as_str());
     // A STREAM that writes in lower case has rows like a host's.
     let is_kernel = ["copy", "scale", "add", "triad"].contains(&source);
     // So do MLC's `3:1 Reads-Writes`.
@@ -189,7 +199,11 @@ pub fn of(text: &str) -> Result<Lines<'_>> {
     let mut all = Vec::with_capacity(count);
     all.extend(lines());
     for _ in 0..LAYERS {
-        if !(strip_line_numbers(&mut all) || strip(&mut all, &CLEAR, false) || strip(&mut all, &LIKELY, true)) {
+        let stripped = strip_line_numbers(&mut all)
+            || strip(&mut all, &TAGS, false)
+            || strip(&mut all, &TIMES, false)
+            || strip(&mut all, &LIKELY, true);
+        if !stripped {
             break;
         }
         all.retain(|line| !line.is_empty());

@@ -10,10 +10,7 @@ const DIRECTIONS: [(&str, &str); 3] =
 
 fn drawn(lines: &Lines, direction: &str) -> Vec<f64> {
     let key = format!("System {direction} Throughput(MB/s)");
-    lines
-        .iter()
-        .filter_map(|line| number_after(&line.strip_suffix("--|").unwrap_or(line)[line.find("System ")?..], &key))
-        .collect()
+    lines.iter().filter_map(|line| number_after(line[line.find("System ")?..].trim_end_matches("--|"), &key)).collect()
 }
 
 /// The system's columns are the last to bear the bare words.

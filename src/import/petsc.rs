@@ -7,6 +7,8 @@ const PERCENT_FIELDS: usize = 10;
 const MEMORY_COLUMNS: usize = 4;
 const GPU_COLUMNS: usize = 6;
 const ROW_LIMIT: usize = 1000;
+/// How the names of PETSc's own events begin.
+const CLASSES: [&str; 8] = ["Vec", "Mat", "KSP", "PC", "SNES", "TS", "DM", "SF"];
 
 /// Which optional columns the header announces.
 #[derive(Clone, Copy)]
@@ -45,6 +47,12 @@ fn percentages(word: &str) -> Percentages<'_> {
     Percentages { first, count }
 }
 
+/// A row that is pasted alone keeps the prefix of `grep` or a launcher, since no line beside it shows what that is.
+fn without_prefix(name: &str) -> &str {
+    let last = name.rsplit_once([':', ']']).filter(|(prefix, _)| !prefix.ends_with(':')).map(|(_, last)| last.trim());
+    last.filter(|last| CLASSES.iter().any(|class| last.starts_with(class))).unwrap_or(name)
+}
+
 /// The name, and the count with its ratio, which can run together too.
 fn name_and_count(words: &[&str]) -> Option<(String, u64)> {
     let (ratio, rest) = words.split_last()?;
@@ -55,7 +63,7 @@ fn name_and_count(words: &[&str]) -> Option<(String, u64)> {
         }
         _ => rest.split_last().map(|(count, name)| (*count, name))?,
     };
-    Some((name.join(" "), count.parse().ok()?)).filter(|(name, _)| !name.is_empty())
+    Some((without_prefix(&name.join(" ")).to_string(), count.parse().ok()?)).filter(|(name, _)| !name.is_empty())
 }
 
 fn event(line: &str, columns: Option<Columns>) -> Option<PetscEvent> {

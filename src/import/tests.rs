@@ -331,3 +331,15 @@ fn a_kind_that_is_not_read_is_named_with_what_to_do() {
         assert!(log(text.into(), Path::new("log")).unwrap_err().to_string().contains(advice), "{text}");
     }
 }
+
+#[test]
+fn a_lone_row_of_petsc_loses_its_prefix_and_a_name_keeps_its_colons() {
+    let name = |start: &str| {
+        let row = "100 1.0 1.0e+00 1.0 2.00e+09 1.0 0.0e+00 0.0e+00 0.0e+00 9 9 0 0 0 9 9 0 0 0 9500";
+        super::log(format!("$ grep it\n{start} {row}\n"), "log".as_ref()).unwrap().events.remove(0).name
+    };
+    for start in ["112:VecAXPY", "run.log:112:VecAXPY", "n01: VecAXPY", "[0] VecAXPY"] {
+        assert_eq!(name(start), "VecAXPY");
+    }
+    assert_eq!(["GAMG: partLevel", "Mesh::MatFill"].map(name), ["GAMG: partLevel", "Mesh::MatFill"]);
+}

@@ -4,6 +4,7 @@ use super::{Root, identity};
 use crate::record::{DimmSource, Dimms, Slot};
 use regex::Regex;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 pub const UDEV_FILE: &str = "run/udev/data/+dmi:id";
 const EDAC: &str = "sys/devices/system/edac/mc";
@@ -25,6 +26,12 @@ const KEPT_KEYS: [&str; 10] = [
 const HYPERVISORS: &str = r"(?i)\b(qemu|kvm|vmware|xen|bochs|innotek|virtualbox|parallels|bhyve|openstack|red hat|virtual machine|google compute engine)\b";
 /// Flash chips are listed as memory devices too, and CXL memory is on no channel.
 const NO_DIMM: [&str; 4] = ["flash", "rom", "eeprom", "feprom"];
+
+/// Whether the firmware's name for a maker or a product is that of a hypervisor.
+pub fn is_hypervisor(name: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(HYPERVISORS).expect("the pattern is valid"));
+    PATTERN.is_match(name)
+}
 
 /// One structure of the table, with its keys in lower case.
 #[derive(Default)]
@@ -122,12 +129,11 @@ fn from_dmidecode<'a>(lines: impl Iterator<Item = &'a str>) -> Option<Dimms> {
         all(1).filter_map(|array| array.number(&["number of devices"])).map(|count| count as usize).sum();
     let is_populated = |cpu: &&Entry| cpu.text("status").to_lowercase().starts_with("populated");
     let cpus = Vec::from_iter(all(2).filter(is_populated));
-    let hypervisors = Regex::new(HYPERVISORS).expect("the pattern is valid");
     let mut makers = entries.iter().flat_map(|(_, entry)| ["manufacturer", "product name"].map(|key| entry.text(key)));
     Some(Dimms {
         cpu: cpus.first().map(|cpu| identity::tidy(cpu.text("version"))).filter(|name| !name.is_empty()),
         sockets: Some(cpus.len()).filter(|&sockets| sockets > 0),
-        virtual_machine: names_hypervisor || makers.any(|maker| hypervisors.is_match(maker)),
+        virtual_machine: names_hypervisor || makers.any(is_hypervisor),
         ..table(&Vec::from_iter(all(0)), announced.saturating_sub(inactive))?
     })
 }

@@ -3,8 +3,7 @@
 /// More hosts than any machine has; a longer list is ignored.
 const HOST_LIMIT: usize = 200_000;
 
-/// Name, then the variables for the rank, the job's size and the ranks on this node. Slurm is last, because ranks
-/// that `mpirun` starts inherit its values from the batch script.
+/// Name, then the variables for the rank, the job's size and the ranks on this node.
 const LAUNCHERS: [[&str; 4]; 7] = [
     ["Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"],
     ["MVAPICH", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE"],

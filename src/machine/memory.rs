@@ -12,22 +12,18 @@ pub struct Room {
     pub limit: MemoryLimit,
 }
 
-fn kib(root: &Root, file: &str, key: &str) -> Option<u64> {
-    root.field::<u64>(file, key).map(|kib| kib.saturating_mul(1024))
-}
-
 /// The tightest limit on the whole process.
 pub fn room(root: &Root) -> Room {
     let under_rlimit = |resource, key| {
         let limit = getrlimit(resource).current.filter(|_| root.is_live())?;
-        Some(limit.saturating_sub(kib(root, "proc/self/status", key).unwrap_or(0)))
+        Some(limit.saturating_sub(root.kib("proc/self/status", key).unwrap_or(0)))
     };
     let unused = root
         .is_live()
         .then(rustix::system::sysinfo)
         .map(|info| (info.freeram as f64 * f64::from(info.mem_unit)) as u64);
     let limits = [
-        (kib(root, "proc/meminfo", "MemAvailable:").or(unused), MemoryLimit::Available),
+        (root.kib("proc/meminfo", "MemAvailable:").or(unused), MemoryLimit::Available),
         (cgroup::memory_left(root), MemoryLimit::Cgroup),
         (under_rlimit(Resource::As, "VmSize:"), MemoryLimit::AddressSpace),
         (under_rlimit(Resource::Data, "VmData:"), MemoryLimit::Data),
@@ -39,7 +35,7 @@ pub fn room(root: &Root) -> Room {
 /// The tighter of that and what one NUMA domain has free or can take from the page cache.
 pub fn room_in_domain(root: &Root, numa: u32) -> Room {
     let file = format!("sys/devices/system/node/node{numa}/meminfo");
-    let parts = ["MemFree:", "Active(file):", "Inactive(file):"].map(|key| kib(root, &file, key));
+    let parts = ["MemFree:", "Active(file):", "Inactive(file):"].map(|key| root.kib(&file, key));
     let whole = room(root);
     match parts.into_iter().sum::<Option<u64>>() {
         Some(bytes) if bytes < whole.bytes && root.numbered("sys/devices/system/node", "node").len() > 1 => {
@@ -51,5 +47,5 @@ pub fn room_in_domain(root: &Root, numa: u32) -> Room {
 
 /// The memory that all of the node's processes hold outside files on disk.
 pub fn held_bytes(root: &Root) -> u64 {
-    ["AnonPages:", "Shmem:"].into_iter().filter_map(|key| kib(root, "proc/meminfo", key)).sum()
+    ["AnonPages:", "Shmem:"].into_iter().filter_map(|key| root.kib("proc/meminfo", key)).sum()
 }

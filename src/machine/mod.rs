@@ -17,7 +17,7 @@ mod root;
 mod tests;
 mod topology;
 
-pub use root::Root;
+pub use root::{Root, kib_field};
 
 use crate::record::{Machine, Settings, Topology};
 use anyhow::Result;
@@ -47,13 +47,21 @@ pub fn read(root: &Root) -> Result<Machine> {
     })
 }
 
+/// Arm guests have no flag for it, so only the firmware's names tell.
+fn is_guest(root: &Root, cpuinfo: &str) -> bool {
+    if cpuinfo.contains(" hypervisor") {
+        return true;
+    }
+    let [maker, product] =
+        ["sys_vendor", "product_name"].map(|name| root.text(format!("sys/class/dmi/id/{name}")).unwrap_or_default());
+    // EC2 names the instance's type, which for a whole machine has "metal" in it.
+    let is_ec2_guest = maker == "Amazon EC2" && !product.contains("metal");
+    is_ec2_guest || dimms::is_hypervisor(&maker) || dimms::is_hypervisor(&product)
+}
+
 fn settings(root: &Root, topology: &Topology, cpuinfo: &str) -> Settings {
     let first = topology.allowed.first().unwrap_or(0);
     let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_string());
-    let product = root.text("sys/class/dmi/id/product_name").unwrap_or_default();
-    // Arm guests have no flag. EC2 names the instance's type, which for a whole machine has "metal" in it.
-    let is_ec2_guest =
-        root.text("sys/class/dmi/id/sys_vendor").as_deref() == Some("Amazon EC2") && !product.contains("metal");
     Settings {
         governor: root.text(format!("sys/devices/system/cpu/cpu{first}/cpufreq/scaling_governor")),
         huge_pages: root.text("sys/kernel/mm/transparent_hugepage/enabled").and_then(chosen),
@@ -62,9 +70,7 @@ fn settings(root: &Root, topology: &Topology, cpuinfo: &str) -> Settings {
         numa_nodes_per_socket: topology.domains().len().div_ceil(topology.packages.len().max(1)),
         cpu_quota: cgroup::cpu_quota(root),
         allowed_memory_nodes: cgroup::cpuset(root, "mems"),
-        virtual_machine: cpuinfo.contains(" hypervisor")
-            || is_ec2_guest
-            || ["KVM", "QEMU", "Virtual"].iter().any(|it| product.contains(it)),
+        virtual_machine: is_guest(root, cpuinfo),
         container: [".dockerenv", "run/.containerenv", "singularity"].iter().any(|mark| root.text(mark).is_some()),
         perf_event_paranoid: root.value("proc/sys/kernel/perf_event_paranoid"),
     }

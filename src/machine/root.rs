@@ -20,6 +20,15 @@ pub struct Root {
     seen: Option<Arc<Mutex<Files>>>,
 }
 
+fn field<T: std::str::FromStr>(text: &str, key: &str) -> Option<T> {
+    text.lines().find_map(|line| line.split_whitespace().skip_while(|&word| word != key).nth(1)?.parse().ok())
+}
+
+/// In bytes, a field that the text gives in KiB.
+pub fn kib_field(text: &str, key: &str) -> Option<u64> {
+    field::<u64>(text, key).map(|kib| kib.saturating_mul(1024))
+}
+
 impl Root {
     pub fn live() -> Self {
         Self { dir: "/".into(), seen: None }
@@ -72,8 +81,12 @@ impl Root {
 
     /// The first word after `key` on its line, as in `meminfo` and `cpu.stat`.
     pub fn field<T: std::str::FromStr>(&self, path: impl AsRef<Path>, key: &str) -> Option<T> {
-        let value = |line: &str| line.split_whitespace().skip_while(|&word| word != key).nth(1)?.parse().ok();
-        self.text(path)?.lines().find_map(value)
+        field(&self.text(path)?, key)
+    }
+
+    /// In bytes, a field that the file gives in KiB.
+    pub fn kib(&self, path: impl AsRef<Path>, key: &str) -> Option<u64> {
+        kib_field(&self.text(path)?, key)
     }
 
     /// The CPUs in a list file, or in the hex mask that older kernels have instead.

@@ -58,6 +58,23 @@ fn cgroup_v1_limits_are_found_where_a_container_mounts_only_its_own_group() {
 }
 
 #[test]
+fn a_guest_without_a_flag_is_known_by_its_firmware() {
+    let names = [
+        ("Google", "Google Compute Engine", true),
+        ("VMware, Inc.", "VMware20,1", true),
+        ("Microsoft Corporation", "Virtual Machine", true),
+        ("Amazon EC2", "c7g.large", true),
+        ("Amazon EC2", "c7g.metal", false),
+        ("GIGABYTE", "R282-P91", false),
+    ];
+    for (maker, product, is_guest) in names {
+        let tree = Node::default().tree();
+        tree.put("sys/class/dmi/id/sys_vendor", maker).put("sys/class/dmi/id/product_name", product);
+        assert_eq!(read(&tree.root()).unwrap().settings.virtual_machine, is_guest, "{product}");
+    }
+}
+
+#[test]
 fn ports_are_read_in_their_own_units() {
     let tree = Tree::new();
     let infiniband = [

@@ -91,17 +91,17 @@ fn packages(root: &Root, online: &CpuSet) -> Vec<Package> {
 }
 
 fn numa_nodes(root: &Root, online: &CpuSet) -> Vec<NumaNode> {
-    let kib = |path: String| root.field::<u64>(path, "MemTotal:").map(|kib| kib.saturating_mul(1024));
+    let total = |path: String| root.kib(path, "MemTotal:");
     let mut unclaimed = online.clone();
     let mut node = |id: u32| {
         let listed = root.cpus(format!("{NODES}/node{id}/cpulist"), format!("{NODES}/node{id}/cpumap"));
         let cpus = listed.unwrap_or_default().and(&unclaimed);
         unclaimed = unclaimed.without(&cpus);
-        NumaNode { id, cpus, memory_bytes: kib(format!("{NODES}/node{id}/meminfo")), kind: None }
+        NumaNode { id, cpus, memory_bytes: total(format!("{NODES}/node{id}/meminfo")), kind: None }
     };
     let nodes: Vec<NumaNode> = root.numbered(NODES, "node").into_iter().map(&mut node).collect();
     if nodes.is_empty() {
-        vec![NumaNode { id: 0, cpus: online.clone(), memory_bytes: kib("proc/meminfo".into()), kind: None }]
+        vec![NumaNode { id: 0, cpus: online.clone(), memory_bytes: total("proc/meminfo".into()), kind: None }]
     } else {
         nodes
     }

@@ -18,7 +18,7 @@ pub trait Bench {
     fn time(&mut self, workload: &Workload, timing: &mut dyn FnMut(&mut dyn Stopwatch)) -> Result<()>;
     /// The seconds that it costs to start a team on these CPUs and to join it again, in several samples.
     fn start_and_join(&mut self, cpus: &[u32]) -> Result<Vec<f64>>;
-    /// Links a chain of dependent loads through twice an array of this plan.
+    /// Links a chain of dependent loads through the plan's `chain_bytes`.
     fn place_chain(&mut self, plan: &BufferPlan) -> Result<Pages>;
     /// Follows that chain on `cpu`, while `readers` read their arrays for the share `duty` of the time.
     fn chase(&mut self, cpu: u32, readers: &[u32], duty: f64) -> Result<Chase>;
@@ -45,6 +45,13 @@ pub trait Stopwatch {
 pub struct Counting {
     pub counted: Counted,
     pub channels: Vec<SocketChannels>,
+}
+
+impl Counting {
+    /// Whether every multiplexed event has had its turn.
+    pub fn is_whole(&self) -> bool {
+        self.counted.sockets.iter().all(|socket| socket.total_gbs.is_some())
+    }
 }
 
 pub struct Pages {

@@ -5,7 +5,6 @@ use super::rounds::{unvisited, visit};
 use super::run::{Interrupted, Measured, place};
 use super::session::{Observer, Session};
 use crate::analysis::derive;
-use crate::analysis::health::{is_busy, is_far_below_peak};
 use crate::plan::HealthPlan;
 use crate::record::{CoreSpeed, Half, Health, Record};
 use anyhow::{Result, ensure};
@@ -21,7 +20,7 @@ fn is_quiet(session: &mut Session, record: &mut Record) -> bool {
         session.bench.idle(HealthPlan::IDLE_SECONDS);
         let load = session.bench.totals().since(&before);
         health(record).idle.push(load);
-        !is_busy(&load)
+        HealthPlan::can_test_beside(&load)
     })
 }
 
@@ -35,12 +34,10 @@ fn time_cores(session: &mut Session, cpus: &[u32], cores: &mut Vec<CoreSpeed>) -
 }
 
 fn time_halves(session: &mut Session, plan: &HealthPlan, record: &mut Record) -> Result<()> {
-    for (domain, workload) in plan.parts.iter().filter_map(|part| Some((part.domain(), part.half.clone()?))) {
-        if is_far_below_peak(record, domain) && health(record).halves.iter().all(|half| half.domain != domain) {
-            let mut run = unvisited(workload);
-            visit(session, &mut run, HealthPlan::EFFORT)?;
-            health(record).halves.push(Half { domain, timing: run.timing });
-        }
+    for (domain, workload) in plan.wanted_halves(record) {
+        let mut run = unvisited(workload);
+        visit(session, &mut run, HealthPlan::EFFORT)?;
+        health(record).halves.push(Half { domain, timing: run.timing });
     }
     Ok(())
 }

@@ -7,7 +7,6 @@ use crate::record::{CpuSet, Domain, Latency, LatencyPoint, NumaCell, SizeCurve, 
 use crate::stats::median;
 use crate::thresholds::LOCAL_PAGES;
 use anyhow::Result;
-use memsat_stream::{Kernel, Stores};
 
 const SIZE_EFFORT: Effort = Effort::new(5, 2, 0.03);
 const MATRIX_EFFORT: Effort = Effort::new(1, 3, 0.1);
@@ -19,7 +18,7 @@ pub fn size_curve(session: &mut Session, target: &Target) -> Result<SizeCurve> {
     let cpus = &target.order[..target.cores];
     let largest = target.array_bytes as usize / 8 / cpus.len();
     let lengths = (0..).flat_map(|power| [256 << power, 384 << power]).take_while(|&len: &usize| len < largest);
-    let job = tuning::plain(Loop { kernel: Kernel::Triad, stores: Some(Stores::Regular) });
+    let job = tuning::plain(Loop::TRIAD);
     let run = |len| unvisited(Workload { job, cpus: cpus.to_vec(), extent: Extent::ElementsPerThread(len) });
     let mut runs: Vec<KernelRun> = lengths.chain([largest]).map(run).collect();
     go_round(session, &mut runs, SIZE_EFFORT, session.seconds())?;
@@ -53,8 +52,8 @@ struct Loaded {
 pub fn latency(session: &mut Session, target: &Target) -> Result<Option<Latency>> {
     let (own, others) = target.order[..target.cores].split_at(1);
     let (numa, cpus, array_bytes) = (numa_id(target), target.allowed.clone(), target.array_bytes);
-    let pages =
-        session.bench.place_chain(&BufferPlan { numa, cpus, array_bytes, touchers: own.to_vec(), bind: false })?;
+    let plan = BufferPlan { numa, cpus, array_bytes, touchers: own.to_vec(), bind: false };
+    let pages = session.bench.place_chain(&plan)?;
     let duties = if others.is_empty() { &DUTIES[..1] } else { &DUTIES };
     let mut steps: Vec<Loaded> = duties.iter().map(|_| Loaded::default()).collect();
     for _ in 0..LATENCY_ROUNDS {
@@ -73,7 +72,7 @@ pub fn latency(session: &mut Session, target: &Target) -> Result<Option<Latency>
     let points: Vec<LatencyPoint> = steps.into_iter().filter_map(point).collect();
     let Some(idle_ns) = points.first().map(|idle| idle.ns) else { return Ok(None) };
     let (domain, huge_page_share) = (target.domain, pages.huge_share);
-    Ok(Some(Latency { domain, chain_bytes: 2 * array_bytes, huge_page_share, idle_ns, points }))
+    Ok(Some(Latency { domain, chain_bytes: plan.chain_bytes(), huge_page_share, idle_ns, points }))
 }
 
 /// From each domain's cores to each node's memory.

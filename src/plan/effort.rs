@@ -27,10 +27,15 @@ pub struct Sampling {
 }
 
 impl Effort {
-    /// A pass this long needs no warm-up and no second sample, and is enough for multiplexed counters.
-    pub const LONG_PASS_SECONDS: f64 = 0.1;
+    /// A pass this long needs no warm-up and no second sample, and most multiplexed counters have had their turn.
+    const LONG_PASS_SECONDS: f64 = 0.1;
     /// A pass over fewer bytes that takes so long has been held up, and says nothing of the next.
-    pub const LONG_PASS_BYTES: u64 = 1 << 30;
+    const LONG_PASS_BYTES: f64 = (1 << 30) as f64;
+
+    /// Whether one such pass is a visit by itself.
+    pub fn is_long_pass(seconds: f64, bytes: f64) -> bool {
+        seconds >= Self::LONG_PASS_SECONDS && bytes >= Self::LONG_PASS_BYTES
+    }
 
     pub const fn new(rounds: usize, samples: usize, visit_seconds: f64) -> Self {
         Self { rounds, samples, visit_seconds, soft_limit_seconds: f64::INFINITY }

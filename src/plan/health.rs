@@ -8,8 +8,8 @@ use super::{Effort, results, tuning};
 use crate::analysis::references::are_twins;
 use crate::analysis::{derive, health};
 use crate::machine::memory::Room;
-use crate::record::{CpuSet, Domain, Flaw, Machine, Record, Topology};
-use crate::thresholds::CONFIRMING_ROUNDS;
+use crate::record::{CpuSet, Domain, Flaw, Load, Machine, Record, Topology};
+use crate::thresholds::{CONFIRMING_ROUNDS, LOAD_SECONDS};
 use anyhow::Result;
 
 /// No further round ends later than this. Freeing the arrays follows.
@@ -20,7 +20,7 @@ pub struct Part {
     target: Target,
     pub whole: Workload,
     /// `None` where halving would not tell the memory's limit from that of the L3 groups' links.
-    pub half: Option<Workload>,
+    half: Option<Workload>,
 }
 
 pub struct HealthPlan {
@@ -70,7 +70,7 @@ impl Part {
 
 impl HealthPlan {
     /// Long enough for other processes to show.
-    pub const IDLE_SECONDS: f64 = 0.3;
+    pub const IDLE_SECONDS: f64 = LOAD_SECONDS;
     pub const CORES_SECONDS: f64 = 0.05;
     pub const EFFORT: Effort = Effort::new(1, 3, 0.15);
 
@@ -111,6 +111,17 @@ impl HealthPlan {
         record.stream.retain(|reference| reference.domain != Domain::Node);
         record.stream.extend(results::sum_of_parts(record, &self.node));
         derive(record);
+    }
+
+    /// The parts to be timed on half their cores, which tells a slow memory from too few cores.
+    pub fn wanted_halves(&self, record: &Record) -> Vec<(Domain, Workload)> {
+        let is_timed = |domain| record.health.iter().flat_map(|it| &it.halves).any(|half| half.domain == domain);
+        let halves = self.parts.iter().filter_map(|part| Some((part.domain(), part.half.clone()?)));
+        halves.filter(|&(domain, _)| health::is_far_below_peak(record, domain) && !is_timed(domain)).collect()
+    }
+
+    pub fn can_test_beside(idle: &Load) -> bool {
+        !health::is_busy(idle)
     }
 
     pub fn is_doubtful(record: &Record) -> bool {

@@ -21,6 +21,8 @@ pub use course::{Course, Next};
 pub use effort::Effort;
 pub use health::HealthPlan;
 pub use options::{Coverage, Loop, Options, STREAM_KERNELS, SweepRequest, loops};
+#[cfg(any(test, feature = "model"))]
+pub use pace::CHECK_PASSES;
 pub use schedule::Plan;
 pub use sizing::{BufferPlan, Extent};
 pub use step::{Counts, IdleView, KernelRun, MatrixCell, Outcome, Work, Workload};

@@ -29,6 +29,8 @@ pub struct Loop {
 
 impl Loop {
     pub const LOAD: Self = Self { kernel: Kernel::Load, stores: None };
+    /// As users' own code would run it.
+    pub const TRIAD: Self = Self { kernel: Kernel::Triad, stores: Some(Stores::Regular) };
 }
 
 /// Every kind of store of these kernels.
@@ -97,6 +99,10 @@ impl Options {
         }
         let sweeps = levels.into_iter().map(|level| SweepRequest { kernel: JACOBI, level }).collect();
         Self { sweeps, profile: full, ..self }
+    }
+
+    pub fn wants_matrix(&self, topology: &record::Topology) -> bool {
+        self.profile || self.coreless_memory && topology.numa_nodes.iter().any(|node| node.cpus.is_empty())
     }
 
     /// The reference that a check measures for itself.

@@ -11,7 +11,7 @@ use crate::stats::most;
 /// Pages that one core faults in and fills in a second, in GB; virtual machines are this slow.
 const FILL_GBS: f64 = 1.0;
 /// What checking a kernel's output costs, in passes.
-const CHECK_PASSES: f64 = 0.7;
+pub const CHECK_PASSES: f64 = 0.7;
 
 /// From the most thorough down.
 const LADDER: [Effort; 6] = [
@@ -58,12 +58,16 @@ impl Pace {
         }
     }
 
+    fn pass_bytes(target: &Target, threads: usize) -> f64 {
+        3.0 * target.array_bytes_for(threads) as f64 * target.parts.len().min(threads) as f64
+    }
+
     fn pass_seconds(&self, target: &Target, threads: usize) -> f64 {
         let domains = target.parts.len().min(threads) as f64;
         // A cautious guess, until measurements correct it.
         let full_gbs = self.domain_gbs.map_or((2.0 * target.cores as f64).max(20.0), |gbs| gbs * domains);
         let gbs = (self.core_gbs.unwrap_or(10.0) * threads as f64).min(full_gbs);
-        3.0 * target.array_bytes_for(threads) as f64 * domains / (1e9 * gbs)
+        Self::pass_bytes(target, threads) / (1e9 * gbs)
     }
 
     /// The effort at a rung of the ladder, within what suits the step.
@@ -81,11 +85,11 @@ impl Pace {
 
     fn seconds(&self, step: &Step, effort: Effort) -> f64 {
         let target = &step.target;
-        let visit = |pass: f64| {
+        let visit = |pass: f64, bytes: f64| {
             let timed = (effort.samples as f64 * pass).max(effort.visit_seconds + pass / 2.0);
-            (1.0 + CHECK_PASSES) * pass + if pass < Effort::LONG_PASS_SECONDS { timed } else { 0.0 }
+            (1.0 + CHECK_PASSES) * pass + if Effort::is_long_pass(pass, bytes) { 0.0 } else { timed }
         };
-        let in_memory = |threads: usize| visit(self.pass_seconds(target, threads));
+        let in_memory = |threads: usize| visit(self.pass_seconds(target, threads), Self::pass_bytes(target, threads));
         let curve = |counts: &Counts, visit: &dyn Fn(usize) -> f64| {
             let spare = target.balanced.len().saturating_sub(counts.threads.len());
             let added = if counts.refine { points::REFINEMENTS.min(spare) } else { 0 };
@@ -106,7 +110,7 @@ impl Pace {
                 let trial = tuning::trial_seconds(self.pass_seconds(target, target.cores));
                 trials * trial + (effort.rounds * kernels.len()) as f64 * in_memory(target.cores)
             }
-            Work::Sweep { counts, bytes_per_thread: Some(_), .. } => curve(counts, &|_| visit(0.004)),
+            Work::Sweep { counts, bytes_per_thread: Some(_), .. } => curve(counts, &|_| visit(0.004, 0.0)),
             Work::Sweep { counts, .. } => {
                 tuning::trial_seconds(self.pass_seconds(target, 1)) + curve(counts, &in_memory)
             }

@@ -4,10 +4,9 @@ use super::options::Options;
 use super::points;
 use super::sizing::{self, BufferPlan};
 use super::targets::targets;
-use crate::analysis::load;
 use crate::analysis::verdict::experiment;
 use crate::machine::memory::Room;
-use crate::record::{Check, CpuSet, Domain, Load, Machine, Scaling};
+use crate::record::{Check, CpuSet, Domain, Machine, Scaling};
 use crate::text::count;
 use crate::usage;
 use anyhow::{Context, Result};
@@ -129,9 +128,5 @@ impl RerunPlan {
         self.cpus.len() >= 2 * scaling.base_cores()
             && !scaling.disturbed
             && experiment::cleared_by_curve(&scaling).is_none()
-    }
-
-    pub fn is_spoilt_by(&self, load: &Load) -> bool {
-        load::disturbs(load)
     }
 }

@@ -138,13 +138,12 @@ impl Plan {
         plan.add(&Target::default(), Work::Place(buffers.plans), Priority::Answer);
         plan.add_references(&domains, &domains.referenced(&swept, options), options);
         plan.add_sweeps(machine, &domains, &swept, options)?;
-        let has_coreless = machine.topology.numa_nodes.iter().any(|node| node.cpus.is_empty());
         if let Some(first) = domains.numa().next() {
             if options.profile {
                 plan.add(first, Work::Sizes, Priority::Last);
                 plan.add(first, Work::Latency, Priority::Last);
             }
-            if options.profile || options.coreless_memory && has_coreless {
+            if options.wants_matrix(&machine.topology) {
                 let (domains, memory_nodes) = (domains.numa().cloned().collect(), memory_nodes(machine));
                 plan.add(first, Work::NumaMatrix { domains, memory_nodes }, Priority::Last);
             }

@@ -15,6 +15,8 @@ const SMALLEST_DEFAULT: u64 = 4 * MIB;
 /// For the program itself, and for each thread's stack in two teams at once.
 const RESERVE: u64 = 24 * MIB;
 const RESERVE_PER_THREAD: u64 = 2 * MIB;
+/// The latency chain's length in arrays, so that the cache holds at most an eighth of it.
+const CHAIN_ARRAYS: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BufferPlan {
@@ -26,6 +28,12 @@ pub struct BufferPlan {
     pub touchers: Vec<u32>,
     /// Whether the pages are to go to `numa` whoever touches them.
     pub bind: bool,
+}
+
+impl BufferPlan {
+    pub fn chain_bytes(&self) -> u64 {
+        CHAIN_ARRAYS * self.array_bytes
+    }
 }
 
 /// How much of the arrays to work on.
@@ -80,8 +88,7 @@ pub fn buffers(machine: &Machine, room: Room, options: &Options) -> Result<Buffe
     let domains: Vec<_> =
         topology.domains().into_iter().filter(|domain| domain.cpus.meets(&topology.allowed)).collect();
     ensure!(!domains.is_empty(), "this process may use none of the online CPUs");
-    // The latency chain is as long as two arrays.
-    let arrays = if options.profile { 5 } else { 3 };
+    let arrays = if options.wants_matrix(topology) { 3 + CHAIN_ARRAYS } else { 3 };
     let reserve = RESERVE + RESERVE_PER_THREAD * topology.cores_in(&topology.allowed) as u64;
     let room = Room { bytes: room.bytes.saturating_sub(reserve), ..room };
     let first_threads = CpuSet::from_iter(topology.one_thread_per_core());

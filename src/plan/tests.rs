@@ -24,6 +24,14 @@ fn sweep_counts(machine: &Machine, sweep_domain: Option<Domain>) -> Vec<usize> {
 }
 
 #[test]
+fn a_check_keeps_room_for_the_chain_that_measures_memory_without_cores() {
+    let (mut machine, room) = (Node::default().machine(), Room { bytes: 500 << 20, limit: MemoryLimit::Cgroup });
+    machine.topology.numa_nodes.push(crate::record::NumaNode { id: 1, ..Default::default() });
+    let plan = buffers(&machine, room, &Options::for_check()).unwrap().plans.remove(0);
+    assert!(3 * plan.array_bytes + plan.chain_bytes() <= room.bytes / 10 * 8);
+}
+
+#[test]
 fn arrays_are_four_times_the_caches_of_their_domain() {
     let plans = buffers(&BIG.machine(), PLENTY, &Options::default()).unwrap().plans;
     assert!(plans.len() == 8 && plans.iter().all(|buffer| buffer.array_bytes == 4 * ((64 + 16) << 20)));

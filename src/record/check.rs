@@ -1,6 +1,6 @@
 //! A watched application.
 
-use super::bandwidth::Knee;
+use super::bandwidth::{Knee, Load};
 use super::counters::{Channel, CoreTraffic, SocketTraffic};
 use super::cpuset::CpuSet;
 use super::declare::{choices, data};
@@ -193,6 +193,10 @@ data! {
         pub thread_seconds: Option<f64>,
         /// The longest thread's time over the mean.
         pub imbalance: Option<f64>,
+        /// Of its time, that in which another region was open too.
+        pub overlap_seconds: Option<f64>,
+        /// The longest that it may have been open, where threads made calls too brief to be timed together.
+        pub most_seconds: Option<f64>,
         pub declared_bytes: Option<u64>,
         /// The part of that which is written, if every declaration says so.
         pub declared_write_bytes: Option<u64>,
@@ -234,6 +238,8 @@ data! {
         pub startup_beside_compute: Vec<f64>,
         pub startup_beside_memory: Vec<f64>,
         pub startup_beside_copies: Vec<f64>,
+        /// What else went on during the curve, and during the runs beside neighbours.
+        pub loads: Vec<Load>,
         /// Other processes or a CPU quota held the runs back.
         pub disturbed: bool,
         /// Why the experiment stopped early.
@@ -279,6 +285,11 @@ data! {
 }
 
 impl Check {
+    /// Whether any socket's traffic was counted.
+    pub fn is_counted(&self) -> bool {
+        self.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some())
+    }
+
     pub fn ranks(&self) -> &[Rank] {
         self.job.as_ref().map_or(&[], |job| &job.ranks)
     }

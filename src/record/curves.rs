@@ -1,5 +1,6 @@
 //! A user's own curve against cores, and how it was read. None of it is saved in a record.
 
+use crate::stats::median;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -88,6 +89,13 @@ pub enum Doubt {
     RepeatsDiffer {
         factor: f64,
     },
+}
+
+impl Curve {
+    /// Each count of cores, with the median of its repeats and the repeats themselves.
+    pub fn medians(&self) -> impl Iterator<Item = (usize, f64, &[f64])> + Clone {
+        self.points.iter().filter_map(|(&cores, values)| Some((cores, median(values.iter().copied())?, &values[..])))
+    }
 }
 
 impl Reading {

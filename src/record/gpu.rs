@@ -101,3 +101,19 @@ impl Gpu {
         self.kernels.iter().find(|own| own.name == kernel).map(|own| own.best_gbs)
     }
 }
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SlowGpu {
+    pub device: usize,
+    pub name: String,
+    pub fault: GpuFault,
+}
+
+/// With its share of the best of its kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GpuFault {
+    Memory(f64),
+    Link(f64),
+    /// It gave no figures, where others of its kind did.
+    Failed,
+}

@@ -77,6 +77,12 @@ pub struct Interval {
     pub mbs: f64,
 }
 
+impl Interval {
+    pub fn mean_mbs(all: &[Self]) -> f64 {
+        all.iter().map(|it| it.mbs * it.seconds).sum::<f64>() / all.iter().map(|it| it.seconds).sum::<f64>()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum LogFinding {
     OnlyFirstRead(LogKind),

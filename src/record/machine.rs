@@ -101,6 +101,11 @@ pub struct CoreGroup {
 }
 
 impl Topology {
+    /// Its sockets, NUMA nodes, L3 caches, cores and hardware threads.
+    pub fn counts(&self) -> [usize; 5] {
+        [self.packages.len(), self.numa_nodes.len(), self.caches_at(3).count(), self.cores.len(), self.online.len()]
+    }
+
     pub fn socket_of(&self, cpu: u32) -> Option<u32> {
         self.packages.iter().find(|package| package.cpus.contains(cpu)).map(|package| package.id)
     }

@@ -72,6 +72,8 @@ data! {
         pub numa_matrix: Vec<NumaCell>,
         pub cores: Vec<CoreResult>,
         pub gpus: Vec<Gpu>,
+        /// Those that fall short of another of their kind on this node.
+        pub slow_gpus: Vec<Worded<SlowGpu>>,
         /// In a full run: why a driver that is there could not list its devices.
         pub gpu_failure: Option<GpuFailure>,
         pub check: Option<Check>,
@@ -93,6 +95,12 @@ impl Record {
 
     pub fn reference(&self, domain: Domain) -> Option<&Reference> {
         self.stream.iter().find(|reference| reference.domain == domain)
+    }
+
+    /// The same, unless it has a flaw or was adopted from other hardware.
+    pub fn fit_reference(&self, domain: Domain) -> Option<&Reference> {
+        let is_foreign = self.check.iter().flat_map(|check| &check.reference).any(|origin| origin.foreign);
+        self.reference(domain).filter(|reference| reference.flaws.is_empty() && !is_foreign)
     }
 
     /// Of its references and sweeps.

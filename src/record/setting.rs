@@ -27,7 +27,12 @@ pub enum Setting {
 impl Setting {
     /// Whether nodes that differ in it are different machines, of which one says nothing about the other.
     pub fn is_hardware(&self) -> bool {
-        matches!(self, Self::Cpu(_) | Self::Sockets(_) | Self::Cores(_) | Self::NumaDomains(_))
+        self.tells_kind() || matches!(self, Self::NumaDomains(_))
+    }
+
+    /// Whether it is a part of [`Hardware`].
+    pub fn tells_kind(&self) -> bool {
+        matches!(self, Self::Cpu(_) | Self::Sockets(_) | Self::Cores(_))
     }
 }
 

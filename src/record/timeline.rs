@@ -77,7 +77,7 @@ fn loss(a: &Sample, b: &Sample) -> f64 {
 
 /// Appends a sample. When there are too many, the neighbours that are most alike are joined, so that phases survive.
 pub fn push(samples: &mut Vec<Sample>, sample: Sample) {
-    // The sliver after the application's end is too short for multiplexed counters.
+    // The sliver after the application's end joins the sample before it, unless it lacks counts and would void those.
     if let Some(last) = samples
         .last_mut()
         .filter(|_| sample.seconds < SLIVER_SECONDS && sample.sockets.iter().all(|it| it.traffic.total_gbs.is_some()))

@@ -10,6 +10,7 @@ pub const FIGURES_LEFT_OUT: &str = "The figures are left out; with -o FILE.md th
 pub const BASELINE_UNFIT: &str = "the baseline has no sound read rate of a socket on these cores; `memsat health --out DIR` on a good, idle node saves one";
 pub const BASELINE_FAULTY: &str = "The baseline's own test found a fault.";
 pub const BASELINE_FOREIGN: &str = "The baseline is of other hardware than some of these nodes.";
+pub const REFERENCE_FOREIGN: &str = "The reference is of other hardware, so shares of it say little about this node.";
 pub const NOTHING_TO_VERIFY: &str = "There are no socket-wide counters to verify.";
 
 pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forecast) -> String {
@@ -30,6 +31,14 @@ pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forec
 pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
     let by_pages = (sampling.method == Some(Gauge::Pages)).then_some(Estimated::ByPages);
     Some(format!("memsat: {}", sampling.obstacle().or(by_pages)?))
+}
+
+pub fn unused(option: &str, use_is_for: &str) -> String {
+    format!("{option} is only for {use_is_for}, and was not used.")
+}
+
+pub fn no_nontemporal_form(kernel: &str) -> String {
+    format!("{kernel} has no form with non-temporal stores; leave --stores out")
 }
 
 pub fn count_refused(cores: usize) -> String {

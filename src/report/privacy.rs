@@ -1,6 +1,6 @@
 //! Leaving host names out of what is published.
 
-use crate::record::{Concern, GpuFailure, MissingEvidence, Record, ReferenceSource, WarningKind};
+use crate::record::{Concern, GpuFailure, Record, ReferenceSource, WarningKind};
 use std::collections::HashMap;
 
 const HIDDEN: &str = "the cause is left out, since it may name a host";
@@ -9,15 +9,10 @@ const HIDDEN: &str = "the cause is left out, since it may name a host";
 fn hide_errors(record: &mut Record) {
     for warning in &mut record.warnings {
         let error = HIDDEN.to_string();
-        let what = if warning.text.to_string().contains("no experiment") {
-            MissingEvidence::Experiment
-        } else {
-            MissingEvidence::Reference
-        };
-        warning.text = match warning.kind {
-            WarningKind::NoMarkers => Concern::NoMarkers { error }.into(),
-            WarningKind::NotCached => Concern::NotCached { error }.into(),
-            WarningKind::EvidenceMissing => Concern::EvidenceMissing { what, error }.into(),
+        warning.text = match (warning.kind, warning.missing_evidence()) {
+            (WarningKind::NoMarkers, _) => Concern::NoMarkers { error }.into(),
+            (WarningKind::NotCached, _) => Concern::NotCached { error }.into(),
+            (_, Some(what)) => Concern::EvidenceMissing { what, error }.into(),
             _ => continue,
         };
     }

@@ -2,7 +2,7 @@
 
 use super::document::MISSING;
 use crate::record::{
-    Ceiling, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Verdict, word,
+    Ceiling, Check, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Verdict, word,
 };
 use crate::text;
 use crate::thresholds::{FALLEN, SAME_RATE};
@@ -21,6 +21,14 @@ pub fn spread_cell(spread: Option<f64>) -> String {
 
 pub fn verdict(verdict: Verdict) -> String {
     word(verdict).replace('_', " ")
+}
+
+/// What was watched: the command as a shell would take it, or the process.
+pub fn subject(check: &Check) -> String {
+    match check.pid {
+        Some(pid) => format!("process {pid}"),
+        None => shlex::try_join(check.command.iter().map(String::as_str)).unwrap_or_default(),
+    }
 }
 
 pub fn capitalised(text: &str) -> String {
@@ -100,6 +108,11 @@ pub fn counted(record: &Record) -> &'static str {
         Some(Source::Controller | Source::User) if checks.is_empty() => "counted (no self-check)",
         _ => "counted",
     }
+}
+
+/// The same for several nodes: one whose counts are in doubt marks the sum.
+pub fn counted_on<'a>(records: impl IntoIterator<Item = &'a Record>) -> &'static str {
+    records.into_iter().map(counted).find(|words| *words != "counted").unwrap_or("counted")
 }
 
 pub fn slow(cause: SlowCause) -> &'static str {

@@ -107,6 +107,13 @@ fn scale_does_not_clear_reruns_that_skip_the_work() {
 }
 
 #[test]
+fn reruns_wait_for_children_as_the_watched_run_does() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{CHECK} --scale --cores 1 --repeats 1 --wait-children --out out -- sh -c 'sleep 0.5 &'")).ok();
+    assert!(number(&sandbox.record("out")["check"]["scale"]["points"][0]["seconds"][0]) >= 0.5);
+}
+
+#[test]
 fn scale_states_its_needs_first_and_skips_the_counts_that_a_command_refuses() {
     let sandbox = Sandbox::new();
     let ran = sandbox

@@ -152,3 +152,45 @@ fn metrics_replace_their_own_file_and_an_incomplete_baseline_is_refused() {
     sandbox.write("cut.json", cut_short);
     sandbox.sh("memsat compare $FIXTURE --baseline cut.json").fails(1, "baseline is incomplete");
 }
+
+#[test]
+fn an_option_that_can_have_no_effect_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("streams.log", "1 10000.0 Rate (MB/s)\n2 19000.0 Rate (MB/s) 1.9\n4 21000.0 Rate (MB/s) 2.1\n");
+    let commands = [
+        ("knee streams.log", "--unit GB/s"),
+        ("explain streams.log", "--nodes 2"),
+        ("explain streams.log", "--seconds 2"),
+        ("report $FIXTURE", "--cluster main"),
+        ("report $FIXTURE", "--reference $FIXTURE"),
+        ("plot $FIXTURE --figure stream --force -o a.svg", "--y-label Rate"),
+    ];
+    for (command, option) in commands {
+        let [without, with] = ["", option].map(|option| sandbox.sh(&format!("memsat {command} {option}")).ok().err);
+        let warning = format!("{} is only for", option.split(' ').next().unwrap());
+        assert!(with.contains(&warning) && !without.contains("is only for"), "{command} {option}: {with}");
+    }
+}
+
+#[test]
+fn each_job_is_judged_by_the_references_in_its_own_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("memsat check --no-sampling --reference $FIXTURE --out one -- true").ok();
+    let mut check = sandbox.record("one");
+    check["stream"] = serde_json::json!([]);
+    let missing = serde_json::json!({"kind": "evidence_missing", "text": "There is no reference: it failed."});
+    check["warnings"] = serde_json::json!([missing]);
+    for (job, host) in [("first", "n1"), ("second", "n2")] {
+        let mut reference = fixture();
+        check["machine"]["host"] = host.into();
+        reference["machine"] = check["machine"].clone();
+        sandbox.write(&format!("{job}/{host}/record.json"), &check);
+        sandbox.write(&format!("{job}/reference/{host}/record.json"), reference);
+    }
+    let merged = sandbox.sh("memsat report first second --json").json();
+    assert!(list(&merged["nodes"]).iter().all(|node| node["reference_gbs"].is_f64()), "{merged}");
+    let alone = sandbox.sh("memsat report first/n1 --reference first/reference --json").json();
+    assert!(!warns(&alone, "evidence_missing"));
+    sandbox.sh("mkdir first/n3 && memsat plot first -o job.svg").ok();
+    assert!(sandbox.read("job.svg").contains("\nn3\n"));
+}

@@ -6,8 +6,18 @@ mod rates;
 pub use rates::{expected, is_far_below_peak};
 
 use super::load;
-use crate::record::{Domain, Fault, Flaw, Health, HealthFinding, Load, Record, Sign, Untested};
-use crate::thresholds::{CONFIRMING_ROUNDS, SOME_CORES};
+use crate::record::{Domain, Fault, Flaw, Health, HealthFinding, Load, Machine, Record, Sign, Untested};
+use crate::thresholds::{CONFIRMING_ROUNDS, GUEST_TOLERANCE, HEALTH_TOLERANCE, NEIGHBOURS_MAY_TAKE, SOME_CORES};
+
+/// A test not yet made, with its bars. Unless the user sets one, a guest is allowed what its neighbours may take.
+pub fn blank(machine: &Machine, tolerance: Option<f64>) -> Health {
+    let is_guest = machine.settings.virtual_machine;
+    Health {
+        tolerance: tolerance.unwrap_or(if is_guest { GUEST_TOLERANCE } else { HEALTH_TOLERANCE }),
+        neighbours_may_take: (is_guest && tolerance.is_none()).then_some(NEIGHBOURS_MAY_TAKE),
+        ..Health::default()
+    }
+}
 
 /// Stricter than for a reference: one shared core holds a whole team back.
 pub fn is_busy(idle: &Load) -> bool {

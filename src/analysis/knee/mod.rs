@@ -10,7 +10,7 @@ pub use trend::CurvePoint;
 
 use crate::record::curves::{Curve, Quantity};
 use crate::record::{Knee, KneeReason, Point, Shape};
-use crate::stats::{median, spread};
+use crate::stats::spread;
 use crate::thresholds::KNEE_SHARE;
 
 /// `points` have distinct core counts, in rising order. `in_gbs` says whether the values are bandwidths.
@@ -43,11 +43,11 @@ pub fn find(points: &[CurvePoint], in_gbs: bool) -> Knee {
 
 /// The knee of an imported curve, whose repeats are reduced to their median.
 pub fn of_curve(curve: &Curve) -> Knee {
-    let point = |(&cores, values): (&usize, &Vec<f64>)| {
+    let point = |(cores, value, values): (usize, f64, &[f64])| {
         let error = spread(values).map(|spread| spread / (values.len() as f64).sqrt());
-        Some(CurvePoint { cores, value: median(values.iter().copied())?, error })
+        CurvePoint { cores, value, error }
     };
-    find(&curve.points.iter().filter_map(point).collect::<Vec<_>>(), curve.reading.quantity == Quantity::Bandwidth)
+    find(&curve.medians().map(point).collect::<Vec<_>>(), curve.reading.quantity == Quantity::Bandwidth)
 }
 
 /// The knee of a scan's or a sweep's modelled traffic. The first `fast_cores` are of the fastest kind.

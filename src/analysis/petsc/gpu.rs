@@ -27,24 +27,10 @@ impl Context<'_> {
             nodes.zip(on_a_node).map(|(nodes, each)| nodes.saturating_mul(each).min(ranks.unwrap_or(u64::MAX)));
         self.gpus.or(ranks.filter(|&ranks| ranks == 1)).or(of_nodes)
     }
-}
 
-/// Sets the GPUs' own rate in each event that ran on them against the reference.
-pub fn convert(log: &mut Log, context: Context) {
-    let all_gbs = context
-        .best_gpu()
-        .and_then(|gpu| gpu.triad_gbs)
-        .zip(context.gpus(log.ranks))
-        .map(|(gbs, gpus)| gbs * gpus as f64);
-    for index in 0..log.events.len() {
-        let bytes_per_flop = traffic::bytes_per_flop(&log.events[index], log);
-        let event = &mut log.events[index];
-        if let Some((mflops, [least, most])) =
-            event.gpu_mflops.filter(|&it| it > 0.0 && runs_on_gpu(event)).zip(bytes_per_flop)
-        {
-            (event.gpu_gbs, event.gpu_gbs_high) = (Some(mflops * least / 1e3), Some(mflops * most / 1e3));
-            event.reference_share = event.gpu_gbs.zip(all_gbs).map(|(gbs, all)| gbs / all);
-        }
+    /// The triad of all those GPUs together.
+    pub(super) fn gpus_gbs(&self, ranks: Option<u64>) -> Option<f64> {
+        Some(self.best_gpu()?.triad_gbs? * self.gpus(ranks)? as f64)
     }
 }
 

@@ -33,7 +33,7 @@ impl Context<'_> {
 
     /// For the mix of VecAXPY, over all nodes.
     fn ceiling(&self, ranks: Option<u64>) -> Option<Ceiling> {
-        let node = self.reference?.reference(Domain::Node).filter(|node| node.flaws.is_empty())?;
+        let node = self.reference?.fit_reference(Domain::Node)?;
         let one = match node.best("axpy") {
             Some(axpy) => Ceiling::exactly(axpy.model_gbs),
             None => ceiling::for_mix(node, &[], false, Some(2.0 / 3.0))?,
@@ -64,30 +64,44 @@ fn imbalance(event: &PetscEvent) -> Option<Imbalance> {
     }
 }
 
-/// The event with its computed fields.
-fn converted(event: &PetscEvent, stage: &[PetscEvent], log: &Log, context: Context) -> PetscEvent {
-    let rates =
-        event.mflops.zip(traffic::bytes_per_flop(event, log)).map(|(mflops, bytes)| bytes.map(|it| mflops * it / 1e3));
+/// What the events' rates are set against.
+struct Bars {
+    cache_per_rank: f64,
+    ceiling: Option<Ceiling>,
+    gpus_gbs: Option<f64>,
+}
+
+/// The event with its computed fields. One that ran on the GPUs has their own rate set against their reference.
+fn converted(event: &PetscEvent, stage: &[PetscEvent], log: &Log, bars: &Bars) -> PetscEvent {
+    let gbs_at = |mflops: f64| traffic::bytes_per_flop(event, log).map(|bytes| bytes.map(|it| mflops * it / 1e3));
+    let rates = event.mflops.and_then(gbs_at);
+    let gpu_rates = event.gpu_mflops.filter(|&mflops| mflops > 0.0 && runs_on_gpu(event)).and_then(gbs_at);
     let touched = traffic::touched_between_calls(event, stage, log)
         .filter(|_| !runs_on_gpu(event) && traffic::scalar_bytes(log).is_some());
-    let fits_in_cache = touched.map(|bytes| bytes < 2.0 * context.cache_per_rank(log.ranks));
-    let ceiling = || context.ceiling(log.ranks).filter(|_| fits_in_cache == Some(false));
+    let fits_in_cache = touched.map(|bytes| bytes < 2.0 * bars.cache_per_rank);
+    let ceiling_gbs = bars.ceiling.filter(|_| fits_in_cache == Some(false)).map(|ceiling| ceiling.high);
     PetscEvent {
         imbalance: imbalance(event),
         gbs: rates.map(|[low, _]| low),
         gbs_high: rates.map(|[_, high]| high),
+        gpu_gbs: gpu_rates.map(|[low, _]| low),
+        gpu_gbs_high: gpu_rates.map(|[_, high]| high),
         vector_bytes: traffic::vector_bytes(event, log),
         fits_in_cache,
-        reference_share: rates.and_then(|[low, _]| Some(low / ceiling()?.high)),
+        reference_share: gpu_rates.zip(bars.gpus_gbs).or(rates.zip(ceiling_gbs)).map(|([low, _], bar)| low / bar),
         ..event.clone()
     }
 }
 
 /// Fills in the events' computed fields and the log's findings.
 pub fn explain(log: &mut Log, context: Context) {
+    let bars = Bars {
+        cache_per_rank: context.cache_per_rank(log.ranks),
+        ceiling: context.ceiling(log.ranks),
+        gpus_gbs: context.gpus_gbs(log.ranks),
+    };
     let stages = log.events.chunk_by(|a, b| a.stage == b.stage);
-    log.events = stages.flat_map(|stage| stage.iter().map(|event| converted(event, stage, log, context))).collect();
-    gpu::convert(log, context);
+    log.events = stages.flat_map(|stage| stage.iter().map(|event| converted(event, stage, log, &bars))).collect();
     let mut findings: Vec<LogFinding> = bandwidth(log, context).into_iter().collect();
     if traffic::scalar_bytes(log).is_none() {
         findings.push(LogFinding::ComplexScalars);

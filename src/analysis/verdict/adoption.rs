@@ -2,7 +2,9 @@
 
 use super::path::Paths;
 use super::{estimate, experiment};
-use crate::record::{Check, Difference, Record, ReferenceOrigin, ReferenceSource, Warning, WarningKind, Worded};
+use crate::record::{
+    Check, Difference, MissingEvidence, Record, ReferenceOrigin, ReferenceSource, Warning, WarningKind, Worded,
+};
 
 /// The warnings of a reference's run that bear on a verdict from it.
 const TELLING: [WarningKind; 9] = {
@@ -20,7 +22,7 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
     record.numa_matrix = reference.numa_matrix.clone();
     let is_checked = record.counters.counts_like(&reference.counters);
     record.counters.self_check = if is_checked { reference.counters.self_check.clone() } else { Vec::new() };
-    record.warnings.retain(|warning| !warning.of_reference);
+    record.warnings.retain(|it| !it.of_reference && it.missing_evidence() != Some(MissingEvidence::Reference));
     let telling = reference.warnings.iter().filter(|warning| TELLING.contains(&warning.kind));
     record.warnings.extend(telling.map(|warning| Warning { of_reference: true, ..warning.clone() }));
     record.check.get_or_insert_default().reference = Some(ReferenceOrigin {

@@ -150,7 +150,7 @@ fn spare_cores(paths: &Paths, check: &Check, socket: &SocketPhases) -> Option<Ad
 
 /// Last-level misses are a lower bound: they can convict, never clear.
 pub fn judge_core_misses(paths: &Paths, check: &Check) -> Option<Opinion> {
-    if check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some()) {
+    if check.is_counted() {
         return None;
     }
     let misses = |sample: &Sample| sample.core.as_ref()?.memory_reads_gbs;

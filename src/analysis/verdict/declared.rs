@@ -48,6 +48,7 @@ pub fn against_ceiling(
         };
     };
     let advice = match caveat {
+        Caveat::OnlyAMean if matches!(traffic, Traffic::DeclaredForRegion { .. }) => Advice::CountersOrScale,
         Caveat::OnlyAMean => Advice::DeclareInARegion,
         Caveat::CacheServed => Advice::DeclareOnlyMemoryBytes,
         Caveat::NearLimit => Advice::TryFewerCores,

@@ -4,6 +4,7 @@ use super::opinion::Opinion;
 use super::path::Paths;
 use super::startup::{self, Startup};
 use crate::analysis::knee::{self, CurvePoint};
+use crate::analysis::load;
 use crate::record::{Advice, Check, Evidence, Impossible, Objection, OtherLimit, ScalePoint, Scaling, Shape, Verdict};
 use crate::stats::{least, most, spread};
 use crate::thresholds::{BUSY, CLEARING_SLOPE, COPIES_MATCH, IDLE_CORES, IMPOSSIBLE_SPEEDUP};
@@ -37,6 +38,9 @@ fn startup_of(scaling: &Scaling) -> Startup {
 
 /// Fills in the speedups and their knee.
 pub fn complete(scaling: &mut Scaling) {
+    if !scaling.loads.is_empty() {
+        scaling.disturbed = scaling.loads.iter().any(load::disturbs);
+    }
     find_knee(scaling);
     scaling.points.iter_mut().for_each(|point| point.work_speedup = None);
     if let Startup::Apart(work) = startup_of(scaling) {

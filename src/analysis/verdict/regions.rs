@@ -6,7 +6,7 @@ use super::footprint::Footprint;
 use super::opinion::Opinion;
 use super::path::{Mix, Paths};
 use crate::record::{Caveat, Check, Criteria, Evidence, Region, RegionFlag, Sample, Traffic, Verdict};
-use crate::thresholds::{NEARLY_ALL, REGION_COVERED, REGION_SECONDS};
+use crate::thresholds::{NEARLY_ALL, REGION_COVERED, REGION_KNOWN_WITHIN, REGION_SECONDS};
 
 /// A region that declares its bytes.
 struct Declaring {
@@ -51,12 +51,24 @@ fn by_declared_bytes(paths: &Paths, check: &Check, region: &Region, gbs: f64) ->
     declared::against_ceiling(paths, check, traffic, mix, clearing, reservation)
 }
 
+/// A record without these times has only the flags.
+fn flag_times(region: &mut Region, run_seconds: f64) {
+    let Some((overlap, most)) = region.overlap_seconds.zip(region.most_seconds) else { return };
+    let found = [
+        (overlap > (1.0 - NEARLY_ALL) * region.seconds, RegionFlag::Overlaps),
+        (region.flags.contains(&RegionFlag::Unbalanced), RegionFlag::Unbalanced),
+        (region.threads > 1 && most.min(run_seconds) > REGION_KNOWN_WITHIN * region.seconds, RegionFlag::BriefCalls),
+    ];
+    region.flags = found.into_iter().filter_map(|(is_set, flag)| is_set.then_some(flag)).collect();
+}
+
 fn judge_region(paths: &Paths, check: &Check, region: &mut Region) -> Option<Declaring> {
+    flag_times(region, check.seconds);
     let overlaps = region.flags.contains(&RegionFlag::Overlaps);
     let covered =
         region.covered.as_ref().filter(|it| it.seconds >= REGION_SECONDS.max(REGION_COVERED * region.seconds));
     region.flags.retain(|&flag| flag != RegionFlag::TooShort);
-    if covered.is_none() && check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some()) {
+    if covered.is_none() && check.is_counted() {
         region.flags.push(RegionFlag::TooShort);
     }
     (region.verdict, region.gbs) = match covered {

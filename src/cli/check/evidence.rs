@@ -79,7 +79,8 @@ fn experiment(
         ));
     }
     let (bench, _) = measuring::bench(machine, None)?;
-    Ok(scale::run(plan, &mut RepeatedCommand { command: &args.command, family, bench }, &mut Progress::new()?))
+    let mut command = RepeatedCommand { command: &args.command, family, bench, wait_children: args.wait_children };
+    Ok(scale::run(plan, &mut command, &mut Progress::new()?))
 }
 
 /// A failure here costs evidence, never the record.

@@ -224,6 +224,8 @@ pub fn main(args: Args) -> Outcome {
     }
     if let Some(pid) = args.pid {
         ensure!(is_running(&Root::live(), pid), "there is no running process {pid}");
+        let given = [("--wait-children", args.wait_children), ("--no-markers", args.no_markers)];
+        console::warn_unused(&given, "a command that memsat starts");
     }
     let mut family = Family::found()?;
     let (machine, order) = args.cpus.machine()?;

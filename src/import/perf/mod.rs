@@ -5,8 +5,8 @@ mod row;
 mod run;
 
 use super::{Lines, finite, is_over_limit};
+use crate::counters;
 use crate::counters::event::Direction;
-use crate::counters::{self, Recognised};
 use crate::record::logs::{Interval, Log, LogFinding, LogKind, Rate};
 use row::{Head, Row};
 use run::{EventSet, Run};
@@ -16,8 +16,10 @@ use std::collections::HashMap;
 const EVENT_LIMIT: usize = 10_000;
 
 struct MemoryEvent {
-    known: Recognised,
     set: EventSet,
+    bytes_per_count: f64,
+    channel: Option<String>,
+    covers_socket: bool,
 }
 
 #[derive(Default)]
@@ -28,10 +30,6 @@ struct Reader<'a> {
     events: HashMap<(&'a str, Option<&'a str>), Option<MemoryEvent>>,
     metric_columns: metrics::Columns,
     has_old_xeon_codes: bool,
-}
-
-fn mean_mbs(intervals: &[Interval]) -> f64 {
-    intervals.iter().map(|it| it.mbs * it.seconds).sum::<f64>() / intervals.iter().map(|it| it.seconds).sum::<f64>()
 }
 
 /// Whether channels that are named one by one cannot be all: there is only one, or their numbers have gaps.
@@ -65,31 +63,24 @@ impl<'a> Reader<'a> {
         let key = (row.event, row.pmu);
         if self.events.len() < EVENT_LIMIT {
             self.events.entry(key).or_insert_with(|| {
-                let mut known = counters::recognise(row.event, row.pmu)?;
-                // Ice Lake's code for reads counts both ways on the CPUs before it.
-                if self.has_old_xeon_codes
-                    && known.direction == Direction::Read
-                    && row.event.replace("0x0", "0x").contains("umask=0xf")
-                {
-                    known.direction = Direction::Both;
-                }
-                let set = EventSet {
-                    name: known.set.clone(),
-                    direction: known.direction,
-                    is_hbm: known.is_hbm,
-                    is_rate: false,
-                };
-                Some(MemoryEvent { known, set })
+                let known = counters::recognise(row.event, row.pmu)?;
+                let known = if self.has_old_xeon_codes { known.on_old_xeon(row.event) } else { known };
+                Some(MemoryEvent {
+                    set: EventSet { name: known.set, direction: known.direction, is_hbm: known.is_hbm, is_rate: false },
+                    bytes_per_count: known.bytes_per_count,
+                    channel: known.channel,
+                    covers_socket: known.covers_socket,
+                })
             });
         }
-        let Some(Some(MemoryEvent { known, set })) = self.events.get(&key) else { return };
+        let Some(Some(MemoryEvent { set, bytes_per_count, channel, .. })) = self.events.get(&key) else { return };
         let Some(count) = row.count else {
             self.run.has_refusals = true;
             return;
         };
-        let bytes = count * row.unit_bytes.map_or(known.bytes_per_count, |bytes| bytes.copysign(known.bytes_per_count));
-        self.run.add(row.head, key, set, known.channel.as_ref(), bytes);
-        if known.channel.is_some() && row.head.is_one_cpu {
+        let bytes = count * row.unit_bytes.map_or(*bytes_per_count, |bytes| bytes.copysign(*bytes_per_count));
+        self.run.add(row.head, key, set, channel.as_ref(), bytes);
+        if channel.is_some() && row.head.is_one_cpu {
             self.run.seconds = self.run.seconds.or(row.enabled_seconds);
         }
     }
@@ -128,7 +119,7 @@ impl<'a> Reader<'a> {
                 ("HBM bandwidth", &hbm.total),
             ];
             for (metric, sets) in parts.into_iter().filter(|(_, sets)| !sets.is_empty()) {
-                let mbs = mean_mbs(&run.intervals(sets, lengths));
+                let mbs = Interval::mean_mbs(&run.intervals(sets, lengths));
                 self.log.rates.push(Rate {
                     name: format!("run {}", self.runs),
                     metric: metric.into(),
@@ -147,12 +138,12 @@ impl<'a> Reader<'a> {
         match lengths {
             Some(lengths) => {
                 log.intervals = run.intervals(main, &lengths);
-                log.memory_bandwidth_mbs = Some(mean_mbs(&log.intervals));
+                log.memory_bandwidth_mbs = Some(Interval::mean_mbs(&log.intervals));
             }
             None => log.note(LogFinding::NoElapsedTime),
         }
         let channels: Vec<String> = run.channels(main).into_iter().cloned().collect();
-        let are_sockets = self.events.values().flatten().all(|event| event.known.covers_socket);
+        let are_sockets = self.events.values().flatten().all(|event| event.covers_socket);
         let are_a_part = !are_sockets && are_a_part(&channels);
         log.partial = run.has_refusals || run.is_one_direction(main) || are_a_part;
         let findings = [
@@ -187,11 +178,7 @@ impl<'a> Reader<'a> {
 }
 
 pub fn read(lines: &Lines) -> Option<Log> {
-    let has_old_xeon_codes = lines.mention("umask=")
-        && lines.iter().any(|line| {
-            line.contains("imc")
-                && ["umask=0x0c", "umask=0xc/", "umask=0x03", "umask=0x3/"].iter().any(|it| line.contains(it))
-        });
+    let has_old_xeon_codes = lines.mention("umask=") && lines.iter().any(counters::has_old_xeon_code);
     let mut reader = Reader { has_old_xeon_codes, ..Reader::default() };
     for line in lines.iter() {
         reader.add_line(line);

@@ -94,6 +94,11 @@ fn in_brackets(text: &str) -> Option<&str> {
     text.trim().strip_prefix('[')?.strip_suffix(']')
 }
 
+/// Takes `event [pmu]` apart.
+fn split_pmu(field: &str) -> (&str, Option<&str>) {
+    field.split_once(' ').map_or((field, None), |(event, pmu)| (event, in_brackets(pmu)))
+}
+
 fn from_text(line: &str) -> Option<Row<'_>> {
     let words: Vec<&str> = line.split('#').next()?.split_whitespace().take(16).collect();
     let is_before_event =
@@ -120,7 +125,7 @@ fn from_csv(line: &str, separator: char) -> Option<Row<'_>> {
         if fields[at].contains('/') { from_event.match_indices('/').nth(1).map_or(0, |(at, _)| at) } else { 0 };
     let (event, after) =
         from_event.split_at(from_event[terms_end..].find(separator).map_or(from_event.len(), |at| terms_end + at));
-    let (event, pmu) = event.split_once(' ').map_or((event, None), |(event, pmu)| (event, in_brackets(pmu)));
+    let (event, pmu) = split_pmu(event);
     let before: Vec<&str> = fields[..at - 1].iter().map(|field| field.trim()).collect();
     // With -r the spread comes first, and in some locales its decimals are a field of their own.
     let after = after.split_once('%').filter(|(spread, _)| spread.len() < 9).map_or(after, |(_, rest)| rest);
@@ -153,7 +158,7 @@ pub fn json_head(line: &str) -> Head<'_> {
 
 fn from_json(line: &str) -> Option<Row<'_>> {
     let event = json_field(line, "event")?;
-    let (event, pmu) = event.split_once(' ').map_or((event, None), |(event, pmu)| (event, in_brackets(pmu)));
+    let (event, pmu) = split_pmu(event);
     let running_share = json_number(line, "pcnt-running").unwrap_or(100.0) / 100.0;
     Some(Row {
         head: json_head(line),

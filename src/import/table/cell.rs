@@ -142,11 +142,7 @@ pub fn is_number(cell: &str) -> bool {
 pub fn count(cell: &str) -> Option<usize> {
     const LIMIT: f64 = 1e7;
     let number = number(cell).filter(|it| matches!(it.suffix, Suffix::None | Suffix::Cores))?;
-    let mark = match number.marks() {
-        Marks::None => '.',
-        Marks::Decimal(mark) => mark,
-        Marks::DecimalOrThousands(_) => '.',
-    };
+    let mark = if let Marks::Decimal(mark) = number.marks() { mark } else { '.' };
     number.value(mark).filter(|value| value.fract() == 0.0 && (1.0..=LIMIT).contains(value)).map(|value| value as usize)
 }
 

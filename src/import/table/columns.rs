@@ -3,7 +3,7 @@
 use super::Choices;
 use super::cell::{self, Suffix};
 use super::grid::Table;
-use super::heading::{self, Meaning, Role};
+use super::heading::{self, Counted, Meaning, Role};
 use super::units::Unit;
 use crate::record::curves::{Basis, Quantity};
 use crate::text::some_of;
@@ -27,7 +27,7 @@ pub struct ValueColumn {
 /// A heading's role, completed by the unit in the column's cells.
 fn role(heading: &str, suffix: Option<Suffix>) -> Role {
     match (heading::role(heading), suffix) {
-        (Role::Unknown | Role::Repeat | Role::Value(_), Some(Suffix::Cores)) => Role::Cores(0),
+        (Role::Unknown | Role::Repeat | Role::Value(_), Some(Suffix::Cores)) => Role::Cores(Counted::Cores),
         (Role::Unknown, Some(Suffix::Percent)) => Role::Aside,
         (Role::Unknown | Role::Repeat | Role::Cores(_), Some(Suffix::Unit(unit))) => {
             Role::Value(Meaning { unit: Some(unit.clone()), ..Meaning::of(unit.quantity) })
@@ -97,12 +97,12 @@ pub fn cores<'a>(table: &Table, columns: &'a [Column], choices: &Choices) -> Res
     }
     let counts = |column: &Column| table.cells(column.index).filter_map(cell::count).collect::<Vec<usize>>();
     let varies = |column: &&Column| counts(column).windows(2).any(|pair| pair[0] != pair[1]);
-    let place = |column: &Column| if let Role::Cores(place) = column.role { Some(place) } else { None };
-    let mut called: Vec<&Column> = numeric.iter().copied().filter(|column| place(column).is_some()).collect();
+    let counted = |column: &Column| if let Role::Cores(counted) = column.role { Some(counted) } else { None };
+    let mut called: Vec<&Column> = numeric.iter().copied().filter(|column| counted(column).is_some()).collect();
     if called.iter().any(varies) {
         called.retain(varies);
     }
-    called.sort_by_key(|column| place(column));
+    called.sort_by_key(|column| counted(column));
     let ask = |cause: String, likeliest: &Column| {
         bail!("{cause}; say which counts the cores, as in: {}", choices.command_with("--cores", &likeliest.name))
     };
@@ -111,11 +111,11 @@ pub fn cores<'a>(table: &Table, columns: &'a [Column], choices: &Choices) -> Res
         let own = counts(first);
         let follows = |other: &&Column| {
             let theirs = counts(other);
-            place(other) == Some(3) && !first.name.to_lowercase().contains("per")
+            counted(other) == Some(Counted::Nodes) && !first.name.to_lowercase().contains("per")
                 || own.iter().zip(&theirs).all(|(a, b)| a * theirs[0] == b * own[0])
         };
-        let is_total = place(first) == Some(0)
-            && place(others.first().unwrap_or(&first)) != Some(0)
+        let is_total = counted(first) == Some(Counted::Cores)
+            && others.iter().all(|other| counted(other) != Some(Counted::Cores))
             && !first.name.to_lowercase().contains("per");
         if is_total || others.iter().all(follows) {
             return Ok(first);

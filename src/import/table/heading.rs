@@ -3,10 +3,18 @@
 use super::units::{self, Unit};
 use crate::record::curves::Quantity;
 
+/// What a column of cores counts, the most direct first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Counted {
+    Cores,
+    Threads,
+    Ranks,
+    Nodes,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
-    /// With its place in [`CORE_WORDS`].
-    Cores(usize),
+    Cores(Counted),
     Value(Meaning),
     /// Numbers the repeats of one measurement.
     Repeat,
@@ -30,12 +38,12 @@ impl Meaning {
     }
 }
 
-/// The names of a count, the most direct first. Each may have a plural, and `n`, `nb` or `num` in front.
-const CORE_WORDS: [&[&str]; 4] = [
-    &["core", "cpu", "vcpu", "processor"],
-    &["thread", "thr", "thd", "nt", "nth", "omp", "worker", "job", "parallelism", "concurrency"],
-    &["rank", "proc", "process", "np", "mpi", "task", "pe", "locale"],
-    &["node"],
+/// The names of a count. Each may have a plural, and `n`, `nb` or `num` in front.
+const CORE_WORDS: [(Counted, &[&str]); 4] = [
+    (Counted::Cores, &["core", "cpu", "vcpu", "processor"]),
+    (Counted::Threads, &["thread", "thr", "thd", "nt", "nth", "omp", "worker", "job", "parallelism", "concurrency"]),
+    (Counted::Ranks, &["rank", "proc", "process", "np", "mpi", "task", "pe", "locale"]),
+    (Counted::Nodes, &["node"]),
 ];
 const REPEAT_WORDS: [&str; 12] =
     ["run", "rep", "repeat", "repetition", "replicate", "trial", "iter", "iteration", "sample", "seed", "index", "id"];
@@ -108,13 +116,13 @@ fn words(text: &str) -> Vec<&str> {
     text.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty()).collect()
 }
 
-/// The place in [`CORE_WORDS`] of a word in lower case.
-pub fn core_word(word: &str) -> Option<usize> {
+/// What a word in lower case counts.
+pub fn core_word(word: &str) -> Option<Counted> {
     let is_form_of = |stem: &&str| {
         let Some((before, after)) = word.split_once(stem) else { return false };
         ["", "n", "nb", "num", "omp", "mpi"].contains(&before) && ["", "s", "es", "count"].contains(&after)
     };
-    CORE_WORDS.iter().position(|stems| stems.iter().any(is_form_of))
+    CORE_WORDS.iter().find(|(_, stems)| stems.iter().any(is_form_of)).map(|(counted, _)| *counted)
 }
 
 pub fn mentions_cores(text: &str) -> bool {
@@ -163,7 +171,7 @@ pub fn role(heading: &str) -> Role {
     }
     if let Some((quantity, unit)) = quantity(&text, &words) {
         let spelled_out = text.replace('/', " per ");
-        let is_divisor = |pair: &[&str]| pair[0] == "per" && core_word(pair[1]).is_some_and(|place| place < 3);
+        let is_divisor = |pair: &[&str]| pair[0] == "per" && core_word(pair[1]).is_some_and(|it| it != Counted::Nodes);
         let per_core = quantity != Quantity::Time && self::words(&spelled_out).windows(2).any(is_divisor);
         return Role::Value(Meaning { quantity, unit, per_core, is_second_choice: has(&SECOND_CHOICE_WORDS) });
     }
@@ -175,8 +183,8 @@ pub fn role(heading: &str) -> Role {
     let counted = words.split(|word| *word == "per").next().unwrap_or_default();
     match counted.iter().filter_map(|word| core_word(word)).min() {
         _ if words.last() == Some(&"id") => Role::Repeat,
-        Some(place) => Role::Cores(place),
-        None if words == ["p"] || has(&["world", "comm"]) && has(&["size"]) => Role::Cores(2),
+        Some(counted) => Role::Cores(counted),
+        None if words == ["p"] || has(&["world", "comm"]) && has(&["size"]) => Role::Cores(Counted::Ranks),
         None if words.iter().all(|word| REPEAT_WORDS.contains(word)) && !words.is_empty() => Role::Repeat,
         None => Role::Unknown,
     }

@@ -61,9 +61,8 @@ fn take_counts(table: &mut Table, cores: &Column, left_out: &mut Vec<usize>) -> 
     // Where many rows say `total`, it is the name of a series.
     let has_summary = table.rows.iter().filter(|row| sums_up(row)).count() < table.breaks.len().clamp(1, 2) + 2;
     // Only where every count ends so are the three zeros decimals.
-    let has_decimals =
-        |mark: &str| table.cells(cores.index).filter(|it| cell::is_number(it)).all(|it| it.ends_with(mark));
-    let (decimals, mut counts) = (Some(",000").filter(|mark| has_decimals(mark)), Vec::new());
+    let has_decimals = table.cells(cores.index).filter(|it| cell::is_number(it)).all(|it| it.ends_with(",000"));
+    let mut counts = Vec::new();
     for row in std::mem::take(&mut table.rows) {
         let text = row.cell(cores.index);
         if !cell::is_number(text) || has_summary && sums_up(&row) {
@@ -76,7 +75,7 @@ fn take_counts(table: &mut Table, cores: &Column, left_out: &mut Vec<usize>) -> 
                 row.line, cores.name
             )
         };
-        let whole = decimals.and_then(|it| text.strip_suffix(it)).unwrap_or(text);
+        let whole = text.strip_suffix(",000").filter(|_| has_decimals).unwrap_or(text);
         counts.push(cell::count(whole).with_context(faulty)?);
         table.rows.push(row);
     }

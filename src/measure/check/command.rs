@@ -49,14 +49,19 @@ pub struct RepeatedCommand<'a> {
     pub command: &'a [OsString],
     pub family: &'a mut Family,
     pub bench: LiveBench,
+    /// Whether a run lasts until the processes that it has left end too.
+    pub wait_children: bool,
 }
 
-fn run_copies(command: &[OsString], family: &mut Family, copies: &[&[u32]]) -> Result<Rerun> {
+fn run_copies(command: &[OsString], family: &mut Family, wait_children: bool, copies: &[&[u32]]) -> Result<Rerun> {
     let (started, cpu_before) = (Instant::now(), children_usage().cpu_seconds);
     let outcome = copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }));
     let (mut growth, paused_before) = (Growth::default(), family.paused);
-    while family.is_running() {
+    let mut children_ended = None;
+    while family.is_at_work(wait_children) {
+        let only_children = !family.is_running();
         family.wait(growth.look(started.elapsed().as_secs_f64()));
+        children_ended = only_children.then(Instant::now);
     }
     family.end_leftovers();
     let ended = std::mem::take(&mut family.ended);
@@ -67,7 +72,8 @@ fn run_copies(command: &[OsString], family: &mut Family, copies: &[&[u32]]) -> R
         status: ended.iter().map(|ended| ended.status).max().unwrap_or(0),
         resident_bytes: growth.largest_bytes(),
         started_up: growth.started_up(),
-        seconds: mean(ended.iter().map(|ended| (ended.at - started).as_secs_f64())).unwrap_or(0.0),
+        seconds: mean(ended.iter().map(|ended| (children_ended.unwrap_or(ended.at) - started).as_secs_f64()))
+            .unwrap_or(0.0),
         cpu_seconds: children_usage().cpu_seconds - cpu_before,
     })
 }
@@ -78,7 +84,7 @@ impl Repeatable for RepeatedCommand<'_> {
     }
 
     fn run(&mut self, copies: &[&[u32]]) -> Result<Rerun> {
-        run_copies(self.command, self.family, copies)
+        run_copies(self.command, self.family, self.wait_children, copies)
     }
 
     fn make_room(&mut self, buffer: &BufferPlan, copies: usize, bytes: u64) -> Result<()> {
@@ -96,7 +102,9 @@ impl Repeatable for RepeatedCommand<'_> {
     }
 
     fn run_beside(&mut self, cpus: &[u32], neighbours: &[u32], pressure: Pressure) -> Result<Rerun> {
-        let (rerun, _) = self.bench.beside(neighbours, pressure, || run_copies(self.command, self.family, &[cpus]))?;
+        let (rerun, _) = self
+            .bench
+            .beside(neighbours, pressure, || run_copies(self.command, self.family, self.wait_children, &[cpus]))?;
         rerun
     }
 }

@@ -4,7 +4,6 @@ use super::signals::{self, SignalSet};
 use memsat_stream::CpuMask;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
-use std::ffi::CStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -24,14 +23,6 @@ extern "C" fn note_at_load() {
         // SAFETY: the call only reads a descriptor's flags.
         closed.store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0, Relaxed);
     }
-}
-
-/// The kernel's name for this kind of CPU.
-pub fn platform() -> String {
-    // SAFETY: the entry is absent, or points to a string that lives as long as the process.
-    let name =
-        unsafe { (libc::getauxval(libc::AT_PLATFORM) as *const libc::c_char).as_ref().map(|it| CStr::from_ptr(it)) };
-    name.unwrap_or_default().to_string_lossy().into()
 }
 
 #[derive(Clone, Copy)]

@@ -14,7 +14,6 @@ mod signals;
 mod watch;
 
 pub use family::{Ended, Family, Launch};
-pub use inheritance::platform;
 pub use relay::asked_to_end;
 pub use signals::{act_by_default, is_ignored};
 pub use watch::{Job, Keeper, Start, watch_command, watch_process};

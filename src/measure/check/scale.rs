@@ -56,7 +56,7 @@ impl Experiment<'_> {
     fn noting_load(&mut self, part: fn(&mut Self) -> Result<()>) -> Result<()> {
         let before = self.application.totals();
         part(self)?;
-        self.scaling.disturbed |= self.plan.is_spoilt_by(&self.application.totals().since(&before));
+        self.scaling.loads.push(self.application.totals().since(&before));
         Ok(())
     }
 

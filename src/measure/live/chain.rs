@@ -14,9 +14,8 @@ const LOADS_PER_SAMPLE: u32 = 100_000;
 pub struct Chaser(Mutex<Chain>);
 
 impl Chaser {
-    /// Twice an array, so that the cache holds at most an eighth of it.
     pub fn link(plan: &BufferPlan) -> Result<(Self, Pages)> {
-        let mut memory = Memory::map(2 * plan.array_bytes as usize / 64 * 64)
+        let mut memory = Memory::map(plan.chain_bytes() as usize / 64 * 64)
             .context("cannot map the latency chain; give a smaller --size")?;
         let bound = plan.bind && memory.prefer_node(plan.numa).is_ok();
         let memory = Mutex::new(Some(memory));

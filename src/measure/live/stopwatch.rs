@@ -34,7 +34,7 @@ impl Stopwatch for LiveStopwatch<'_, '_> {
             return (self.sample(samples, passes), None);
         }
         let mut seconds = Vec::new();
-        // A single pass only shows how long one takes.
+        // A single pass is not repeated for the counters' sake, since it may only be to learn how long one takes.
         let window =
             self.meter.around(samples as u64 * passes > 1, || seconds.extend(self.timer.sample(samples, passes)));
         let counting =

@@ -84,7 +84,7 @@ fn is_only_ours(path: &Path) -> bool {
 fn fill(folder: &Path) -> Result<()> {
     let name = folder.to_str().unwrap_or(" ");
     ensure!(!name.contains([' ', ':', '$']), "LD_PRELOAD cannot name {}", folder.display());
-    let platform = crate::measure::check::platform();
+    let platform = platform();
     // A shell that expands the variable again leaves nothing of it.
     let wide = ["", &platform].into_iter().chain(OTHER_PLATFORMS.iter().copied()).map(|platform| (platform, None));
     let empty = stub::library();
@@ -113,4 +113,12 @@ fn remove_abandoned(parent: &Path) {
             let _ = std::fs::remove_dir_all(&dir);
         }
     }
+}
+
+/// The kernel's name for this kind of CPU.
+fn platform() -> String {
+    // SAFETY: the entry is absent, or points to a string that lives as long as the process.
+    let name =
+        unsafe { (libc::getauxval(libc::AT_PLATFORM) as *const libc::c_char).as_ref().map(|it| CStr::from_ptr(it)) };
+    name.unwrap_or_default().to_string_lossy().into()
 }

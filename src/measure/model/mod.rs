@@ -14,7 +14,7 @@ pub use node::ModelNode;
 pub use node::{Allocation, Burst};
 
 use super::bench::{Bench, Chase, Counting, Pages, Stopwatch, Totals};
-use crate::plan::{BufferPlan, Workload};
+use crate::plan::{BufferPlan, CHECK_PASSES, Workload};
 use crate::record::CoreSample;
 use crate::stats::most;
 use anyhow::{Context, Result};
@@ -26,8 +26,6 @@ use stopwatch::{ModelStopwatch, Pass, SocketBytes};
 /// In each domain.
 const FIRST_TOUCH_GBS: f64 = 15.0;
 const THREAD_START_SECONDS: f64 = 50e-6;
-/// What checking a kernel's output costs, in passes.
-const CHECK_PASSES: f64 = 0.7;
 /// How much faster than from memory a core works in its L2, and in the L3.
 const IN_L2: f64 = 5.0;
 const IN_L3: f64 = 2.0;
@@ -154,7 +152,7 @@ impl Bench for ModelBench {
 
     fn place_chain(&mut self, plan: &BufferPlan) -> Result<Pages> {
         self.chain_node = plan.numa;
-        self.clock.pass(2.0 * plan.array_bytes as f64 / 1e9 / FIRST_TOUCH_GBS, 1);
+        self.clock.pass(plan.chain_bytes() as f64 / 1e9 / FIRST_TOUCH_GBS, 1);
         Ok(self.pages(plan))
     }
 

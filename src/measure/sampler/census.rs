@@ -26,6 +26,12 @@ pub struct Worker {
     pub seconds: f64,
 }
 
+/// How many of the workers these are, each counting for as much as it works.
+pub fn count(workers: &[Worker], is_wanted: impl Fn(&Worker) -> bool) -> f64 {
+    let busiest = workers.iter().map(|worker| worker.seconds).fold(0.0, f64::max);
+    workers.iter().filter(|worker| is_wanted(worker)).map(|worker| worker.seconds / busiest).sum()
+}
+
 /// What the application did since the last look. CPU time goes to the CPU that a thread last ran on.
 #[derive(Default)]
 pub struct Census {

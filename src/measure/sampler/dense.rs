@@ -1,6 +1,6 @@
 //! A burst of samples of one thread, close enough together to follow its loops.
 
-use super::census::Worker;
+use super::census::{Worker, count};
 use super::usage::{self, CacheShare};
 use crate::counters::timer::{Burst, Schedule};
 use crate::measure::loops::Siblings;
@@ -18,12 +18,6 @@ pub struct Dense {
     sibling: Option<Burst>,
     threads: f64,
     cache: CacheShare,
-}
-
-/// How many of the workers these are, each counting for as much as it works.
-fn count(workers: &[Worker], is_wanted: impl Fn(&Worker) -> bool) -> f64 {
-    let busiest = workers.iter().map(|worker| worker.seconds).fold(0.0, f64::max);
-    workers.iter().filter(|worker| is_wanted(worker)).map(|worker| worker.seconds / busiest).sum()
 }
 
 fn cache_share(topology: &Topology, cpu: u32, workers: &[Worker]) -> CacheShare {

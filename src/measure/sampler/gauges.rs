@@ -9,10 +9,11 @@ use crate::counters::timer::{Burst, Schedule};
 use crate::machine::load::thread_seconds;
 use crate::measure::loops::Siblings;
 use crate::measure::programs::{Detail, Programs};
+use crate::plan::{Loop, tuning};
 use crate::record::{Gauge, Sampling, Topology};
 use crate::thresholds::GAUGE_RIGHT;
 use memmap2::Advice;
-use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning};
+use memsat_stream::{Arrays, Team};
 
 /// The method is told of a cache far smaller than these arrays, so it must find all their bytes wherever they are.
 const ELEMENTS: usize = 1 << 20;
@@ -27,7 +28,7 @@ fn try_addresses(cpu: u32) -> Option<f64> {
     team.fill(vec![arrays.whole(1)]);
     let thread = team.each(|_| rustix::thread::gettid().as_raw_pid() as u32)[0];
     let cpu_seconds = || team.each(|_| thread_seconds())[0];
-    let job = Job { kernel: Kernel::Triad, stores: Some(Stores::Regular), tuning: Tuning::plain(Isa::available()[0]) };
+    let job = tuning::plain(Loop::TRIAD);
     let attempt = |timer: &mut memsat_stream::Timer| {
         let (burst, started, mut passes) = (Burst::start(thread, SCHEDULE).ok()?, cpu_seconds(), 0.0);
         while cpu_seconds() - started < SCHEDULE.samples as f64 * SCHEDULE.period_seconds {

@@ -135,8 +135,6 @@ impl Probe for HotspotProbe {
 
     /// Only the functions that the samples still name are kept.
     fn report(&self, check: &mut Check) {
-        let covered = check.regions.iter_mut().flat_map(|region| &mut region.covered);
-        covered.for_each(|sample| sample.usage.clear());
         let usages = Vec::from_iter(check.samples.iter_mut().flat_map(|sample| &mut sample.usage));
         let numbers = Vec::from_iter(BTreeSet::from_iter(usages.iter().filter_map(|usage| usage.symbol)));
         for usage in usages {

@@ -6,7 +6,7 @@ use crate::measure::markers::board::{Board, OpenTime, Slot};
 use crate::record::timeline::join;
 use crate::record::{Check, Region, RegionFlag, Sample};
 use crate::stats::{mean, most};
-use crate::thresholds::{NEARLY_ALL, REGION_KNOWN_WITHIN};
+use crate::thresholds::NEARLY_ALL;
 use rustix::time::{ClockId, clock_gettime};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -70,34 +70,30 @@ impl RegionProbe {
         order.filter_map(|entry| open((entry.load(Acquire) as usize).checked_sub(1)?)).collect()
     }
 
-    fn region(&self, open: &Open, slots: &[&Slot], history: &History, run_seconds: f64) -> Region {
+    fn region(&self, open: &Open, slots: &[&Slot], history: &History) -> Region {
         let name = self.board.regions[open.region].name.iter().map(|byte| byte.load(Relaxed));
         let name: Vec<u8> = name.take_while(|&byte| byte != 0).collect();
         let total = |part: fn(&Slot) -> u64| slots.iter().map(|slot| part(slot)).fold(0, u64::saturating_add);
         let entered = slots.iter().filter(|slot| slot.calls.load(Relaxed) > 0);
         let times: Vec<f64> = entered.map(|slot| slot.nanos.load(Relaxed) as f64 / 1e9).collect();
         let thread_seconds = mean(times.iter().copied());
-        let flags = [
-            (history.overlap_seconds > (1.0 - NEARLY_ALL) * history.open_seconds, RegionFlag::Overlaps),
-            (
-                total(|slot| u64::from(slot.unbalanced.load(Relaxed)) | slot.started.load(Relaxed)) > 0,
-                RegionFlag::Unbalanced,
-            ),
-            (times.len() > 1 && open.most.min(run_seconds) > REGION_KNOWN_WITHIN * open.least, RegionFlag::BriefCalls),
-        ];
+        let is_unbalanced = total(|slot| u64::from(slot.unbalanced.load(Relaxed)) | slot.started.load(Relaxed)) > 0;
         let declared_bytes = Some(total(|slot| slot.bytes.load(Relaxed))).filter(|&bytes| bytes > 0);
         let is_split = declared_bytes.is_some() && total(|slot| slot.unsplit.load(Relaxed).into()) == 0;
         Region {
             name: String::from_utf8_lossy(&name).into_owned(),
             calls: total(|slot| slot.calls.load(Relaxed)),
             seconds: history.open_seconds,
+            overlap_seconds: Some(history.overlap_seconds),
+            most_seconds: Some(history.open_seconds + open.most - open.least),
             threads: times.len(),
             thread_seconds,
             imbalance: most(times).zip(thread_seconds.filter(|&mean| mean > 0.0)).map(|(longest, mean)| longest / mean),
             declared_bytes,
             declared_write_bytes: is_split.then(|| total(|slot| slot.written_bytes.load(Relaxed))),
-            covered: history.covered.clone(),
-            flags: flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect(),
+            // Functions are numbered anew for the run's own samples.
+            covered: history.covered.clone().map(|sample| Sample { usage: Vec::new(), ..sample }),
+            flags: Vec::from_iter(is_unbalanced.then_some(RegionFlag::Unbalanced)),
             ..Region::default()
         }
     }
@@ -142,7 +138,7 @@ impl Probe for RegionProbe {
             let (Some(slots), Some(history)) = (slots.get(&open.region), self.history.get(&open.region)) else {
                 continue;
             };
-            let region = self.region(&open, slots, history, check.seconds);
+            let region = self.region(&open, slots, history);
             for slot in slots.iter().filter(|slot| slot.calls.load(Relaxed) > 0) {
                 let of_rank = by_rank.entry(slot.rank.load(Relaxed)).or_default();
                 *of_rank.entry(region.name.clone()).or_default() += slot.nanos.load(Relaxed) as f64 / 1e9;

@@ -1,9 +1,9 @@
 //! Where timer samples are refused: how fast a process gets to pages that it has not touched for a moment.
 
 use super::budget::Budget;
-use super::{Probe, Turn};
-use crate::machine::Root;
+use super::{Probe, Turn, census};
 use crate::machine::processes::Stat;
+use crate::machine::{Root, kib_field};
 use crate::record::{Pattern, Usage};
 use crate::thresholds::NEARLY_ALL;
 use std::time::{Duration, Instant};
@@ -37,9 +37,8 @@ fn midway<T>(walk: impl FnOnce() -> Option<T>) -> Option<(Instant, T)> {
 
 fn read_marks(pid: u32) -> Option<Reading> {
     let (at, text) = midway(|| Root::live().text(format!("proc/{pid}/smaps_rollup")))?;
-    let kibibytes =
-        |key| text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse::<f64>().ok();
-    Some(Reading { at, referenced: 1024.0 * kibibytes("Referenced:")?, huge: 1024.0 * kibibytes("AnonHugePages:")? })
+    let bytes = |key| kib_field(&text, key).map(|bytes| bytes as f64);
+    Some(Reading { at, referenced: bytes("Referenced:")?, huge: bytes("AnonHugePages:")? })
 }
 
 /// What the marks show of a sweep, over its size. The kernel leaves the TLB alone, and a page in it is not marked again.
@@ -95,8 +94,7 @@ impl Probe for TouchedProbe {
         else {
             return;
         };
-        let threads =
-            turn.workers.iter().filter(|worker| worker.pid == pid).map(|worker| worker.seconds / busiest).sum();
+        let threads = census::count(turn.workers, |worker| worker.pid == pid);
         let mut budget = std::mem::take(&mut self.budget);
         turn.newest().usage = Vec::from_iter(budget.spend(turn.clock, || self.look(pid, threads)));
         self.budget = budget;

@@ -91,6 +91,15 @@ pub struct Warning {
     pub of_reference: bool,
 }
 
+impl Warning {
+    /// What is missing, if that is what it warns of. A saved warning has only its sentence to tell by.
+    pub fn missing_evidence(&self) -> Option<MissingEvidence> {
+        let is_experiment = self.text.to_string().starts_with("There is no experiment");
+        let what = if is_experiment { MissingEvidence::Experiment } else { MissingEvidence::Reference };
+        (self.kind == WarningKind::EvidenceMissing).then_some(what)
+    }
+}
+
 impl From<Concern> for Warning {
     fn from(concern: Concern) -> Self {
         Self { kind: concern.kind(), text: concern.into(), of_reference: false }

@@ -66,7 +66,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
             let label = labelled(owner, &format!("socket {}, {}", socket.traffic.socket, wording::counted(record)));
             traffic.push(steps(label, check, |sample| sample.sockets.get(index)?.traffic.total_gbs));
         }
-        if check.sockets.iter().all(|socket| socket.traffic.total_gbs.is_none()) {
+        if !check.is_counted() {
             traffic.push(steps(labelled(owner, "last-level misses, a lower bound"), check, |sample| {
                 sample.core.as_ref()?.memory_reads_gbs
             }));
@@ -111,7 +111,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
     let title = if inputs.records.len() == 1 {
         let bound = check.estimate.as_ref().map(|_| format!("{}; ", title(check.bound))).unwrap_or_default();
         let verdict = if check.verdict == Verdict::Inconclusive && !bound.is_empty() { "saturation " } else { "" };
-        format!("{}: {bound}{verdict}{}", check.command.join(" "), wording::verdict(check.verdict))
+        format!("{}: {bound}{verdict}{}", wording::subject(check), wording::verdict(check.verdict))
     } else {
         "Runs over time".into()
     };

@@ -90,10 +90,11 @@ pub fn job(merged: &Merged, inputs: &Inputs) -> Option<Figure> {
     let reference = median(merged.nodes.iter().filter_map(|node| node.reference_gbs))
         .filter(|_| counted)
         .map(|gbs| (gbs, "reference"));
+    let records = inputs.records.iter().map(|(_, record)| *record);
     let (axis, method) = if counted {
-        ("Memory traffic (GB/s)", "Counted traffic, as a mean over the run.")
+        ("Memory traffic (GB/s)", format!("Traffic, {}, as a mean over the run.", wording::counted_on(records)))
     } else {
-        ("Run time (s)", "No node had memory counters.")
+        ("Run time (s)", "No node had memory counters.".into())
     };
-    Some(Figure::new("The job by node", inputs.caption(method), vec![panel(axis, nodes, reference)]))
+    Some(Figure::new("The job by node", inputs.caption(&method), vec![panel(axis, nodes, reference)]))
 }

@@ -45,6 +45,8 @@ pub enum Kind {
 pub struct Inputs<'a> {
     pub records: Vec<(String, &'a Record)>,
     pub curves: Vec<(String, &'a Curve)>,
+    /// Hosts of a job that left no record.
+    pub silent: &'a [String],
 }
 
 impl<'a> Inputs<'a> {
@@ -56,7 +58,7 @@ impl<'a> Inputs<'a> {
             count if count == hosts.len() => (record.machine.host.clone(), record),
             _ => (format!("{} #{}", record.machine.host, index + 1), record),
         };
-        Self { records: records.iter().enumerate().map(label).collect(), curves: Vec::new() }
+        Self { records: records.iter().enumerate().map(label).collect(), ..Self::default() }
     }
 
     /// The machines, then the method.
@@ -108,7 +110,7 @@ impl Kind {
             Self::Fleet => fleet::references(inputs),
             Self::Job => {
                 let records: Vec<Record> = inputs.records.iter().map(|(_, record)| (*record).clone()).collect();
-                job(&crate::analysis::job::merge(&records, &[]), inputs)
+                job(&crate::analysis::job::merge(&records, inputs.silent), inputs)
             }
         }
     }

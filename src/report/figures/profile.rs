@@ -5,7 +5,8 @@ use crate::analysis::sizes::with_fixed_cost;
 use crate::record::{CoreResult, CoreSample, Domain, NumaCell, Record, Stores};
 use crate::report::wording;
 use crate::stats::{median, spread};
-use crate::text::{count, number, size};
+use crate::text::{count, number, percent, size};
+use crate::thresholds::CHEAP_LAUNCH;
 use memsat_plots::{Axis, Bar, Figure, Guide, Panel, Scale, Series, Style};
 use std::collections::BTreeSet;
 
@@ -202,7 +203,8 @@ pub fn gpu(inputs: &Inputs) -> Option<Figure> {
         series(labelled(owner, &wording::gpu(gpu)), Style::Curve, data)
     });
     let (_, first) = gpus.first()?;
-    let marks = [("half the bandwidth", first.half_bandwidth_bytes), ("launch under 5%", first.cheap_launch_bytes)];
+    let cheap = format!("launch under {}", percent(CHEAP_LAUNCH));
+    let marks = [("half the bandwidth", first.half_bandwidth_bytes), (cheap.as_str(), first.cheap_launch_bytes)];
     let mark =
         |(what, bytes): (&str, Option<u64>)| Some(Guide::Vertical(bytes? as f64, format!("{what}: {}", size(bytes?))));
     let guides = marks.into_iter().filter(|_| gpus.iter().all(|(_, gpu)| gpu.name == first.name)).filter_map(mark);

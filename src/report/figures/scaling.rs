@@ -3,9 +3,9 @@
 use super::{Inputs, has_values, labelled, series, whisker};
 use crate::analysis::knee;
 use crate::record::curves::{Curve, Quantity};
-use crate::record::{Knee, Level, Point, Record, Saturation, Sweep};
+use crate::record::{Knee, Level, Point, Record, Saturation, ScalePoint, Sweep};
 use crate::report::wording;
-use crate::stats::{median, spread};
+use crate::stats::spread;
 use crate::text::{count, gbs};
 use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
 
@@ -73,12 +73,10 @@ impl Parts {
     }
 
     fn add_curve(&mut self, label: String, curve: &Curve) {
-        let data = || {
-            curve.points.iter().map(|(cores, values)| (*cores as f64, median(values.iter().copied()), spread(values)))
-        };
+        let data = || curve.medians().map(|(cores, value, values)| (cores as f64, Some(value), spread(values)));
         let base = match curve.reading.quantity {
             Quantity::Speedup => Some(1.0),
-            _ => curve.points.get(&1).and_then(|values| median(values.iter().copied())),
+            _ => curve.medians().next().filter(|(cores, ..)| *cores == 1).map(|(_, value, _)| value),
         };
         self.speedups.push(series(
             label.clone(),
@@ -97,7 +95,10 @@ impl Parts {
             return;
         };
         let label = labelled(owner, check.command.first().map_or("application", String::as_str));
-        let data = scaling.points.iter().map(|point| (point.cores as f64, point.speedup, spread(&point.seconds)));
+        // The axis starts from one core, and the runs may not.
+        let over_one_core = |point: &ScalePoint| point.speedup.map(|speedup| speedup * scaling.base_cores() as f64);
+        let data =
+            scaling.points.iter().map(|point| (point.cores as f64, over_one_core(point), spread(&point.seconds)));
         self.speedups.push(series(label.clone(), Style::Curve, data));
         self.add_knee(&scaling.knee, &label);
         let scan = record.reference(scaling.domain).into_iter().flat_map(|reference| &reference.scan);
@@ -169,7 +170,8 @@ pub fn sweeps(inputs: &Inputs, all_levels: bool) -> Option<Figure> {
             count(points.map(|point| point.threads).max().unwrap_or(1), "pinned thread")
         );
     } else if !inputs.records.is_empty() {
-        method += "The command rerun on pinned cores; speedup from the shortest runs.";
+        method +=
+            "The command rerun on pinned cores; speedup from the shortest runs, with the fewest cores taken as ideal.";
     }
     for (label, curve) in inputs.curves.iter().filter(|_| !all_levels) {
         parts.add_curve(label.clone(), curve);

@@ -18,16 +18,12 @@ const QUIET_PORT_BYTES: u64 = 1_000_000;
 
 /// Unless there is better evidence than samples, or the run went wrong.
 fn leads_with_bound(check: &Check) -> bool {
-    let is_counted = check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some());
     let has_gap = check.evidence.iter().any(|line| matches!(line.found(), Some(Evidence::NotSeenWhole(_))));
-    !is_counted && !has_gap && check.scale.is_none() && check.declared_bytes.is_none()
+    !check.is_counted() && !has_gap && check.scale.is_none() && check.declared_bytes.is_none()
 }
 
 pub fn add(document: &mut Document, record: &Record, check: &Check) {
-    let subject = check.pid.map_or_else(
-        || shlex::try_join(check.command.iter().map(String::as_str)).unwrap_or_default(),
-        |pid| format!("process {pid}"),
-    );
+    let subject = wording::subject(check);
     document.title = format!("Does {subject} saturate memory bandwidth?");
     let mut evidence = check.evidence.iter().map(ToString::to_string);
     let main = evidence.next().unwrap_or_default();
@@ -54,7 +50,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         ));
     }
     document.list(Some("What to do next"), check.advice.iter().map(ToString::to_string));
-    if check.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some()) {
+    if check.is_counted() {
         document.heading(format!("Mean traffic, {}", wording::counted(record)));
         let row = |socket: &SocketResult| {
             let traffic = &socket.traffic;

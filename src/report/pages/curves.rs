@@ -5,7 +5,6 @@ use crate::record::{Knee, KneeReason, Shape};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{cell, decline};
-use crate::stats::median;
 use crate::text::{count, gbs, number};
 
 /// What a curve's shape tells of how its threads were placed.
@@ -56,7 +55,7 @@ pub fn knee(curve: &Curve, knee: &Knee, doubts: &[Doubt]) -> Document {
         document
             .text("A flat speedup alone does not show that memory is the limit; `memsat check --scale` tests that.");
     }
-    let points = curve.points.iter().take(512).map(|(cores, values)| (*cores, median(values.iter().copied())));
+    let points = curve.medians().take(512).map(|(cores, value, _)| (cores, Some(value)));
     let shown = |value: f64| if curve.reading.quantity == Quantity::Time { value.recip() } else { value };
     let header = match &curve.reading {
         reading if reading.quantity == Quantity::Bandwidth => ["Cores".into(), "GB/s".into()],

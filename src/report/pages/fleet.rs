@@ -11,6 +11,12 @@ use crate::report::{Block, Document, notes};
 use crate::stats::{least, most};
 use crate::text::{count, number, percent, some_of, volume};
 use crate::thresholds::SMALLEST_FLEET;
+use std::collections::BTreeSet;
+
+fn add_models(document: &mut Document, records: &[Record]) {
+    let names = BTreeSet::from_iter(records.iter().filter_map(|record| record.model.as_deref()));
+    document.list(None, names.into_iter().map(notes::modelled));
+}
 
 pub fn job(merged: &Merged, records: &[Record]) -> Document {
     let mut document = Document::new("Memory bandwidth of the job");
@@ -50,6 +56,7 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
         merged.missing_ranks.as_ref().map(|ranks| format!("These ranks did not report: {ranks}.")),
     ];
     document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().map(ToString::to_string)));
+    add_models(&mut document, records);
     super::estimate::add_functions(&mut document, &merged.functions, false);
     let row = |name: &str, summary: &Option<OverNodes>, unit: fn(f64) -> String| {
         summary
@@ -57,7 +64,9 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
             .map(|it| [name.into()].into_iter().chain([it.sum, it.min, it.max, it.mean].map(unit)).collect())
     };
     let rows = [row("Bandwidth, GB/s", &merged.bandwidth_gbs, number), row("Data volume", &merged.bytes, volume)];
-    document.table(Table::new(&["Counted", "Sum", "Min", "Max", "Mean"], rows.into_iter().flatten()));
+    let counted = wording::counted_on(records);
+    document
+        .table(Table::new(&[&wording::capitalised(counted), "Sum", "Min", "Max", "Mean"], rows.into_iter().flatten()));
     let row = |node: &NodeSummary| {
         let verdict =
             node.verdict.map_or(String::new(), wording::verdict) + if node.complete { "" } else { " (incomplete)" };
@@ -79,7 +88,7 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
             "Host",
             "Ranks",
             "Seconds",
-            "GB/s counted",
+            &format!("GB/s {counted}"),
             "Volume",
             "Loaded, estimated",
             "Reference GB/s",
@@ -202,7 +211,13 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         let outliers: Vec<&NodeStanding> = nodes.iter().filter(|node| node.outlier).collect();
         let hosts: Vec<&String> = outliers.iter().map(|node| &node.host).collect();
         document.answer(match hosts.len() {
-            0 if nodes.iter().all(|node| node.relative.is_none()) => "No GPU falls clearly short of its kind.".into(),
+            0 if nodes.iter().all(|node| node.relative.is_none()) => {
+                if records.iter().any(|record| !record.gpus.is_empty()) {
+                    "No GPU falls clearly short of its kind.".into()
+                } else {
+                    "No record has a rate of the whole node; `memsat run` measures one.".into()
+                }
+            }
             0 => {
                 let shares = nodes.iter().filter_map(|node| node.relative);
                 let [low, high] = [least(shares.clone()), most(shares.clone())].map(share_cell);
@@ -218,7 +233,7 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         if nodes.chunk_by(|a, b| a.hardware == b.hardware).any(|group| group.len() < SMALLEST_FLEET) {
             document.text("In a kind with two nodes only a gross fault shows, and a node alone cannot be judged.");
         }
-        let by_kind = |setting: &Setting| Some(setting.name()).filter(|_| !setting.is_hardware());
+        let by_kind = |setting: &Setting| Some(setting.name()).filter(|_| !setting.tells_kind());
         let all = Vec::from_iter(records.iter().map(traits));
         let differs = |&(index, first): &(usize, &Setting)| all.iter().any(|own| own[index] != *first);
         let unlike = Vec::from_iter(all[0].iter().enumerate().filter(differs).filter_map(|(_, it)| by_kind(it)));
@@ -228,7 +243,7 @@ pub fn comparison(nodes: &[NodeStanding], records: &[Record], silent: &[String])
         document.list(None, nodes.iter().flat_map(|node| &node.slow_gpus).map(|gpu| format!("{gpu}.")));
     }
     super::gpu::add_fleet(&mut document, records);
-    document.list(None, records.iter().filter_map(|record| record.model.as_deref()).map(notes::modelled));
+    add_models(&mut document, records);
     document.list(None, (!silent.is_empty()).then(|| format!("These nodes left no record: {}.", silent.join(", "))));
     for group in nodes
         .chunk_by(|a, b| a.hardware == b.hardware)

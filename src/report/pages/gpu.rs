@@ -1,12 +1,12 @@
 //! The node's GPUs.
 
-use crate::analysis::gpu::Best;
 use crate::record::{Gpu, Record};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
 use crate::report::wording::{self, cell};
-use crate::text::{gbs, number, size, volume};
+use crate::text::{gbs, number, percent, size, volume};
+use crate::thresholds::CHEAP_LAUNCH;
 
 fn answer(gpu: &Gpu) -> String {
     let name = wording::gpu(gpu);
@@ -23,17 +23,18 @@ fn sizes_that_pay(gpu: &Gpu) -> Option<String> {
     let vectors =
         |bytes: u64| format!("three vectors of {} doubles ({})", number(bytes as f64 / 24.0), volume(bytes as f64));
     Some(format!(
-        "A launch takes {} µs, or {} µs with the wait for its end. With that wait, triad reaches half its bandwidth on {}, and the launch costs under 5% from {}.",
+        "A launch takes {} µs, or {} µs with the wait for its end. With that wait, triad reaches half its bandwidth on {}, and the launch costs under {} from {}.",
         number(gpu.launch_us?),
         number(gpu.launch_wait_us?),
         gpu.half_bandwidth_bytes.map_or("none of the sizes tried".into(), vectors),
+        percent(CHEAP_LAUNCH),
         vectors(gpu.cheap_launch_bytes?)
     ))
 }
 
 pub fn add_answer(document: &mut Document, record: &Record) {
     record.gpus.iter().for_each(|gpu| document.answer(answer(gpu)));
-    document.list(None, Best::of(&[record]).slow_ones(record).iter().map(|slow| format!("{slow}.")));
+    document.list(None, record.slow_gpus.iter().map(|slow| format!("{slow}.")));
     document.list(None, record.gpu_failure.iter().map(|failure| format!("No GPU was measured: {failure}.")));
 }
 

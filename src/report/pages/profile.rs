@@ -8,7 +8,8 @@ use crate::report::document::Table;
 use crate::report::figures::Kind;
 use crate::report::wording::{self, cell, share_cell};
 use crate::stats::median;
-use crate::text::{count, gbs, number, size};
+use crate::text::{count, gbs, number, percent, size};
+use crate::thresholds::CHEAP_LAUNCH;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn add_core_answer(document: &mut Document, record: &Record) {
@@ -71,7 +72,9 @@ pub fn add(document: &mut Document, record: &Record) {
             }),
         );
         text.extend(
-            curve.negligible_bytes.map(|enough| format!(", and loses under 5% above {} per core.", size(enough))),
+            curve
+                .negligible_bytes
+                .map(|enough| format!(", and loses under {} above {} per core.", percent(CHEAP_LAUNCH), size(enough))),
         );
         document.text(text);
         add_figure(document, record, Kind::Sizes);

@@ -13,13 +13,8 @@ pub fn hwloc_remark(agrees: bool, counts: impl std::fmt::Display) -> String {
 pub fn page(machine: &Machine, peak: &Peak) -> Document {
     let topology = &machine.topology;
     let mut document = Document::new("Topology");
-    let parts = [
-        count(topology.packages.len(), "socket"),
-        count(topology.numa_nodes.len(), "NUMA node"),
-        count(topology.caches_at(3).count(), "L3 cache"),
-        count(topology.cores.len(), "core"),
-        count(topology.online.len(), "hardware thread"),
-    ];
+    let names = ["socket", "NUMA node", "L3 cache", "core", "hardware thread"];
+    let parts = Vec::from_iter(topology.counts().into_iter().zip(names).map(|(number, name)| count(number, name)));
     document.answer(format!("{}: {}.", machine.cpu.name, parts.join(", ")));
     let row = |name: String, cpus: &CpuSet, bytes: Option<u64>| {
         let listed = if cpus.is_empty() { "none: memory only".into() } else { cpus.to_string() };

@@ -1,7 +1,8 @@
 //! What to do after a check.
 
 use crate::record::{Advice, Objection, store};
-use crate::text::{number, some_of};
+use crate::text::{number, percent, some_of};
+use crate::thresholds::KNEE_SHARE;
 use std::fmt::{Display, Formatter, Result};
 
 const ON_EACH_NODE: &str = "srun --ntasks-per-node=1 --cpu-bind=none memsat run";
@@ -35,9 +36,12 @@ impl Display for Advice {
             Self::GetCounters(fix) => return write!(out, "For memory counters: {fix}."),
             Self::JudgeTheJobLater { folder } => &judge_later(folder.as_deref()),
             Self::UseFewerCores { path, enough, busy } => &format!(
-                "The reference draws 90% of this bandwidth from {path} with {enough} cores, where the application keeps {busy} busy: try fewer, or move fewer bytes."
+                "The reference draws {} of this bandwidth from {path} with {enough} cores, where the application keeps {busy} busy: try fewer, or move fewer bytes.",
+                percent(KNEE_SHARE)
             ),
-            Self::EnoughCores { enough, cores } => &format!("{enough} of {cores} cores give 90% of this speed."),
+            Self::EnoughCores { enough, cores } => {
+                &format!("{enough} of {cores} cores give {} of this speed.", percent(KNEE_SHARE))
+            }
             Self::LookAtPhase { start_seconds, end_seconds, phases } => {
                 let which = if *phases == 1 {
                     "The saturated phase".into()

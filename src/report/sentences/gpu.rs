@@ -1,9 +1,9 @@
 //! GPUs: why one gave no figures, why one is odd, and how a PETSc log stands to one.
 
-use crate::analysis::gpu::{GpuFault, SlowGpu};
-use crate::record::GpuFailure;
 use crate::record::logs::{GpuFill, GpuRate};
+use crate::record::{GpuFailure, GpuFault, SlowGpu};
 use crate::text::{count, gbs, number, percent, size, volume};
+use crate::thresholds::CHEAP_LAUNCH;
 use std::fmt::{Display, Formatter, Result};
 
 /// A clause.
@@ -87,8 +87,9 @@ impl Display for GpuRate {
         }
         write!(
             out,
-            ". The reference reaches half its bandwidth at {}, and a launch costs under 5% from {}",
+            ". The reference reaches half its bandwidth at {}, and a launch costs under {} from {}",
             volume(half),
+            percent(CHEAP_LAUNCH),
             volume(cheap)
         )?;
         if cheap > self.call_bytes {

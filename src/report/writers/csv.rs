@@ -112,8 +112,9 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
         put((["gpu", &device, &gpu.name, ""], [None; 2]), &values);
     }
     if let Some(check) = &record.check {
+        let name = if check.pid.is_some() { wording::subject(check) } else { check.command.join(" ") };
         put(
-            (["check", "node", &check.command.join(" "), ""], [None; 2]),
+            (["check", "node", &name, ""], [None; 2]),
             &[
                 ("seconds", Some(check.seconds), "s", "timed"),
                 ("saturated_share", check.saturated_share, "", "computed"),

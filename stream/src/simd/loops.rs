@@ -263,11 +263,9 @@ unsafe fn prefetch_turn<V: Lanes, const N: usize>(arrays: [Option<*const f64>; N
 #[inline(always)]
 unsafe fn prefetch_lines<V: Lanes, const N: usize, const INTO_L1: bool>(arrays: [Option<*const f64>; N], ahead: usize) {
     for line in 0..TURN / LINE {
-        for array in 0..N {
-            if let Some(start) = arrays[array] {
-                // SAFETY: a prefetch cannot fault.
-                unsafe { V::prefetch::<INTO_L1>(start.wrapping_add(ahead + line * LINE)) }
-            }
+        for start in arrays.iter().flatten() {
+            // SAFETY: a prefetch cannot fault.
+            unsafe { V::prefetch::<INTO_L1>(start.wrapping_add(ahead + line * LINE)) }
         }
     }
 }

@@ -52,5 +52,6 @@ pub fn slowdown_when_full(paths: &Paths) -> f64 {
         Some(one.model_gbs * knee.knee_cores? as f64 / (KNEE_SHARE * knee.plateau_gbs?))
     };
     let domains = paths.record.stream.iter().filter(|reference| reference.domain.is_numa());
-    (KNEE_SHARE * median(domains.filter_map(at_knee)).unwrap_or(0.0)).max(SLOWER)
+    let fit = domains.filter_map(|reference| paths.fit_reference(reference.domain, false));
+    (KNEE_SHARE * median(fit.filter_map(at_knee)).unwrap_or(0.0)).max(SLOWER)
 }

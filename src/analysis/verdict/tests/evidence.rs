@@ -5,6 +5,18 @@ use crate::analysis::verdict::adopt_reference;
 use crate::record::timeline::join_all;
 
 #[test]
+fn a_regions_flags_follow_from_its_times() {
+    let flags = |threads, overlap, most| {
+        let (overlap_seconds, most_seconds) = (Some(overlap), Some(most));
+        let region = Region { seconds: 2.0, threads, overlap_seconds, most_seconds, ..Region::default() };
+        let record = reference_record(&TWO_SOCKETS, "0-31", false);
+        judged(record, phase(4.0, &[1.0, 0.0], &[]), |check| check.regions = vec![region]).regions.remove(0).flags
+    };
+    assert_eq!([flags(2, 0.1, 2.0), flags(1, 0.0, 4.0)], [[], []]);
+    assert_eq!([flags(2, 0.5, 2.0), flags(2, 0.0, 4.0)], [[RegionFlag::Overlaps], [RegionFlag::BriefCalls]]);
+}
+
+#[test]
 fn a_saturated_phase_is_found_behind_a_long_set_up_on_its_socket_alone() {
     let run = |seconds| {
         [phase(60.0, &[1.0, 0.0], &[Some(3.0), Some(0.1)]), phase(seconds, &[16.0, 0.0], &[Some(57.0), Some(0.1)])]
