@@ -272,25 +272,37 @@ unsafe fn prefetch_lines<V: Lanes, const N: usize, const INTO_L1: bool>(arrays: 
 
 #[inline(always)]
 unsafe fn sum<V: Lanes>(tuning: &Tuning, values: &[f64]) -> f64 {
-    // Two blocks a round feed eight sums, enough to hide the adder's latency when the data is in L1.
-    let stretch = stretch(values.len(), tuning.streams) / (2 * BLOCK) * (2 * BLOCK);
+    let (streams, ahead) = (tuning.streams, tuning.prefetch_bytes / 8);
+    let stretch = stretch(values.len(), streams);
     // SAFETY: every load lies below `stretch * streams`, which is within the slice.
     unsafe {
         let mut sums = [V::splat(0.0); 8];
-        if tuning.is_plain() {
-            for start in (0..stretch).step_by(2 * BLOCK) {
-                add_up::<V, { 2 * BLOCK }>(&mut sums, 0, values.as_ptr().add(start));
+        // This loop does so little else that tests of the tuning inside it would slow it.
+        match (streams, ahead) {
+            (1, 0) => {
+                for start in (0..stretch).step_by(BLOCK) {
+                    add_up::<V, BLOCK>(&mut sums, 0, values.as_ptr().add(start));
+                }
             }
-        } else {
-            for offset in (0..stretch).step_by(TURN) {
-                for_each_stream!(stream < tuning.streams, {
-                    let start = values.as_ptr().add(offset + stream * stretch);
-                    prefetch_turn::<V, 1>([Some(start)], tuning.prefetch_bytes / 8);
-                    add_up::<V, TURN>(&mut sums, 2 * stream, start);
-                });
-            }
+            (2, 0) => add_streams(&mut sums, values, stretch, 2, 0),
+            (4, 0) => add_streams(&mut sums, values, stretch, 4, 0),
+            _ => add_streams(&mut sums, values, stretch, streams, ahead),
         }
-        total(sums) + values[stretch * tuning.streams..].iter().sum::<f64>()
+        total(sums) + values[stretch * streams..].iter().sum::<f64>()
+    }
+}
+
+#[inline(always)]
+unsafe fn add_streams<V: Lanes>(sums: &mut [V; 8], values: &[f64], stretch: usize, streams: usize, ahead: usize) {
+    for offset in (0..stretch).step_by(TURN) {
+        for_each_stream!(stream < streams, {
+            // SAFETY: the caller gives so many stretches of whole turns.
+            unsafe {
+                let start = values.as_ptr().add(offset + stream * stretch);
+                prefetch_turn::<V, 1>([Some(start)], ahead);
+                add_up::<V, TURN>(sums, 2 * stream, start);
+            }
+        });
     }
 }
 

@@ -75,7 +75,8 @@ impl Tuning {
     /// gained by eight streams, by prefetching whole pages, in two stages or for the TLB alone, or by `rep movsb`;
     /// `clzero` would be faster only by sending no data.
     pub fn candidates(kernel: Kernel, isa: Isa) -> Vec<Self> {
-        let streamed = [(1, 0), (2, 0), (4, 0), (4, 512), (3, 1024), (1, 2048), (1, 4096), (2, 4096), (1, 16_384)];
+        let streamed =
+            [(1, 0), (2, 0), (4, 0), (4, 512), (2, 1024), (3, 1024), (1, 2048), (1, 4096), (2, 4096), (1, 16_384)];
         let streamed = streamed.map(|(streams, prefetch_bytes)| Self { isa, streams, prefetch_bytes, banded: false });
         let banded = [512, 2048, 8 * loops::BAND * ROW].map(|prefetch_bytes| Self {
             prefetch_bytes,
