@@ -144,6 +144,8 @@ pub const GAUGE_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
 /// Of what a core can load: code that loads this much is held back by it. Scalar stencils and sparse products reach
 /// a half on a slow core and a quarter on a fast one; code that computes stays under a fifth.
 pub const MEMORY_BOUND: f64 = 0.22;
+/// Of the CPU time. With this much under a second bound, advice for the first alone would mislead.
+pub const SECOND_BOUND: f64 = 0.25;
 /// Of the other cores' traffic, from which a function is held up by a path that they have filled.
 pub const SHARE_OF_FULL_PATH: f64 = 0.22;
 /// Of what the cores can load: memory and computing may both matter.

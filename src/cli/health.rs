@@ -70,6 +70,7 @@ fn test(args: &Args, mut blank: Record, room: Room, bench: &mut dyn Bench) -> Ou
     {
         unusable = Some(anyhow!(notes::BASELINE_UNFIT));
     }
+    blank.health.iter_mut().for_each(|health| health.baseline_refused = unusable.is_some());
     let Some(claim) = measuring::claim(&machine, &args.out)? else { return Ok(0) };
     let measured = health::test(plan, blank, bench, &mut Progress::new()?);
     let (record, found) = (&measured.record, measured.record.health.clone().unwrap_or_default());

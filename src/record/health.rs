@@ -18,6 +18,8 @@ data! {
         /// In a virtual machine with no tolerance given: a shortfall up to this may be other guests' doing, and is no fault.
         pub neighbours_may_take: Option<f64>,
         pub baseline: Vec<Expected>,
+        /// A baseline was named, and could not be used.
+        pub baseline_refused: bool,
         /// What else ran while memsat slept: before the test, and after a doubtful one.
         pub idle: Vec<Load>,
         /// The load kernel on half of a socket, which tells whether all of it fills the memory.

@@ -3,7 +3,7 @@
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::Estimated;
-use crate::thresholds::GAUGE_RIGHT;
+use crate::thresholds::{GAUGE_RIGHT, RUN_SHARE, SECOND_BOUND};
 use std::collections::BTreeMap;
 
 /// For each sample. The rest are joined, by their pattern alone.
@@ -120,6 +120,10 @@ data! {
         pub busy_cores: f64,
         /// Of what that many cores can draw.
         pub of_cores: Option<f64>,
+        /// Its CPU time by what holds it back there, the largest part first.
+        pub bounds: Vec<BoundShare>,
+        /// Whether it loads so near the line between `compute` and `core_bandwidth` that a rerun may cross it.
+        pub is_borderline: bool,
         /// The busiest NUMA domain, if the reference saturated there.
         pub domain: Option<Domain>,
         /// How many cores running this code would fill it. Null if all of its cores would not.
@@ -129,6 +133,12 @@ data! {
         pub ceiling_gbs: Option<f64>,
         /// Until it held its memory.
         pub setup_seconds: f64,
+    }
+
+    #[derive(Copy)]
+    pub struct BoundShare {
+        pub bound: Bound,
+        pub share: f64,
     }
 
     pub struct Function {
@@ -168,6 +178,15 @@ impl Bound {
 
     pub fn is_memory(self) -> bool {
         matches!(self, Self::Bandwidth | Self::CoreBandwidth)
+    }
+}
+
+impl Estimate {
+    /// The parts of its time that are worth naming, if no one bound has nearly all of it.
+    pub fn mixed_bounds(&self) -> Vec<BoundShare> {
+        let known = Vec::from_iter(self.bounds.iter().copied().filter(|it| it.bound != Bound::Unknown));
+        let is_mixed = known.get(1).is_some_and(|second| second.share >= SECOND_BOUND);
+        known.into_iter().filter(|it| is_mixed && it.share >= RUN_SHARE).collect()
     }
 }
 

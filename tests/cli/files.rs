@@ -94,3 +94,21 @@ fn control_characters_in_names_reach_neither_the_terminal_nor_a_table() {
         assert!(text.contains("forged") && !text.contains(['\u{1b}', '\r']) && !text.contains("\nforged"), "{text:?}");
     }
 }
+
+#[test]
+fn run_times_from_a_shell_loop_from_many_nodes_and_of_weak_scaling() {
+    let sandbox = Sandbox::new();
+    let runs = [(1, "2m0.3s"), (2, "1m1.0s"), (4, "0m33.2s"), (8, "0m31.2s"), (16, "0m31.0s")];
+    let timed = runs.map(|(n, time)| format!("np={n}\nUsing 3 threads\n\nreal\t{time}\nuser\t2m1s\nsys\t0m0.1s\n"));
+    sandbox.write("loop.txt", timed.concat());
+    let knee = sandbox.sh("memsat knee loop.txt --json").json();
+    assert!(knee["knee_cores"] == 4 && knee["reading"]["rows"] == 5 && knee["reading"]["as"] == "time", "{knee}");
+
+    sandbox.write("nodes.csv", "ranks,time (s)\n32,800\n64,410\n128,215\n");
+    sandbox.sh("memsat plot nodes.csv -o nodes.svg").ok();
+    assert!(sandbox.read("nodes.svg").contains("taken as ideal"));
+
+    sandbox.write("weak.csv", "ranks,cells,time\n1,1e6,10\n2,2e6,10.1\n4,4e6,10.3\n8,8e6,10.6\n16,16e6,11\n");
+    let weak = sandbox.sh("memsat knee weak.csv --json").json();
+    assert!(weak["verdict"] == "inconclusive" && weak["reason"].to_string().contains("91% efficient"), "{weak}");
+}

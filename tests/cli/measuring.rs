@@ -159,5 +159,7 @@ fn health_says_in_one_line_that_it_could_not_test_and_refuses_a_foreign_baseline
     foreign["machine"]["cpu"]["name"] = "Another CPU".into();
     sandbox.write("foreign.json", foreign);
     sandbox.sh("memsat health --size 1MB --baseline foreign.json").fails(1, "is of other hardware");
+    sandbox.sh("memsat health --size 1MB --baseline good --out without").fails(1, "`memsat health --out good`");
+    assert_eq!(sandbox.record("without")["health"]["baseline_refused"], true);
     sandbox.sh("memsat health --dimms foreign.json").fails(1, "lists no memory devices");
 }

@@ -47,7 +47,14 @@ pub fn of_curve(curve: &Curve) -> Knee {
         let error = spread(values).map(|spread| spread / (values.len() as f64).sqrt());
         CurvePoint { cores, value, error }
     };
-    find(&curve.medians().map(point).collect::<Vec<_>>(), curve.reading.quantity == Quantity::Bandwidth)
+    let (points, quantity) = (Vec::from_iter(curve.medians().map(point)), curve.reading.quantity);
+    let knee = find(&points, quantity == Quantity::Bandwidth);
+    match (&points[..], quantity) {
+        ([first, .., last], Quantity::Time) if knee.knee_cores == Some(first.cores) => {
+            Knee::undecided(KneeReason::TimeStays { cores: last.cores, efficiency: last.value / first.value })
+        }
+        _ => knee,
+    }
 }
 
 /// The knee of a scan's or a sweep's modelled traffic. The first `fast_cores` are of the fastest kind.

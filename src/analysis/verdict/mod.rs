@@ -22,7 +22,7 @@ mod tests;
 pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
 
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
+use crate::record::{Advice, Bound, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
 use estimate::Estimates;
 use opinion::Opinion;
 use path::Paths;
@@ -46,7 +46,7 @@ pub(super) fn judge(record: &mut Record) {
         gaps::withhold(&mut check);
         opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));
     }
-    let mut advice = Vec::from_iter(relief::of_bound(&check));
+    let mut advice = relief::of_bound(&check);
     if let Some(job) = check.job.as_ref().filter(|_| record.stream.is_empty()) {
         advice.push(Advice::JudgeTheJobLater { folder: job.folder.clone() });
     }
@@ -59,6 +59,10 @@ pub(super) fn judge(record: &mut Record) {
     for note in surroundings::notes(&paths, &mut check) {
         evidence.push(note.evidence);
         advice.extend(note.advice);
+    }
+    if advice.contains(&Advice::CoresAreTheLimit) {
+        // That would have them add cores.
+        advice.retain(|it| *it != Advice::Relieve(Bound::CoreBandwidth));
     }
     advice.dedup();
     check.evidence = evidence.into_iter().map(Worded::from).collect();

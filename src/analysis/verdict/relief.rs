@@ -3,15 +3,20 @@
 use super::path::{MemoryPath, Paths};
 use crate::record::timeline::join_all;
 use crate::record::{Advice, Bound, Check, Phase, Sample, Verdict};
-use crate::thresholds::{IDLE_CORES, MIXED_BOUND, NEARLY_ALL, SOME_CORES};
+use crate::thresholds::{IDLE_CORES, NEARLY_ALL, SOME_CORES};
 
-pub fn of_bound(check: &Check) -> Option<Advice> {
-    let is_mixed = check.estimate.as_ref()?.of_cores.is_some_and(|share| MIXED_BOUND.contains(&share));
-    match check.bound {
-        Bound::Unknown => None,
-        Bound::Compute | Bound::CoreBandwidth if is_mixed => Some(Advice::RelieveMemoryAndComputing),
-        bound => Some(Advice::Relieve(bound)),
+pub fn of_bound(check: &Check) -> Vec<Advice> {
+    let Some(estimate) = &check.estimate else { return Vec::new() };
+    let mixed = estimate.mixed_bounds();
+    let is_on_the_line = |bound| estimate.is_borderline && matches!(bound, Bound::Compute | Bound::CoreBandwidth);
+    let mut advice = Vec::from_iter(estimate.is_borderline.then_some(Advice::RelieveMemoryAndComputing));
+    if mixed.is_empty() || check.bound == Bound::Bandwidth {
+        advice
+            .extend((check.bound != Bound::Unknown && !estimate.is_borderline).then_some(Advice::Relieve(check.bound)));
+    } else {
+        advice.extend(mixed.into_iter().filter(|it| !is_on_the_line(it.bound)).map(Advice::RelievePart));
     }
+    advice
 }
 
 /// The longest saturated phase, unless it is the whole run.

@@ -65,7 +65,10 @@ pub fn phases(check: &Check, labels: &[Label]) -> Vec<Phase> {
             verdict,
             bound,
             is_setup,
-            loaded_gbs: estimated.map(|(gigabytes, seconds)| gigabytes / seconds),
+            // What the kernel moves is not seen.
+            loaded_gbs: estimated
+                .map(|(gigabytes, seconds)| gigabytes / seconds)
+                .filter(|&gbs| gbs > 0.0 || bound != Bound::Idle),
             busy_cores: whole.busy_cores(),
             total_gbs: join_all(counted).and_then(|it| it.total_gbs()),
         }

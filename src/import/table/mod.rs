@@ -11,6 +11,7 @@ mod hyperfine;
 mod layout;
 mod rows;
 mod series;
+mod shell_time;
 #[cfg(test)]
 pub mod tests;
 mod units;
@@ -154,6 +155,7 @@ fn plain(text: &str) -> String {
 pub fn read(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
     ensure!(text.len() as u64 <= SIZE_LIMIT, "it is over the limit of {} for a table", crate::text::size(SIZE_LIMIT));
     let text = if text.trim_start().starts_with('{') { hyperfine::as_csv(text)? } else { plain(text) };
+    let text = shell_time::as_rows(&text).unwrap_or(text);
     let lines: Vec<&str> = text.lines().collect();
     let grid::Grid { tables, mut left_out } = grid::read(&text, &lines)?;
     if tables.is_empty() {

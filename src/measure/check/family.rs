@@ -96,7 +96,11 @@ impl Family {
         }
         self.inherited.hand_to(&mut command, launch.cpus.as_ref().map(|cpus| CpuMask::new(cpus.iter())));
         let child = command.spawn().with_context(|| {
-            format!("cannot start {}; check its permissions and its path (./NAME in this folder)", program.display())
+            let remedy = match program.as_encoded_bytes().contains(&b' ') {
+                true => "no shell is involved, so give each word apart, or put `sh -c` before a pipeline",
+                false => "check its permissions and its path (./NAME in this folder)",
+            };
+            format!("cannot start {}; {remedy}", program.display())
         })?;
         self.running.push(child.id());
         self.has_children = true;

@@ -346,6 +346,7 @@ pub enum Advice {
     },
 
     Relieve(Bound),
+    RelievePart(crate::record::BoundShare),
     RelieveMemoryAndComputing,
     AllowSampling,
 

@@ -27,6 +27,11 @@ pub enum KneeReason {
     },
     Noise(f64),
     OneCount,
+    /// A run time that more cores do not lower, as under weak scaling.
+    TimeStays {
+        cores: usize,
+        efficiency: f64,
+    },
     TwoCounts,
     MissingValues,
     Disturbed,

@@ -79,7 +79,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         {
             let share = check.thresholds.ceiling_share;
             guides = vec![
-                Guide::Horizontal(ceiling, format!("reference: {}", gbs(ceiling))),
+                Guide::Horizontal(ceiling, format!("ceiling for its mix: {}", gbs(ceiling))),
                 Guide::Horizontal(share * ceiling, format!("{} of it", percent(share))),
             ];
         }

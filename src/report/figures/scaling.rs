@@ -76,7 +76,9 @@ impl Parts {
         let data = || curve.medians().map(|(cores, value, values)| (cores as f64, Some(value), spread(values)));
         let base = match curve.reading.quantity {
             Quantity::Speedup => Some(1.0),
-            _ => curve.medians().next().filter(|(cores, ..)| *cores == 1).map(|(_, value, _)| value),
+            Quantity::Bandwidth => curve.medians().next().filter(|(cores, ..)| *cores == 1).map(|(_, value, _)| value),
+            // These have no other panel to be drawn in.
+            Quantity::Time | Quantity::Rate => curve.medians().next().map(|(cores, value, _)| value / cores as f64),
         };
         self.speedups.push(series(
             label.clone(),
@@ -178,6 +180,12 @@ pub fn sweeps(inputs: &Inputs, all_levels: bool) -> Option<Figure> {
     }
     if !inputs.curves.is_empty() {
         method += " Curves from files are drawn as given.";
+    }
+    let has_no_base = |curve: &Curve| {
+        matches!(curve.reading.quantity, Quantity::Time | Quantity::Rate) && !curve.points.contains_key(&1)
+    };
+    if inputs.curves.iter().any(|(_, curve)| has_no_base(curve)) {
+        method += " Without a run on one core, the fewest cores are taken as ideal.";
     }
     let title = match &titles[..] {
         _ if all_levels => "Caches and memory against cores",

@@ -55,20 +55,23 @@ pub fn knee(curve: &Curve, knee: &Knee, doubts: &[Doubt]) -> Document {
         document
             .text("A flat speedup alone does not show that memory is the limit; `memsat check --scale` tests that.");
     }
-    let points = curve.medians().take(512).map(|(cores, value, _)| (cores, Some(value)));
-    let shown = |value: f64| if curve.reading.quantity == Quantity::Time { value.recip() } else { value };
-    let header = match &curve.reading {
-        reading if reading.quantity == Quantity::Bandwidth => ["Cores".into(), "GB/s".into()],
-        reading if reading.per_core => ["Cores".into(), format!("{} × cores", reading.value_column)],
-        reading => ["Cores".to_string(), reading.value_column.clone()],
-    };
-    let bars = points
-        .clone()
-        .map(|(cores, value)| (value.unwrap_or(0.0), if knee.knee_cores == Some(cores) { "← knee" } else { "" }))
-        .collect();
-    document.table(Table {
-        bars,
-        ..Table::new(&header, points.map(|(cores, value)| vec![cores.to_string(), cell(value.map(shown))]))
-    });
+    document.table(points(curve, knee));
     document
+}
+
+fn points(curve: &Curve, knee: &Knee) -> Table {
+    let (reading, points) = (&curve.reading, curve.medians().take(512));
+    let name = match reading.quantity {
+        Quantity::Bandwidth => "GB/s".into(),
+        _ if reading.per_core => format!("{} × cores", reading.value_column),
+        _ => reading.value_column.clone(),
+    };
+    // The bars show speed, which a time is not.
+    let first = points.clone().next().filter(|_| reading.quantity == Quantity::Time).map(|(_, speed, _)| speed);
+    let row = |(cores, speed, _): (usize, f64, _)| {
+        let shown = if first.is_some() { speed.recip() } else { speed };
+        vec![cores.to_string(), number(shown), cell(first.map(|first| speed / first))]
+    };
+    let bar = |(cores, speed, _)| (speed, if knee.knee_cores == Some(cores) { "← knee" } else { "" });
+    Table { bars: points.clone().map(bar).collect(), ..Table::new(&["Cores", &name, "Speedup"], points.map(row)) }
 }

@@ -11,6 +11,7 @@ use crate::text::{number, percent};
 const FUNCTIONS_SHOWN: usize = 10;
 const LEAST_SHARE: f64 = 0.01;
 const LONGEST_NAME: usize = 60;
+const UNNAMED: &str = "0x… is where a function starts in a file without symbols; an unstripped build names it. A > B is B, called from A.";
 
 /// What bounds it, and how many cores would fill the memory.
 pub fn answer(record: &Record, check: &Check) -> Option<String> {
@@ -47,5 +48,8 @@ pub fn add_functions(document: &mut Document, functions: &[Function], are_counte
     };
     let shown = functions.iter().take(FUNCTIONS_SHOWN).filter(|function| function.share >= LEAST_SHARE);
     let rate = if are_counted { "GB/s, of the counted" } else { "GB/s, estimated" };
-    document.table(Table::new(&["Function", "Time", rate, "Bound by", "In"], shown.map(row)));
+    document.table(Table::new(&["Function", "Time", rate, "Bound by", "In"], shown.clone().map(row)));
+    if shown.clone().any(|it| it.symbol.name.rsplit(' ').next().is_some_and(|last| last.starts_with("0x"))) {
+        document.text(UNNAMED);
+    }
 }

@@ -197,7 +197,7 @@ fn add_triad(document: &mut Document, record: &Record) {
     let node = record.reference(Domain::Node).filter(|_| sockets.clone().count() != 1);
     let rates: Vec<String> = sockets.chain(node).filter_map(triad).collect();
     if !rates.is_empty() {
-        document.answer(format!("Triad reaches {}.", some_of(&rates)));
+        document.answer(format!("Triad reaches {}, at best.", some_of(&rates)));
     }
     if record.stream.iter().any(|reference| reference.flaws.contains(&Flaw::Beaten)) {
         document.answer("The reference is too low, since the sweep beats it. Measure it again on a quiet node.");

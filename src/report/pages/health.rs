@@ -4,8 +4,10 @@ use crate::record::{Domain, DomainHealth, Health, Record, SocketPeak};
 use crate::report::wording::domain_name;
 use crate::text::{gbs, one_line, percent, some_of};
 
-fn rate(record: &Record, domain: &DomainHealth) -> String {
-    let against = [(domain.of_peak, "its peak"), (domain.of_twin, "its twin"), (domain.of_baseline, "the baseline")];
+fn rate(record: &Record, health: &Health, domain: &DomainHealth) -> String {
+    let expected = health.baseline.iter().find(|it| it.domain == domain.domain);
+    let baseline = expected.map_or(String::new(), |it| format!("the baseline's mean of {}", gbs(it.read_gbs)));
+    let against = [(domain.of_peak, "its peak"), (domain.of_twin, "its twin"), (domain.of_baseline, &baseline)];
     let shares =
         Vec::from_iter(against.iter().filter_map(|(share, what)| Some(format!("{} of {what}", percent((*share)?)))));
     let shares = if shares.is_empty() { String::new() } else { format!(" ({})", shares.join(", ")) };
@@ -36,8 +38,12 @@ pub fn line(record: &Record, health: &Health) -> String {
     let result = match (&health.not_tested, &health.findings[..]) {
         (Some(why), _) => format!("not tested: {why}"),
         (None, []) => {
-            let alone = if has_yardstick { "" } else { ", with no peak, twin or --baseline to set that against" };
-            format!("healthy: {}{alone}", some_of(&Vec::from_iter(shown.map(|it| rate(record, it)))))
+            let alone = match (health.baseline_refused, has_yardstick) {
+                (true, _) => ", but the baseline could not be used",
+                (false, false) => ", with no peak, twin or --baseline to set that against",
+                (false, true) => "",
+            };
+            format!("healthy: {}{alone}", some_of(&Vec::from_iter(shown.map(|it| rate(record, health, it)))))
         }
         (None, findings) => {
             let faults = findings.iter().map(|finding| finding.text.to_string());

@@ -1,5 +1,6 @@
 //! What to do after a check.
 
+use super::estimate::{relief, time_share, what_will_not_help};
 use crate::record::{Advice, Objection, store};
 use crate::text::{number, percent, some_of};
 use crate::thresholds::KNEE_SHARE;
@@ -61,9 +62,10 @@ impl Display for Advice {
             ),
             Self::AllowCores(cores) => &format!("Allow at least {cores} cores of one NUMA domain."),
             Self::Answer(objection) => answer(*objection),
-            Self::Relieve(bound) => super::estimate::relief(*bound),
+            Self::Relieve(bound) => &format!("{}{}", what_will_not_help(*bound), relief(*bound)),
+            Self::RelievePart(part) => &format!("For the {}: {}", time_share(*part), relief(part.bound)),
             Self::RelieveMemoryAndComputing => {
-                "It is near the line between memory-bound and compute-bound, so both may matter: try vectorisation, and moving fewer bytes."
+                "Near that line both may matter: try vectorisation, and moving fewer bytes."
             }
             Self::AllowSampling => {
                 "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
@@ -93,7 +95,7 @@ impl Display for Advice {
             Self::RepeatOnAnIdleNode => "Repeat the check on a node that is otherwise idle.",
             Self::RepeatOnAllCores => "Repeat the check with all cores allowed, or give a --reference from such a run.",
             Self::CoresAreTheLimit => {
-                "Even all of this node's cores draw no more, so only moving fewer bytes will speed it up."
+                "All of this node's cores together drew little more in the reference, so move fewer bytes: fuse loops, block for the cache, or use smaller types."
             }
             Self::TryFewerCores => {
                 "Run it on a quarter fewer cores, or with --scale: if it is hardly slower, memory is its limit."

@@ -36,6 +36,11 @@ impl Display for KneeReason {
                 write!(out, "the curve may level off at {}, but too few points follow to show it", count(cores, "core"))
             }
             Self::Noise(noise) => write!(out, "noise of {} hides the trend", percent(noise)),
+            Self::TimeStays { cores, efficiency } => write!(
+                out,
+                "the time hardly falls with more cores. If the problem grows with them, that is weak scaling, {} efficient at {cores} cores; if not, the fewest cores already get all that there is",
+                percent(efficiency)
+            ),
             Self::OneCount => out.write_str("one core count cannot show a trend"),
             Self::TwoCounts => {
                 out.write_str("the second core count adds little, but two cannot show a plateau; a third would decide")

@@ -1,6 +1,6 @@
 //! What samples of an application say.
 
-use crate::record::{Bound, Estimate, Estimated};
+use crate::record::{Bound, BoundShare, Estimate, Estimated};
 use crate::text::{count, gbs, number, percent};
 use std::fmt::{Display, Formatter, Result};
 
@@ -12,7 +12,7 @@ impl Display for Bound {
             Self::Latency => "memory latency",
             Self::Compute => "computing",
             Self::Waiting => "waiting",
-            Self::Idle => "idle, serial or I/O",
+            Self::Idle => "idle, serial or kernel",
             Self::Unknown => "unknown",
         })
     }
@@ -29,22 +29,45 @@ pub fn title(bound: Bound) -> &'static str {
     }
 }
 
+/// Such as "40% in the kernel".
+pub fn time_share(BoundShare { bound, share }: BoundShare) -> String {
+    let what = match bound {
+        Bound::Bandwidth | Bound::CoreBandwidth => "bound by bandwidth",
+        Bound::Latency => "bound by latency",
+        Bound::Compute => "computing",
+        Bound::Waiting => "waiting",
+        Bound::Idle => "in the kernel",
+        Bound::Unknown => "unknown",
+    };
+    format!("{} {what}", percent(share))
+}
+
+/// Only for a code that has no other bound.
+pub fn what_will_not_help(bound: Bound) -> &'static str {
+    match bound {
+        Bound::CoreBandwidth => "Faster arithmetic will not help. ",
+        Bound::Latency => "More bandwidth will not help. ",
+        Bound::Compute => "Faster memory will not help. ",
+        _ => "",
+    }
+}
+
 pub fn relief(bound: Bound) -> &'static str {
     match bound {
         Bound::Bandwidth => {
             "Move fewer bytes in the top functions: fuse loops, block for the cache, or use smaller types."
         }
         Bound::CoreBandwidth => {
-            "Faster arithmetic will not help. Add cores until the memory is full, or move fewer bytes: fuse loops, block for the cache, or use smaller types."
+            "Add cores until the memory is full, or move fewer bytes: fuse loops, block for the cache, or use smaller types."
         }
         Bound::Latency => {
-            "More bandwidth will not help. Keep data that is used together close, prefetch, use huge pages, or add threads, SMT included."
+            "Keep data that is used together close, prefetch, use huge pages, or add threads, SMT included."
         }
-        Bound::Compute => {
-            "Faster memory will not help. Add cores, or look at the top functions' vectorisation and use of the cache."
-        }
+        Bound::Compute => "Add cores, or look at the top functions' vectorisation and use of the cache.",
         Bound::Waiting => "Balance the work between ranks or threads, or synchronise less often.",
-        Bound::Idle => "Look for I/O, page faults, locks or a serial part, before looking at memory.",
+        Bound::Idle => {
+            "Look for I/O, page faults, locks or a serial part. What the kernel itself moves is not estimated."
+        }
         Bound::Unknown => "Counters or --scale would decide.",
     }
 }
@@ -54,10 +77,19 @@ pub fn rough(gbs: f64) -> String {
     if gbs < 9.95 { format!("{gbs:.1}") } else { number(gbs.round()).trim_end_matches(".0").into() }
 }
 
+/// The bound, as sure as it is.
+fn title_of(bound: Bound, estimate: &Estimate) -> String {
+    let mixed = Vec::from_iter(estimate.mixed_bounds().into_iter().map(time_share));
+    let title =
+        if estimate.is_borderline { "Near the line between memory-bound and compute-bound" } else { title(bound) };
+    if mixed.is_empty() { title.into() } else { format!("{title}, but mixed: its CPU time is {}", mixed.join(", ")) }
+}
+
 pub fn headline(bound: Bound, estimate: &Estimate) -> String {
+    let title = title_of(bound, estimate);
     let cores = estimate.busy_cores.round() as usize;
     let subject = match cores {
-        0 => return format!("{}. It keeps {:.1} cores busy.", title(bound), estimate.busy_cores),
+        0 => return format!("{title}. It keeps {:.1} cores busy.", estimate.busy_cores),
         1 => "Its one busy core loads".into(),
         _ => format!("Its {cores} busy cores load"),
     };
@@ -66,17 +98,13 @@ pub fn headline(bound: Bound, estimate: &Estimate) -> String {
         .then(|| format!(" It writes about {} GB/s.", rough(estimate.written_gbs)));
     let writes = writes.unwrap_or_default();
     if estimate.loaded_gbs < 0.05 {
-        return format!(
-            "{}. {subject} at most {} GB/s (estimated).{writes}",
-            title(bound),
-            rough(estimate.high.max(0.1))
-        );
+        return format!("{title}. {subject} at most {} GB/s (estimated).{writes}", rough(estimate.high.max(0.1)));
     }
     let of_cores = estimate
         .of_cores
         .filter(|&share| share >= 0.01)
         .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
-    format!("{}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.{writes}", title(bound))
+    format!("{title}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.{writes}")
 }
 
 pub fn prediction(estimate: &Estimate, domain: &str) -> String {
@@ -122,7 +150,7 @@ impl Display for Estimated {
             ),
             Self::Under { path, ceiling, share } => write!(
                 out,
-                "Even the upper end of its estimated traffic is typically no more than {} of the ceiling of {path} ({ceiling}).",
+                "Even the upper end of its estimated traffic is typically no more than {} of the ceiling of {path} ({ceiling}, for its mix of reads and writes).",
                 percent(share.max(0.01))
             ),
             Self::Full { path, ceiling, share, slowdown, saturated_share } => write!(

@@ -2,11 +2,12 @@
 
 use super::moments::{Moment, Moments, Part};
 use super::rates::{Core, Rate};
-use crate::record::{Bound, Pattern};
+use crate::record::{Bound, BoundShare, Estimate, Pattern};
 use crate::thresholds::{
-    AWAKE_CORES, CHANGED_LOAD, CROWDED, CROWDING_CORES, IDLE_CORES, MEMORY_BOUND, MOSTLY_WAITING, NEAR_LIMIT,
-    RUN_SHARE, SHARE_OF_FULL_PATH, SOME_LOAD,
+    AWAKE_CORES, CHANGED_LOAD, CROWDED, CROWDING_CORES, IDLE_CORES, MEMORY_BOUND, MIXED_BOUND, MOSTLY_WAITING,
+    NEAR_LIMIT, RUN_SHARE, SHARE_OF_FULL_PATH, SOME_LOAD,
 };
+use std::collections::BTreeMap;
 
 /// Of one core of this moment, if its rate alone tells.
 fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
@@ -79,4 +80,35 @@ pub fn of_samples(moments: &Moments, is_full: &[bool]) -> Vec<Bound> {
 
 pub fn of_work(moments: &Moments, of_samples: &[Bound]) -> Bound {
     Bound::commonest(moments.work().map(|(index, moment)| (of_samples[index], moment.seconds)))
+}
+
+/// For adding up: where no burst has shown a part's pace, its rate of 0 says nothing.
+pub fn of_seen_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound {
+    if part.pattern == Pattern::Unseen { Bound::Unknown } else { of_part(part, moment, core, is_full) }
+}
+
+/// The two bounds of bandwidth count as one, under the name of the commoner.
+pub fn shares(moments: &Moments, is_full: &[bool]) -> Vec<BoundShare> {
+    let mut seconds = BTreeMap::<Bound, f64>::new();
+    for (index, moment) in moments.work().filter(|(_, moment)| moment.is_known) {
+        for part in moment.working_parts() {
+            let bound = of_seen_part(part, moment, moments.core, is_full[index]);
+            *seconds.entry(bound).or_default() += part.share * moment.cpu_seconds();
+        }
+    }
+    let of_memory = [Bound::Bandwidth, Bound::CoreBandwidth].map(|it| (it, seconds.remove(&it).unwrap_or(0.0)));
+    seconds.insert(Bound::commonest(of_memory), of_memory[0].1 + of_memory[1].1);
+    let all: f64 = seconds.values().sum();
+    let spent = seconds.into_iter().filter(|&(_, own)| own > 0.0);
+    let mut shares = Vec::from_iter(spent.map(|(bound, own)| BoundShare { bound, share: own / all }));
+    shares.sort_by(|a, b| b.share.total_cmp(&a.share));
+    shares
+}
+
+/// By what it loads while its own code runs: time in the kernel or in waiting only dilutes that.
+pub fn is_borderline(bound: Bound, estimate: &Estimate) -> bool {
+    let apart = estimate.bounds.iter().filter(|it| matches!(it.bound, Bound::Idle | Bound::Waiting));
+    let running = 1.0 - apart.map(|it| it.share).sum::<f64>();
+    matches!(bound, Bound::Compute | Bound::CoreBandwidth)
+        && estimate.of_cores.is_some_and(|share| MIXED_BOUND.contains(&(share / running)))
 }

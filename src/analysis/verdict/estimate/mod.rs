@@ -72,7 +72,7 @@ impl Estimates {
             (label.bound, label.is_setup) = (bounds[index], index < moments.work.start);
         }
         check.bound = bounds::of_work(moments, &bounds);
-        let estimate = summary::estimate(paths, check, moments);
+        let estimate = summary::estimate(paths, check, moments, &is_full);
         check.functions = summary::functions(check, moments, &is_full, &estimate);
         check.estimate = Some(estimate);
         check.samples.iter_mut().zip(&moments.all).for_each(|(sample, moment)| sample.estimate = moment.for_sample());

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 const MOST_FUNCTIONS: usize = 50;
 
-pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
+pub fn estimate(paths: &Paths, check: &Check, moments: &Moments, is_full: &[bool]) -> Estimate {
     let (samples, core) = (&check.samples[moments.work.clone()], moments.core);
     let seconds = moments.work().map(|(_, moment)| moment.seconds).sum::<f64>().max(1e-9);
     let mut rate = Rate::sum(moments.work().map(|(_, moment)| moment.rate.times(moment.seconds / seconds)));
@@ -33,7 +33,7 @@ pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
     let counted = join_all(samples.iter().filter(|sample| sample.total_gbs().is_some()));
     let counted_gbs: Option<f64> =
         counted.and_then(|whole| whole.sockets.iter().map(|socket| socket.traffic.read_gbs).sum());
-    Estimate {
+    let estimate = Estimate {
         loaded_gbs: rate.loaded,
         low: rate.low,
         high: rate.high,
@@ -43,12 +43,15 @@ pub fn estimate(paths: &Paths, check: &Check, moments: &Moments) -> Estimate {
         shares_out_counts: paths.trusted && counted_gbs.is_some_and(|gbs| gbs * SEEN_OF_COUNTED <= rate.loaded),
         busy_cores,
         of_cores: is_measured.then(|| (rate.on_core() / (busy_cores * core.gbs)).max(of_path).min(1.0)),
+        bounds: bounds::shares(moments, is_full),
+        is_borderline: false,
         domain: prediction.as_ref().map(|it| it.domain),
         fills_at_cores: prediction.as_ref().and_then(|it| it.cores),
         fills_range: prediction.and_then(|it| it.range),
         ceiling_gbs: path.map(|path| path.ceiling.high),
         setup_seconds: samples.first().map_or(0.0, |sample| sample.start_seconds),
-    }
+    };
+    Estimate { is_borderline: bounds::is_borderline(check.bound, &estimate), ..estimate }
 }
 
 #[derive(Default)]
@@ -69,10 +72,7 @@ pub fn functions(check: &Check, moments: &Moments, is_full: &[bool], estimate: &
                 .symbol
                 .and_then(|number| symbols.get(number))
                 .or((part.pattern == Pattern::Kernel).then_some(&kernel));
-            // No burst has shown its pace, so its rate of 0 says nothing.
-            let is_unseen = part.pattern == Pattern::Unseen;
-            let bound =
-                if is_unseen { Bound::Unknown } else { bounds::of_part(part, moment, moments.core, is_full[index]) };
+            let bound = bounds::of_seen_part(part, moment, moments.core, is_full[index]);
             for total in symbol.map(|symbol| totals.entry(symbol).or_default()).into_iter().chain([&mut all]) {
                 total.cpu_seconds += cpu_seconds;
                 total.gigabytes += cpu_seconds * part.rate.loaded;

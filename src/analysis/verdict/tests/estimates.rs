@@ -52,6 +52,19 @@ fn streaming() -> Vec<Sample> {
 }
 
 #[test]
+fn a_mixed_run_gets_advice_for_each_part_and_the_kernel_does_not_hide_a_borderline_loop() {
+    let mixed = estimated(sampled(8.0, 2.0, &[doing(0, Scattered, 0.4, 0.5), doing(1, Contiguous, 0.6, 0.1)]));
+    let shares = mixed.estimate.as_ref().unwrap().mixed_bounds();
+    assert_eq!(Vec::from_iter(shares.iter().map(|it| it.bound)), [Bound::Compute, Bound::Latency]);
+    assert!(says(&mixed, "For the 40% bound by latency") && !says(&mixed, "will not help"), "{:?}", mixed.advice);
+
+    let half_in_kernel = estimated(sampled(8.0, 2.0, &[doing(0, Kernel, 0.45, 0.0), doing(1, Contiguous, 0.55, 2.0)]));
+    assert!(
+        half_in_kernel.estimate.as_ref().unwrap().is_borderline && says(&half_in_kernel, "For the 45% in the kernel")
+    );
+}
+
+#[test]
 fn each_pattern_has_its_bound_and_its_own_advice() {
     let cases = [
         (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "Faster arithmetic will not help"),
