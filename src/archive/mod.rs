@@ -47,7 +47,11 @@ pub fn is_job_folder(path: &Path) -> bool {
 
 /// What `machine` should reach: a whole record of the same hardware, or that host's in a folder of hosts.
 pub fn baseline(path: &Path, machine: &Machine) -> Result<Record> {
-    ensure!(path.exists(), "there is no {0}; `memsat health --out {0}` on a good node saves it", path.display());
+    ensure!(
+        path.exists(),
+        "the baseline {0} does not exist; `memsat health --out {0}` on a good node saves it",
+        path.display()
+    );
     let found = reference(path, machine)?;
     let (name, theirs) = (path.display(), found.machine.hardware());
     ensure!(found.complete, "{name} is incomplete, so it is no baseline; measure it again");

@@ -106,7 +106,7 @@ mod tests {
     fn mean_loss(pass_seconds: f64, array_bytes_per_thread: u64) -> f64 {
         let all = Tuning::candidates(Kernel::Triad, Isa::available()[0]);
         let times = [1.1, 1.3, 1.2, 1.04, 1.08, 1.0, 1.15, 1.02, 1.06, 1.25];
-        let true_seconds = |tuning: Tuning| times[all.iter().position(|it| *it == tuning).unwrap()];
+        let true_seconds = |tuning: Tuning| times[all.iter().position(|it| *it == tuning).unwrap() % times.len()];
         let loss = |seed: u64| {
             let mut contest = Contest::new(all.clone(), pass_seconds, array_bytes_per_thread);
             let mut rng = fastrand::Rng::with_seed(seed);

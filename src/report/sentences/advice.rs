@@ -65,7 +65,7 @@ impl Display for Advice {
             Self::Relieve(bound) => &format!("{}{}", what_will_not_help(*bound), relief(*bound)),
             Self::RelievePart(part) => &format!("For the {}: {}", time_share(*part), relief(part.bound)),
             Self::RelieveMemoryAndComputing => {
-                "Near that line both may matter: try vectorisation, and moving fewer bytes."
+                "It loads near the line between memory and computing, so both may matter: try vectorisation, and moving fewer bytes."
             }
             Self::AllowSampling => {
                 "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."

@@ -82,7 +82,12 @@ fn title_of(bound: Bound, estimate: &Estimate) -> String {
     let mixed = Vec::from_iter(estimate.mixed_bounds().into_iter().map(time_share));
     let title =
         if estimate.is_borderline { "Near the line between memory-bound and compute-bound" } else { title(bound) };
-    if mixed.is_empty() { title.into() } else { format!("{title}, but mixed: its CPU time is {}", mixed.join(", ")) }
+    match bound {
+        _ if mixed.is_empty() => title.into(),
+        // A full memory is the answer, whatever else goes on.
+        Bound::Bandwidth => format!("{title}; its CPU time is {}", mixed.join(", ")),
+        _ => format!("Mixed: its CPU time is {}", mixed.join(", ")),
+    }
 }
 
 pub fn headline(bound: Bound, estimate: &Estimate) -> String {
