@@ -25,12 +25,18 @@ impl Clock {
         Self { cycles: AtomicU64::new(0), nanos: AtomicU64::new(0), rate: AtomicU64::new(0) }
     }
 
+    #[inline(always)]
     pub fn now(&self) -> u64 {
         let Some(cycles) = system::cycles() else { return system::now() };
         let (since, rate) = (cycles.wrapping_sub(self.cycles.load(Relaxed)), self.rate.load(Relaxed));
         if since < FRESH_CYCLES && rate != 0 {
             return self.nanos.load(Relaxed) + ((since * rate) >> RATE_BITS);
         }
+        self.read_afresh(cycles, since)
+    }
+
+    #[inline(never)]
+    fn read_afresh(&self, cycles: u64, since: u64) -> u64 {
         let nanos = system::now();
         if since >= FRESH_CYCLES {
             let is_sharp = system::cycles().is_some_and(|after| after.wrapping_sub(cycles) < READING_CYCLES);

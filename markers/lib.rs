@@ -7,6 +7,7 @@
 
 mod board;
 mod clock;
+mod hash;
 mod regions;
 mod system;
 
@@ -21,6 +22,7 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
     system::abort()
 }
 
+#[inline(always)]
 unsafe fn c_entry(tag: *const c_char) -> Option<Entry> {
     // SAFETY: a tag that is not null ends with a NUL.
     Entry::of((!tag.is_null()).then(|| unsafe { CStr::from_ptr(tag) })?.to_bytes())
@@ -32,6 +34,7 @@ unsafe fn fortran_entry(tag: *const u8, len: c_int) -> Option<Entry> {
     Entry::of(padded.split(|&byte| byte == 0).next()?.trim_ascii_end())
 }
 
+#[inline(always)]
 fn status(entry: Option<Entry>, action: impl FnOnce(Entry) -> bool) -> c_int {
     if entry.is_none_or(action) { 0 } else { FAILED }
 }

@@ -1,9 +1,12 @@
 //! Finding the calling thread's slot for a tag, and keeping its times.
+//!
+//! The usual way through a start or a stop is inlined by force, since its calls would be a tenth of its time.
 
 use crate::board::{
     BOARD_VARIABLE, Board, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,
 };
 use crate::clock::Clock;
+use crate::hash::{hash, mix};
 use crate::system;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
@@ -68,20 +71,6 @@ pub fn attach() -> Option<&'static Board> {
     }
 }
 
-fn mix(state: u64, word: u64) -> u64 {
-    let product = u128::from(state ^ word) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
-}
-
-/// Never 0. It goes by the text, since a program may write different tags into one buffer.
-fn hash(tag: &[u8]) -> u64 {
-    let (words, rest) = tag.as_chunks::<8>();
-    let state = words
-        .iter()
-        .fold(mix(0x243f_6a88_85a3_08d3, tag.len() as u64), |state, word| mix(state, u64::from_le_bytes(*word)));
-    mix(state, rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))).max(1)
-}
-
 fn find_or_add_region(board: &Board, tag: &[u8], hash: u64) -> Option<usize> {
     for index in (0..board.regions.len()).map(|step| (hash as usize % board.regions.len() + step) % board.regions.len())
     {
@@ -120,8 +109,13 @@ fn places(key: u64) -> impl Iterator<Item = &'static Known> {
     (0..KNOWN.len()).map(move |step| &KNOWN[(key as usize).wrapping_add(step) % KNOWN.len()])
 }
 
+/// For a key that is not in its first place.
 #[cold]
-fn claim_and_remember(board: &Board, tag: &[u8], hash: u64, key: u64) -> Option<u32> {
+fn search_or_claim(board: &Board, tag: &[u8], hash: u64, key: u64) -> Option<u32> {
+    let mut taken = places(key).take_while(|known| known.key.load(Relaxed) != 0);
+    if let Some(known) = taken.find(|known| known.key.load(Relaxed) == key) {
+        return known.slot.load(Relaxed).checked_sub(1);
+    }
     let Some(index) = claim(board, tag, hash) else {
         board.dropped.store(1, Relaxed);
         return None;
@@ -138,13 +132,14 @@ fn add(counter: &AtomicU64, amount: u64) {
 
 impl Entry {
     /// `None` outside memsat, and on a full board.
+    #[inline(always)]
     pub fn of(tag: &[u8]) -> Option<Self> {
         let (board, hash) = (attach()?, hash(tag));
         let key = mix(mix(hash, system::pthread_self() as u64), FORKS.load(Relaxed)).max(1);
-        let mut taken = places(key).take_while(|known| known.key.load(Relaxed) != 0);
-        let index = match taken.find(|known| known.key.load(Relaxed) == key) {
+        let at_first_try = places(key).next().filter(|known| known.key.load(Relaxed) == key);
+        let index = match at_first_try {
             Some(known) => known.slot.load(Relaxed).checked_sub(1)?,
-            None => claim_and_remember(board, tag, hash, key)?,
+            None => search_or_claim(board, tag, hash, key)?,
         };
         let slot = board.slots.get(index as usize)?;
         let region = board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?;
@@ -155,6 +150,7 @@ impl Entry {
         let _ = self.region.open.fetch_update(Relaxed, Relaxed, |open| Some(change(OpenTime(open)).0));
     }
 
+    #[inline(always)]
     pub fn start(self) -> bool {
         let now = self.clock.now();
         if self.slot.started.load(Relaxed) != 0 {
@@ -166,6 +162,7 @@ impl Entry {
         true
     }
 
+    #[inline(always)]
     pub fn stop(self) -> bool {
         let (now, started) = (self.clock.now(), self.slot.started.load(Relaxed));
         if started == 0 {

@@ -96,3 +96,21 @@ fn a_program_that_opens_likwid_by_name_or_marks_gpu_regions_is_served() {
         "{region}"
     );
 }
+
+#[path = "../../markers/hash.rs"]
+mod tag;
+
+#[test]
+fn every_byte_of_a_tag_and_its_length_tell_regions_apart() {
+    let mut tags = Vec::new();
+    for len in 0..=40 {
+        tags.push(vec![b'0'; len]);
+        for (at, byte) in (0..len).flat_map(|at| (b'1'..=b'z').map(move |byte| (at, byte))) {
+            let mut changed = vec![b'0'; len];
+            changed[at] = byte;
+            tags.push(changed);
+        }
+    }
+    let hashes = std::collections::HashSet::<u64>::from_iter(tags.iter().map(|it| tag::hash(it)));
+    assert_eq!(hashes.len(), tags.len());
+}
