@@ -25,11 +25,18 @@ fn two_ranks_on_each_of_two_hosts_merge_and_are_judged_afterwards() {
     );
     assert!(merged["nodes"][0]["reference_gbs"].is_null() && find(&merged["regions"], "name", "sweep")["calls"] == 80);
     sandbox.sh(&format!("timeout 100 {mpirun} {SMALL_RUN} --out job/reference")).ok();
-    assert!(
-        list(&sandbox.sh("memsat report job --json").json()["nodes"])
-            .iter()
-            .all(|node| node["reference_gbs"].is_number())
-    );
+    let judged = || {
+        let merged = sandbox.sh("memsat report job --json").json();
+        list(&merged["nodes"]).iter().filter(|node| node["reference_gbs"].is_number()).count()
+    };
+    assert_eq!(judged(), 0, "arrays that fit in the cache are no reference");
+    // The hosts share their cores and would disturb each other's real runs, so the fixture stands in.
+    for (done, host) in ["alpha", "beta"].into_iter().enumerate() {
+        let (folder, mut fit) = (format!("job/reference/{host}"), fixture());
+        fit["machine"] = sandbox.record(&folder)["machine"].take();
+        sandbox.write(&format!("{folder}/record.json"), fit);
+        assert!(judged() > done, "{host}");
+    }
 }
 
 #[test]
