@@ -6,7 +6,7 @@ use serde_json::Value;
 use std::time::Instant;
 
 /// Servers listen on a loopback of their own, and end with the script.
-const APART: &str = "timeout 200 unshare --net --uts --pid --fork --kill-child --mount-proc";
+const APART: &str = "timeout -s KILL 200 unshare --net --uts --pid --fork --kill-child --mount-proc";
 const HOSTILE: &str = "a b,c=d\"} 1\\";
 
 /// Saves `good`, and `better`: a baseline that this node cannot reach.

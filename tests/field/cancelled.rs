@@ -4,7 +4,7 @@ use crate::common::*;
 use crate::mpi::{OPEN_MPI, build_example};
 
 const JOBS: usize = 50;
-const NAMESPACES: &str = "timeout 900 unshare --net --uts --ipc --pid --fork --kill-child --mount-proc";
+const NAMESPACES: &str = "timeout -s KILL 900 unshare --net --uts --ipc --pid --fork --kill-child --mount-proc";
 /// What a killed MPI library leaves by itself.
 const OF_MPI: [&str; 4] = ["/vader_segment.", "/ompi.", "/ucx_shm_posix_", "/mpich_shar_tmp"];
 

@@ -4,7 +4,7 @@ use crate::common::*;
 use crate::launch::{self, Line};
 use crate::mpi::build_example;
 
-const SBATCH: &str = "timeout 200 unshare --net --uts --pid --fork --mount-proc bash $PROJECT/tests/programs/slurm.sh";
+const SBATCH: &str = "timeout -s KILL 200 unshare --net --uts --pid --fork --kill-child --mount-proc bash $PROJECT/tests/programs/slurm.sh";
 const SMALL_RUN: &str = "memsat run --quick --size 4MB";
 
 #[test]

@@ -8,6 +8,8 @@ mkdir temporary
 export TMPDIR=$PWD/temporary UCX_TLS=self,sm
 # Through hwloc, MPI would load PoCL, whose compiler catches the first SIGABRT.
 export HWLOC_COMPONENTS=-opencl
+# Open MPI's own handler deadlocks if the signal comes during malloc.
+export OMPI_MCA_opal_signal=
 mount -t tmpfs none /dev/shm
 check=(memsat check --reference reference --bytes 1MB --out)
 
