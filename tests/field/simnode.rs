@@ -5,6 +5,8 @@ use serde_json::Value;
 
 /// What each socket reads and writes in constant mode, in GB/s.
 const CONSTANT: [[f64; 2]; 2] = [[14.0, 6.0], [5.0, 2.0]];
+/// The most that a socket moves when its traffic follows the busy cores.
+const FULL_GBS: f64 = 30.09;
 const QUICK_RUN: &str = "memsat run --quick --size 2MB --out /out/run";
 /// Keeps the CPUs given busy for six seconds, between two copies of the node's own account.
 const BUSY: &str = "cat /proc/simimc > /out/$1.before; name=$1; shift
@@ -57,6 +59,15 @@ fn account(sandbox: &Sandbox, name: &str) -> [(f64, f64); 2] {
     [0, 1]
         .map(|socket| (totals("before", socket), totals("after", socket)))
         .map(|(a, b)| ((b.1 - a.1) / (b.0 - a.0), (b.0 - a.0) / 1e9))
+}
+
+/// memsat also sees the shell start and end, outside the account. That lowers its mean rate, but not its bytes.
+fn assert_bytes_agree(socket: &Value, (gbs, seconds): (f64, f64), what: &str) {
+    let (counted_gb, accounted_gb) = (number(&socket["bytes"]) / 1e9, gbs * seconds);
+    let seconds_outside = counted_gb / number(&socket["total_gbs"]) - seconds;
+    println!("{what}: {counted_gb:.1} GB against {accounted_gb:.1}, with {seconds_outside:.2} s more");
+    assert!((0.0..0.25 * seconds).contains(&seconds_outside), "{what}");
+    assert!((0.99 * accounted_gb..=1.01 * accounted_gb + FULL_GBS * seconds_outside).contains(&counted_gb), "{what}");
 }
 
 #[test]
@@ -145,12 +156,7 @@ fn a_busy_socket_is_saturated_alone_and_ranks_count_it_once() {
     let full = &sandbox.record("full")["check"];
     assert_eq!([0, 1].map(|socket| full["sockets"][socket]["verdict"].clone()), ["saturated", "not_saturated"]);
     for name in ["full", "one"] {
-        assert_near(
-            number(&sandbox.record(name)["check"]["sockets"][0]["total_gbs"]),
-            account(&sandbox, name)[0].0,
-            0.05,
-            name,
-        );
+        assert_bytes_agree(&sandbox.record(name)["check"]["sockets"][0], account(&sandbox, name)[0], name);
     }
     let job = &sandbox.record("job/simnode")["check"];
     assert_eq!(list(&job["job"]["ranks"]).len(), 4);
