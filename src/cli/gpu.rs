@@ -1,4 +1,4 @@
-use super::console::Progress;
+use super::console::{self, Progress};
 use super::measuring;
 use super::out_dir::OutArgs;
 use super::{Outcome, values};
@@ -32,9 +32,19 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Patience {
-    /// Give a GPU up when its driver does not answer for this long
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = values::duration)]
-    gpu_timeout: Duration,
+    /// Give a GPU up when its driver does not answer for this long [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    gpu_timeout: Option<Duration>,
+}
+
+impl Patience {
+    fn timeout(&self) -> Duration {
+        self.gpu_timeout.unwrap_or(Duration::from_secs(60))
+    }
+
+    pub fn warn_if_given(&self) {
+        console::warn_unused(&[("--gpu-timeout", self.gpu_timeout.is_some())], "a run with --full");
+    }
 }
 
 #[derive(clap::Args)]
@@ -47,7 +57,7 @@ fn listed(devices: &[Gpu]) -> String {
 }
 
 fn add(record: &mut Record, devices: Vec<Gpu>, patience: &Patience, progress: &mut Progress) {
-    record.gpus = gpu::measure(devices, patience.gpu_timeout, progress);
+    record.gpus = gpu::measure(devices, patience.timeout(), progress);
     record.complete &= !progress.interrupted();
     derive(record);
 }
@@ -55,7 +65,7 @@ fn add(record: &mut Record, devices: Vec<Gpu>, patience: &Patience, progress: &m
 /// For `run --full`. A node that has no GPU gets no word of it.
 pub fn add_any(record: &mut Record, patience: &Patience) -> Result<()> {
     let mut progress = Progress::new()?;
-    match gpu::devices(patience.gpu_timeout, &progress) {
+    match gpu::devices(patience.timeout(), &progress) {
         Ok(all) => add(record, all.into_iter().filter(gpu::is_measured_unasked).collect(), patience, &mut progress),
         Err(GpuFailure::NoDriver | GpuFailure::StaticBinary) => {}
         Err(failure) => record.gpu_failure = Some(failure),
@@ -80,7 +90,7 @@ pub fn main(args: Args) -> Outcome {
     // First, so that a host without GPUs leaves an empty folder, which `compare` reports.
     let Some(claim) = measuring::claim(&machine, &args.out)? else { return Ok(0) };
     let mut progress = Progress::new()?;
-    let all = gpu::devices(args.patience.gpu_timeout, &progress).map_err(|failure| anyhow!("{failure}"))?;
+    let all = gpu::devices(args.patience.timeout(), &progress).map_err(|failure| anyhow!("{failure}"))?;
     let devices = chosen(all, args.device)?;
     let mut record = Record { complete: true, ..Record::new(machine) };
     add(&mut record, devices, &args.patience, &mut progress);

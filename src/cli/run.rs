@@ -66,6 +66,9 @@ fn on_model(args: &Args, file: &std::path::Path) -> Outcome {
 }
 
 pub fn main(args: Args) -> Outcome {
+    if !args.full {
+        args.patience.warn_if_given();
+    }
     #[cfg(feature = "model")]
     if let Some(file) = &args.model {
         return on_model(&args, file);

@@ -164,6 +164,7 @@ fn an_option_that_can_have_no_effect_is_named() {
         ("report $FIXTURE", "--cluster main"),
         ("report $FIXTURE", "--reference $FIXTURE"),
         ("plot $FIXTURE --figure stream --force -o a.svg", "--y-label Rate"),
+        ("run --quick --size 1MB --threads 1 --no-save", "--gpu-timeout 5s"),
     ];
     for (command, option) in commands {
         let [without, with] = ["", option].map(|option| sandbox.sh(&format!("memsat {command} {option}")).ok().err);
