@@ -5,8 +5,6 @@ use serde_json::Value;
 
 /// What each socket reads and writes in constant mode, in GB/s.
 const CONSTANT: [[f64; 2]; 2] = [[14.0, 6.0], [5.0, 2.0]];
-/// The most that a socket moves when its traffic follows the busy cores.
-const FULL_GBS: f64 = 30.09;
 const QUICK_RUN: &str = "memsat run --quick --size 2MB --out /out/run";
 /// Keeps the CPUs given busy for six seconds, between two copies of the node's own account.
 const BUSY: &str = "cat /proc/simimc > /out/$1.before; name=$1; shift
@@ -66,8 +64,8 @@ fn assert_bytes_agree(socket: &Value, (gbs, seconds): (f64, f64), what: &str) {
     let (counted_gb, accounted_gb) = (number(&socket["bytes"]) / 1e9, gbs * seconds);
     let seconds_outside = counted_gb / number(&socket["total_gbs"]) - seconds;
     println!("{what}: {counted_gb:.1} GB against {accounted_gb:.1}, with {seconds_outside:.2} s more");
-    assert!((0.0..0.25 * seconds).contains(&seconds_outside), "{what}");
-    assert!((0.99 * accounted_gb..=1.01 * accounted_gb + FULL_GBS * seconds_outside).contains(&counted_gb), "{what}");
+    assert!((0.0..0.1 * seconds).contains(&seconds_outside), "{what}");
+    assert!((0.99 * accounted_gb..=1.01 * gbs * (seconds + seconds_outside)).contains(&counted_gb), "{what}");
 }
 
 #[test]
