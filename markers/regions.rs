@@ -1,6 +1,6 @@
 //! Finding the calling thread's slot for a tag, and keeping its times.
 //!
-//! The usual way through a start or a stop is inlined by force, since its calls would be a tenth of its time.
+//! The usual way through a start or a stop is inlined by force, since its time is added to the program being measured.
 
 use crate::board::{
     BOARD_VARIABLE, Board, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,

@@ -113,6 +113,12 @@ pub fn warns(record: &Value, kind: &str) -> bool {
     list(&record["warnings"]).iter().any(|warning| warning["kind"] == kind)
 }
 
+/// Runs `command` with a loopback, a host name and processes of its own, so that its servers end with it. Needs root.
+pub fn apart(most_seconds: u32, command: &str) -> String {
+    // unshare does not pass a gentler signal on.
+    format!("timeout -s KILL {most_seconds} unshare --net --uts --ipc --pid --fork --kill-child --mount-proc {command}")
+}
+
 #[track_caller]
 pub fn assert_near(found: f64, expected: f64, tolerance: f64, what: &str) {
     println!("{what}: {found:.4} against {expected:.4}, ratio {:.3}", found / expected);

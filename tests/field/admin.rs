@@ -2,11 +2,10 @@
 
 use crate::common::*;
 use crate::simnode::boot;
+use crate::system::under_slurm;
 use serde_json::Value;
 use std::time::Instant;
 
-/// Servers listen on a loopback of their own, and end with the script.
-const APART: &str = "timeout -s KILL 200 unshare --net --uts --pid --fork --kill-child --mount-proc";
 const HOSTILE: &str = "a b,c=d\"} 1\\";
 
 /// Saves `good`, and `better`: a baseline that this node cannot reach.
@@ -46,12 +45,13 @@ fn a_quiet_node_passes_a_hundred_times_and_a_busy_one_is_not_tested() {
 
 #[test]
 fn the_prolog_drains_a_faulty_node_under_slurm_and_no_other() {
+    let slurm = under_slurm();
     for (baseline, is_drained) in [("good", false), ("missing", false), ("better", true)] {
         let sandbox = with_baselines();
         let script = format!(
             "sed \"s|^MEMSAT=.*|MEMSAT=$(which memsat)|; s|^OPTIONS=.*|OPTIONS=(--baseline $PWD/{baseline})|\" \
                 $PROJECT/examples/admin/prolog.sh > prolog.sh && chmod 755 prolog.sh &&
-            EXTRA_CONF=Prolog=$PWD/prolog.sh {APART} bash $PROJECT/tests/programs/slurm.sh -- \
+            EXTRA_CONF=Prolog=$PWD/prolog.sh {slurm} -- \
                 sh -c 'timeout 15 srun echo job ran; sinfo --noheader --format \"%t %E\"'"
         );
         let out = sandbox.sh(&script).ok().out;
@@ -128,7 +128,8 @@ fn node_exporter_promtool_and_influxdb_take_what_the_emulated_node_wrote() {
     let script = format!(
         "set -e; memsat report $FIXTURE $PROJECT/tests/fixtures/format-1-check.json -o metrics/records.prom
         memsat report $FIXTURE --format influx >> lines
-        for file in metrics/*; do promtool check metrics < $file; done; {APART} bash -e servers"
+        for file in metrics/*; do promtool check metrics < $file; done; {}",
+        apart(200, "bash -e servers")
     );
     let answer: Value = sandbox.sh(&script).json();
     let series = list(&answer["results"][0]["series"]);

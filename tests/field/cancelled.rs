@@ -4,7 +4,6 @@ use crate::common::*;
 use crate::mpi::{OPEN_MPI, build_example};
 
 const JOBS: usize = 50;
-const NAMESPACES: &str = "timeout -s KILL 900 unshare --net --uts --ipc --pid --fork --kill-child --mount-proc";
 /// What a killed MPI library leaves by itself.
 const OF_MPI: [&str; 4] = ["/vader_segment.", "/ompi.", "/ucx_shm_posix_", "/mpich_shar_tmp"];
 
@@ -13,7 +12,7 @@ fn cut_short(mpi: &str, surroundings: &str, launcher: &str) {
     build_example(&sandbox, mpi);
     sandbox.write_reference();
     let script =
-        format!("{NAMESPACES} {surroundings} bash $PROJECT/tests/programs/cut_short.sh {JOBS} {launcher} -n 2");
+        apart(900, &format!("{surroundings} bash $PROJECT/tests/programs/cut_short.sh {JOBS} {launcher} -n 2"));
     let listed = sandbox.sh(&script).ok().out;
     let left = Vec::from_iter(listed.lines().filter(|file| !OF_MPI.iter().any(|name| file.contains(name))));
     assert_eq!(left, [""; 0]);

@@ -4,8 +4,11 @@ use crate::common::*;
 use crate::launch::{self, Line};
 use crate::mpi::build_example;
 
-const SBATCH: &str = "timeout -s KILL 200 unshare --net --uts --pid --fork --kill-child --mount-proc bash $PROJECT/tests/programs/slurm.sh";
 const SMALL_RUN: &str = "memsat run --quick --size 4MB";
+
+pub fn under_slurm() -> String {
+    apart(200, "bash $PROJECT/tests/programs/slurm.sh")
+}
 
 #[test]
 fn two_ranks_on_each_of_two_hosts_merge_and_are_judged_afterwards() {
@@ -124,7 +127,7 @@ fn a_fleet_is_compared_by_a_user_who_may_start_no_thread() {
 fn the_batch_script_runs_under_a_single_node_slurm() {
     let sandbox = Sandbox::new();
     build_example(&sandbox, "mpich");
-    let ran = sandbox.sh(&format!("{SBATCH} --ntasks=2 $PROJECT/examples/job.sbatch")).ok();
+    let ran = sandbox.sh(&format!("{} --ntasks=2 $PROJECT/examples/job.sbatch", under_slurm())).ok();
     assert!(ran.out.contains("2 ranks") && ran.out.contains("of 1 node"), "{ran:?}");
     let merged = sandbox.sh("memsat report memsat-1 --json").json();
     assert!(merged["nodes"][0]["ranks"].to_string() == "[0,1]" && merged["nodes"][0]["reference_gbs"].is_number());
@@ -132,8 +135,9 @@ fn the_batch_script_runs_under_a_single_node_slurm() {
 
 #[test]
 fn the_printed_slurm_line_binds_each_rank_whatever_the_allocation_asked_for() {
-    Line::for_two_cores("Slurm").check(&format!("{SBATCH} --exclusive --ntasks=1 line.sh"));
+    let sbatch = under_slurm();
+    Line::for_two_cores("Slurm").check(&format!("{sbatch} --exclusive --ntasks=1 line.sh"));
     let node = "NODE_CPUS='Sockets=2 CoresPerSocket=32 ThreadsPerCore=1' NODE_PRELOAD=$PWD/many_cpus.so";
     Line::for_chiplets("Slurm")
-        .check(&format!("{} {node} {SBATCH} --exclusive --ntasks=64 line.sh", launch::SYNTHETIC));
+        .check(&format!("{} {node} {sbatch} --exclusive --ntasks=64 line.sh", launch::SYNTHETIC));
 }
