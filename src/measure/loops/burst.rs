@@ -32,6 +32,8 @@ struct Slot {
     followed: Vec<u64>,
     /// Both of its ends are in a loop that was followed.
     is_in_one_loop: bool,
+    /// Where the operands point, at its end, that are known to load less than the range that they cross.
+    sparing: Vec<u64>,
     scattered_rate: f64,
     pattern: Option<Pattern>,
 }
@@ -107,6 +109,10 @@ impl<'a> Burst<'a> {
         }
     }
 
+    fn enter_sparing(&mut self, sightings: &[Sighting]) {
+        sightings.iter().for_each(|it| self.slots[it.sample].sparing.push(it.operand.address));
+    }
+
     pub fn enter_loop(&mut self, operands: &[&Vec<Sighting>], own_share: f64, cache_bytes: f64) {
         let motions = Vec::from_iter(operands.iter().map(|sightings| motion::of(sightings, cache_bytes)));
         let iterations = |motion: &Motion| {
@@ -119,10 +125,20 @@ impl<'a> Burst<'a> {
         for (sightings, motion) in operands.iter().zip(motions) {
             match motion {
                 Motion::None => {}
-                Motion::Cached => sightings.iter().for_each(|it| self.slots[it.sample].shows(Pattern::Contiguous)),
+                Motion::Cached => {
+                    sightings.iter().for_each(|it| self.slots[it.sample].shows(Pattern::Contiguous));
+                    // A few sightings of a slow stream fit in the cache too.
+                    if sightings.len() >= FEWEST_HOPS {
+                        self.enter_sparing(sightings);
+                    }
+                }
                 Motion::Scattered(miss_share) => self.enter_scattered(sightings, miss_share, iteration_rate),
                 Motion::Sweeps(steps, pace) => {
-                    let mut density = Density::of(&steps).at_most(own_share);
+                    let alone = Density::of(&steps);
+                    if alone.share < 1.0 {
+                        self.enter_sparing(sightings);
+                    }
+                    let mut density = alone.at_most(own_share);
                     // An operand without a stride may skip lines, but touches at most one in each iteration.
                     if let Some((rate, pace)) = iteration_rate.zip(pace).filter(|_| sightings[0].operand.stride == 0) {
                         density.share = (rate * LINE as f64 / pace).min(1.0);
@@ -146,6 +162,9 @@ impl<'a> Burst<'a> {
         {
             let head = self.head(sample);
             let slot = &mut self.slots[sample];
+            if slot.sparing.contains(&range.end) {
+                continue;
+            }
             slot.sweeps.push(Sweep { lane: DENSE, range, share: 1.0, is_loaded: true, is_written });
             slot.followed.push(head);
             slot.shows(Pattern::Partial);

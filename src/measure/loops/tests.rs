@@ -93,6 +93,27 @@ fn a_loop_that_waits_for_short_pieces_of_rows_is_strided() {
 }
 
 #[test]
+fn one_steady_pass_makes_no_stream_of_data_that_the_cache_holds() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let rax = |index: u64| if (50..60).contains(&index) { (index - 50) * MB / 2 } else { random.u64(..5 * MB) };
+    assert_eq!(x86(&ADD, 5, rax), (0.0, 0.0, Pattern::Contiguous));
+}
+
+#[test]
+fn a_tile_does_not_count_as_whole_rows_while_its_loop_speeds_up() {
+    let (mut row, mut random) = (0, fastrand::Rng::with_seed(8));
+    // 2,048 bytes of each row of 32,768, in three arrays: 0.6 GB/s, and three times that for a while.
+    let in_tile = |index: u64| {
+        row += if (60..75).contains(&index) { 300 } else { 100 } + random.u64(..2);
+        let mut tick = tick(index, CODE + 5, 32768 * row + 8 * random.u64(..254));
+        tick.2[2] = 32768 * row + 2048;
+        tick
+    };
+    let loaded = summary(&follow(Isa::X86, (CODE, &ADD), &Vec::from_iter((0..110).map(in_tile)), 20e6)).0;
+    assert!((0.58..0.85).contains(&loaded), "{loaded}");
+}
+
+#[test]
 fn a_stride_loads_only_the_lines_that_it_touches() {
     // addsd xmm0, [rsi+rax]; add rax, 4096; cmp rax, rcx; jne
     let code = b"\xf2\x0f\x58\x04\x06\x48\x05\x00\x10\x00\x00\x48\x39\xc8\x75\xf0";
