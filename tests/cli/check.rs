@@ -105,7 +105,8 @@ fn a_process_that_was_only_attached_to_survives_memsat() {
 #[test]
 fn scale_pins_fills_in_the_core_count_and_clears_a_sleeper() {
     let sandbox = Sandbox::new();
-    let app = "sh -c 'echo {n} $OMP_NUM_THREADS $(env -u OMP_NUM_THREADS nproc); sleep 0.5'";
+    // Long enough for the start of its processes to be next to nothing, even on a slow and crowded core.
+    let app = "sh -c 'echo {n} $OMP_NUM_THREADS $(env -u OMP_NUM_THREADS nproc); sleep 2'";
     let out = sandbox.sh(&format!("{CHECK} --scale --repeats 1 --expect not-saturated -- {app}")).ok().out;
     assert!(
         out.contains("1 1 1\n") && out.lines().all(|line| line.split(' ').all(|word| line.starts_with(word))),
