@@ -130,7 +130,12 @@ fn the_batch_script_runs_under_a_single_node_slurm() {
     let ran = sandbox.sh(&format!("{} --ntasks=2 $PROJECT/examples/job.sbatch", under_slurm())).ok();
     assert!(ran.out.contains("2 ranks") && ran.out.contains("of 1 node"), "{ran:?}");
     let merged = sandbox.sh("memsat report memsat-1 --json").json();
-    assert!(merged["nodes"][0]["ranks"].to_string() == "[0,1]" && merged["nodes"][0]["reference_gbs"].is_number());
+    assert_eq!(merged["nodes"][0]["ranks"].to_string(), "[0,1]");
+    // A hypervisor can spoil the reference. The report must have found it either way.
+    let reference = sandbox.record("memsat-1/reference/testhost");
+    let is_fit = list(&reference["stream"]).iter().all(|it| list(&it["flaws"]).is_empty());
+    assert_eq!(merged["nodes"][0]["reference_gbs"].is_number(), is_fit, "{ran:?}");
+    assert_eq!(ran.out.contains("the reference is not fit to judge by"), !is_fit, "{ran:?}");
 }
 
 #[test]
