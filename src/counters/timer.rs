@@ -1,9 +1,15 @@
 //! A burst of timer samples of one thread, with its registers. It needs no PMU, and no more than paranoid level 2.
+//!
+//! The kernel is never asked to end a burst. On Linux 6.16 and early 6.17, a clock event that reaches the limit set by
+//! `PERF_EVENT_IOC_REFRESH` deadlocks in its own timer handler, which freezes the machine. A thread of ours ends it.
 
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::{bindings as kernel, ioctls, perf_event_open};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 /// When a thread is sampled. Each sample costs it 2 to 10 µs.
 #[derive(Clone, Copy)]
@@ -17,6 +23,8 @@ pub struct Schedule {
 const STACK_BYTES: usize = 1600;
 /// Room for a sample, so that the ring never wraps.
 const SAMPLE_BYTES: usize = 2048;
+/// A burst that has had this share of its CPU time is not worth another wait.
+const ENOUGH_OF_BURST: f64 = 0.9;
 /// x86: rax to rsp, and r8 to r15. Arm: x0 to x30, and sp.
 const REGISTER_MASK: u64 = if cfg!(target_arch = "x86_64") { 0x00ff_00ff } else { 0xffff_ffff };
 
@@ -36,9 +44,44 @@ pub struct Taken {
 }
 
 pub struct Burst {
-    period_seconds: f64,
-    event: OwnedFd,
+    schedule: Schedule,
+    event: Arc<Event>,
     ring: MmapRaw,
+    /// Dropping it ends the thread that would stop the burst.
+    _stopper: mpsc::Sender<()>,
+}
+
+struct Event(OwnedFd);
+
+impl Event {
+    fn cpu_seconds(&self) -> f64 {
+        let mut nanos = [0; 8];
+        let _ = rustix::io::read(&self.0, &mut nanos);
+        u64::from_ne_bytes(nanos) as f64 / 1e9
+    }
+
+    fn disable(&self) {
+        // SAFETY: the call takes a plain number.
+        unsafe { ioctls::DISABLE(self.0.as_raw_fd(), 0) };
+    }
+
+    /// Disables the event once its thread has run for this long, or when the returned sender is dropped.
+    fn disable_after(self: Arc<Self>, cpu_seconds: f64) -> io::Result<mpsc::Sender<()>> {
+        let (sender, receiver) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || {
+            let mut remaining = cpu_seconds;
+            while remaining > 0.0 {
+                // Reading the count interrupts the thread, so one that hardly runs is not asked too often.
+                let pause = Duration::from_secs_f64(remaining.max(cpu_seconds / 4.0));
+                if receiver.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
+                    break;
+                }
+                remaining = cpu_seconds * ENOUGH_OF_BURST - self.cpu_seconds();
+            }
+            self.disable();
+        })?;
+        Ok(sender)
+    }
 }
 
 fn words(bytes: &[u8]) -> Vec<u64> {
@@ -60,7 +103,8 @@ fn tick(body: &[u8]) -> Option<Tick> {
 
 impl Burst {
     /// It stops by itself.
-    pub fn start(thread: u32, Schedule { period_seconds, samples }: Schedule) -> io::Result<Self> {
+    pub fn start(thread: u32, schedule: Schedule) -> io::Result<Self> {
+        let Schedule { period_seconds, samples } = schedule;
         if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
             return Err(rustix::io::Errno::NOSYS.into());
         }
@@ -92,16 +136,18 @@ impl Burst {
         let ring =
             MmapOptions::new().len(page + (samples * SAMPLE_BYTES).next_power_of_two().max(page)).map_raw(&event)?;
         // SAFETY: the call takes a plain number.
-        if unsafe { ioctls::REFRESH(event.as_raw_fd(), samples as _) } < 0 {
+        if unsafe { ioctls::ENABLE(event.as_raw_fd(), 0) } < 0 {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { period_seconds, event, ring })
+        let event = Arc::new(Event(event));
+        let stopper = event.clone().disable_after(samples as f64 * period_seconds)?;
+        Ok(Self { schedule, event, ring, _stopper: stopper })
     }
 
     pub fn finish(self) -> Taken {
+        self.event.disable();
         // SAFETY: the first page is the kernel's header. Once the event is disabled, the data after it stays as it is.
         let mut data = unsafe {
-            ioctls::DISABLE(self.event.as_raw_fd(), 0);
             let head =
                 (&raw const (*self.ring.as_ptr().cast::<kernel::perf_event_mmap_page>()).data_head).read_volatile();
             std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
@@ -120,8 +166,9 @@ impl Burst {
             }
             data = rest;
         }
-        let mut nanos = [0; 8];
-        let _ = rustix::io::read(&self.event, &mut nanos);
-        Taken { ticks, periods: u64::from_ne_bytes(nanos) as f64 / 1e9 / self.period_seconds }
+        // If memsat was late in stopping the burst, the samples past its end may not have fitted in the ring.
+        let seconds = self.event.cpu_seconds().min(self.schedule.samples as f64 * self.schedule.period_seconds);
+        ticks.retain(|tick| tick.seconds <= seconds);
+        Taken { ticks, periods: seconds / self.schedule.period_seconds }
     }
 }

@@ -10,6 +10,7 @@ mod estimate;
 mod foreign;
 mod gpu;
 mod growth;
+mod harm;
 #[cfg(feature = "hwloc")]
 mod hwloc;
 mod launch;
