@@ -47,6 +47,8 @@ pub const PARTLY_ALLOCATING: RangeInclusive<f64> = 0.2..=0.75;
 pub const CLOCK_SHARE: f64 = 0.88;
 /// A cached reference this old gives way to any fit one, since BIOS settings may have changed unseen.
 pub const STALE_DAYS: u64 = 30;
+/// A node this far from its cached reference could be cleared while it is saturated, so that gives no verdict.
+pub const OUTDATED: f64 = 0.2;
 
 // Other load
 
@@ -163,10 +165,20 @@ pub const IMPOSSIBLE_PACE: f64 = 1.5;
 pub const UNSEEN_GBS: f64 = 1.3;
 /// Of what a core can load, which the kernel may move while it clears or copies pages.
 pub const IN_KERNEL: f64 = 0.5;
-/// A sample speaks for those that were not sampled within this many seconds, or within [`RUN_SHARE`] of the run.
-pub const SPEAKS_FOR_SECONDS: f64 = 2.0;
-/// Of the run, for which the resident size must hold still for the set-up to be over.
-pub const SETTLED: f64 = 0.25;
+/// A function keeps the pace that a burst showed of it for this many seconds, or for [`RUN_SHARE`] of the run.
+pub const PACE_HOLDS_SECONDS: f64 = 2.0;
+/// Of the time: a bound with less describes only a part of the run.
+pub const MOST_OF_TIME: f64 = 0.5;
+/// Of the CPU time. With this much not measured, there is only a range, and no rate.
+pub const MOSTLY_UNKNOWN: f64 = 0.4;
+/// Times the estimate: an upper end beyond this means that the rate was not measured.
+pub const OPEN_RANGE: f64 = 3.0;
+/// Of the ceiling. Time that was not measured is cleared only if its cores could draw less than this, even at full speed.
+pub const UNMEASURED_CLEARS: f64 = 0.4;
+/// Of a set-up's time, which is spent asleep or in the kernel. Filling fresh huge pages comes to about a half.
+pub const SETUP_IDLE: f64 = 0.25;
+/// Of the run, so that the set-up never hides most of it.
+pub const LONGEST_SETUP: f64 = 0.45;
 /// A shorter run, or a shorter rest after the set-up, gets too few samples.
 pub const SAMPLED_SECONDS: f64 = 0.45;
 /// Of the counted reads, which samples must account for to share them out.

@@ -1,8 +1,8 @@
 //! The one rule for whether a reference is fit to judge by: whole, validated, out of cache, on local pages, quiet,
 //! and not beaten by the sweep.
 
-use super::load;
 use super::references::{counts_are_checked, scanned_kernel};
+use super::{load, staleness};
 use crate::record::{Domain, Flaw, Level, Record, Reference, Sweep};
 use crate::thresholds::{BEATS_REFERENCE, LOCAL_PAGES, SAME_RATE, STALE_DAYS};
 use std::time::Duration;
@@ -33,6 +33,9 @@ fn flaws(record: &Record, reference: &Reference) -> Vec<Flaw> {
     // Counts that match the known traffic show that the cache served none of it.
     if !reference.out_of_cache && !counts_are_checked(record, &reference.allowed) {
         flaws.push(Flaw::InCache);
+    }
+    if staleness::is_outdated(record) {
+        flaws.push(Flaw::Outdated);
     }
     if has_remote_pages(record, reference) {
         flaws.push(Flaw::RemotePages);

@@ -5,7 +5,7 @@ use crate::record::{
     Bound, Check, CpuSet, Domain, Estimate, Evidence, Function, Rank, Record, SocketResult, Symbol, Verdict, Worded,
 };
 use crate::stats::{least, mean, median, most};
-use crate::thresholds::LAG;
+use crate::thresholds::{LAG, MOST_OF_TIME};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,7 +72,12 @@ pub struct Merged {
     pub verdict: Option<Verdict>,
     /// That of most of its CPU time; null if no node has an estimate.
     pub bound: Option<Bound>,
-    /// Estimated.
+    /// Whether that is the bound of under half of its time, and whether every node is borderline.
+    #[serde(skip)]
+    pub is_only_partly: bool,
+    #[serde(skip)]
+    pub is_borderline: bool,
+    /// Estimated; null if a node has only a range.
     pub loaded_gbs: Option<OverNodes>,
     /// With their shares of the job's CPU time, and their rates summed over the nodes.
     pub functions: Vec<Function>,
@@ -169,7 +174,12 @@ fn functions(records: &[Record]) -> Vec<Function> {
         symbol: parts[0].0.symbol.clone(),
         share: parts.iter().map(|(_, share)| share).sum(),
         loaded_gbs: parts.iter().filter_map(|(function, _)| function.loaded_gbs).reduce(|a, b| a + b),
-        bound: Bound::commonest(parts.iter().map(|&(function, share)| (function.bound, share))),
+        reason: parts.iter().find_map(|(function, _)| function.reason),
+        bound: Bound::prevailing(&Vec::from_iter(parts.iter().map(|&(function, share)| (function.bound, share)))),
+    };
+    let merged = |parts| {
+        let function: Function = merged(parts);
+        Function { reason: function.reason.filter(|_| function.bound == Bound::Unknown), ..function }
     };
     let mut functions = Vec::from_iter(parts.into_values().map(merged));
     functions.sort_by(|a, b| b.share.total_cmp(&a.share));
@@ -226,13 +236,18 @@ pub fn merge(records: &[Record], silent: &[String]) -> Merged {
     let (totals, references): (Vec<f64>, Vec<f64>) =
         nodes.iter().filter_map(|node| node.total_gbs.zip(node.reference_gbs)).unzip();
     let regions = regions(records);
+    let bounds = Vec::from_iter(estimated(records).map(|(check, work)| (check.bound, work)));
+    let bound = (!bounds.is_empty()).then(|| Bound::prevailing(&bounds));
+    let under_bound =
+        |(check, work): (&Check, f64)| Some(work * (check.estimate.as_ref()?.share_of(bound?) - MOST_OF_TIME));
     Merged {
+        is_only_partly: estimated(records).filter_map(under_bound).sum::<f64>() < 0.0,
+        is_borderline: nodes.iter().flat_map(|node| &node.estimate).all(|estimate| estimate.is_borderline),
         verdict: verdict
             .map(|verdict| if verdict == Verdict::NotSaturated && gaps { Verdict::Inconclusive } else { verdict }),
-        bound: estimated(records)
-            .next()
-            .map(|_| Bound::commonest(estimated(records).map(|(check, work)| (check.bound, work)))),
-        loaded_gbs: over_nodes(nodes.iter().filter_map(|node| Some(node.estimate.as_ref()?.loaded_gbs))),
+        bound,
+        loaded_gbs: Option::<Vec<f64>>::from_iter(nodes.iter().flat_map(|node| &node.estimate).map(|it| it.loaded_gbs))
+            .and_then(|rates| over_nodes(rates.into_iter())),
         functions: functions(records),
         bandwidth_gbs: over_nodes(nodes.iter().filter_map(|node| node.total_gbs)),
         bytes: over_nodes(nodes.iter().filter_map(|node| node.bytes)),

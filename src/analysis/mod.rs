@@ -2,6 +2,7 @@
 
 pub mod ceiling;
 pub mod channels;
+pub mod comparable;
 mod derive;
 pub mod doubts;
 mod fitness;
@@ -22,6 +23,7 @@ mod saturation;
 mod self_check;
 pub mod sizes;
 pub mod slow_cores;
+pub mod staleness;
 mod sweeps;
 pub mod verdict;
 pub mod warnings;

@@ -1,6 +1,6 @@
 //! The warnings that follow from a record's own contents.
 
-use super::{channels, load};
+use super::{channels, load, staleness};
 use crate::record::{Concern, Finding, Flaw, Machine, Point, Record, Warning, WarningKind};
 use crate::stats::{median, most};
 use crate::thresholds::{CLOCK_SHARE, HUGE_PAGES, LOCAL_PAGES, NOISY};
@@ -10,11 +10,11 @@ fn is_derived(kind: WarningKind, record: &Record) -> bool {
     use WarningKind::*;
     match kind {
         InCache | PartialDomain | PagesNotPlaced | NoMarkers | LeftoverProcesses | RegionsDropped | OneRankCounted
-        | EvidenceMissing | NotCached => false,
+        | EvidenceMissing | NotCached | MarkersNotLoaded => false,
         OtherLoad | StealTime | Throttled => record.load.is_some(),
         Modelled | TopologyAssumed | VirtualMachine | Governor | HugePagesOff | NumaBalancing | CpuQuota
         | DeadChannel | UnevenChannels | SocketsDiffer | SelfCheckFailed | RemotePages | SmallPages | Noise | Clock
-        | UnfitReference => true,
+        | UnfitReference | ReferenceOutdated => true,
     }
 }
 
@@ -30,6 +30,7 @@ pub fn renew(record: &mut Record) {
         found.extend(of_samples(record));
     }
     found.extend(of_flaws(record));
+    found.extend(staleness::of_given_reference(record).map(|speed| Concern::ReferenceOutdated { speed }));
     let mut warnings = std::mem::take(&mut record.warnings);
     warnings.retain(|warning| warning.of_reference || !is_derived(warning.kind, record));
     warnings.extend(found.into_iter().map(Warning::from));

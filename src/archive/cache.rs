@@ -44,6 +44,11 @@ pub fn widest(machine: &Machine) -> Option<Record> {
     ours.filter_map(|entry| fit(&entry.path())).max_by_key(|record| record.machine.topology.allowed.len())
 }
 
+/// For a reference that no longer describes the node, and that would otherwise stay for being the faster one.
+pub fn forget(machine: &Machine) {
+    let _ = file(machine).map(std::fs::remove_file);
+}
+
 /// Keeps a measured reference if it is fit to judge by, and no better one is there.
 pub fn offer(record: &Record) -> Result<()> {
     if record.model.is_some() || !is_fit(record) {

@@ -1,6 +1,7 @@
 //! Saved results, opened with today's analysis: records, other tools' logs, and the cache of references.
 
 pub mod cache;
+pub mod written;
 
 use crate::analysis::{derive, imported, logs};
 use crate::import;

@@ -1,6 +1,6 @@
 use super::output::Force;
 use super::{GATE_MISSED, Outcome, console, inputs, out_dir, values};
-use crate::analysis::fleet;
+use crate::analysis::{comparable, fleet};
 use crate::archive;
 use crate::report::{notes, pages};
 use crate::usage;
@@ -8,7 +8,7 @@ use anyhow::ensure;
 use serde_json::json;
 use std::path::PathBuf;
 
-/// Set two records side by side, find the odd nodes of a fleet, or test nodes against a baseline
+/// Set two nodes or two checks side by side, find the odd nodes of a fleet, or test nodes against a baseline
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  memsat compare before after\n  memsat compare fleet --out fleet-page\n  memsat compare fleet --baseline good/record.json --tolerance 5%"
@@ -34,14 +34,20 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Outcome {
-    let inputs::Records { records, silent, job_folders, .. } = inputs::records(&args.paths)?;
+    let inputs::Records { mut records, silent, job_folders, .. } = inputs::records(&args.paths)?;
     let baseline = args.baseline.as_deref().map(archive::record).transpose()?;
     if records.len() == 1 && baseline.is_none() && job_folders.is_empty() {
         return Err(usage::error("give a second record, a folder of hosts, or --baseline"));
     }
+    let are_runs = args.paths.len() == 2 && records.len() == 2 && records.iter().all(|record| record.check.is_some());
+    let speedup = are_runs.then(|| comparable::speedup(&records[0], &records[1])).flatten();
+    comparable::drop_borrowed_references(&mut records, baseline.as_ref());
+    let with_rates = records.iter().filter(|record| !record.stream.is_empty() || !record.gpus.is_empty()).count();
+    let is_pair_with_check = records.len() == 2 && baseline.is_none() && records.iter().any(|it| it.check.is_some());
+    let compares_nodes = with_rates > usize::from(is_pair_with_check);
     ensure!(
-        records.iter().any(|record| !record.stream.is_empty() || !record.gpus.is_empty()),
-        "these records hold no reference; `memsat run --out DIR` measures one"
+        compares_nodes || are_runs && baseline.is_none(),
+        "these records hold no references of their own; `memsat run --out DIR` measures one"
     );
     ensure!(baseline.as_ref().is_none_or(|it| it.complete), "the baseline is incomplete; measure it again");
     console::warn_of_models(&baseline);
@@ -50,7 +56,10 @@ pub fn main(args: Args) -> Outcome {
     }
     let nodes = fleet::compare(&Vec::from_iter(&records), baseline.as_ref());
     let failed = if baseline.is_some() { fleet::failed(&nodes, &silent, args.tolerance) } else { Vec::new() };
-    let mut document = pages::fleet::comparison(&nodes, &records, &silent);
+    let of_nodes = compares_nodes.then(|| pages::fleet::comparison(&nodes, &records, &silent));
+    let mut documents = are_runs.then(|| pages::runs::comparison(&records, speedup)).into_iter().chain(of_nodes);
+    let mut document = documents.next().expect("runs or nodes are compared");
+    document.blocks.extend(documents.flat_map(|it| it.blocks));
     if baseline.is_some() {
         pages::fleet::add_gate(&mut document, args.tolerance, &failed);
     }
@@ -66,7 +75,7 @@ pub fn main(args: Args) -> Outcome {
     let gate = baseline.map(|_| json!({"tolerance": args.tolerance, "passed": failed.is_empty(), "failed": failed}));
     console::show(
         args.json,
-        &json!({"nodes": nodes, "missing": silent, "differences": differences, "gate": gate}),
+        &json!({"speedup": speedup, "nodes": nodes, "missing": silent, "differences": differences, "gate": gate}),
         || document,
     )?;
     Ok(if failed.is_empty() { 0 } else { GATE_MISSED })

@@ -19,7 +19,7 @@ pub struct OutArgs {
     /// Save record.json, the figures and report.html here (under MPI or Slurm, in DIR/HOST)
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Replace an existing record, and a page or figure that memsat did not write
+    /// Replace an existing record, and a page or figure that was edited or that memsat did not write
     #[arg(long)]
     force: bool,
 }
@@ -111,8 +111,8 @@ pub fn save_page(document: &Document, dir: &Path, force: Force) -> Result<Vec<St
     let mut written = Vec::new();
     for (name, content) in [("report.html".into(), html::write(document)?)].into_iter().chain(figures) {
         let file = dir.join(&name);
-        if force.permits(&file).is_ok() {
-            saving::write_whole(&file, content.as_bytes())?;
+        if force.permits_content(&file, content.as_bytes()).is_ok() {
+            force.write(&file, content.as_bytes())?;
             written.push(name);
         } else {
             console::warn(&notes::left_alone(&file));

@@ -83,14 +83,15 @@ fn rejudge(record: &mut Record, given: Option<&Path>, job_folder: Option<&Path>)
     Ok(())
 }
 
-/// Writes the figures beside `file`, and returns the prefix of their names.
-fn save_figures(document: &Document, file: &Path, force: Force) -> Result<String> {
+/// Writes the page with its figures beside it, or nothing if one of those files may not be replaced.
+fn save_markdown(document: &Document, file: &Path, force: Force) -> Result<()> {
     let prefix =
         file.file_stem().unwrap_or_default().to_string_lossy().replace(|letter: char| !letter.is_alphanumeric(), "-");
-    for (name, figure) in document.figures() {
-        force.write(&file.with_file_name(format!("{prefix}-{name}.svg")), figure.svg().as_bytes())?;
-    }
-    Ok(prefix)
+    let page = (file.to_path_buf(), markdown::write(document, Some(&prefix)));
+    let figures = document.figures().map(|(name, it)| (file.with_file_name(format!("{prefix}-{name}.svg")), it.svg()));
+    let files = Vec::from_iter([page].into_iter().chain(figures));
+    files.iter().try_for_each(|(file, text)| force.permits_content(file, text.as_bytes()))?;
+    files.iter().try_for_each(|(file, text)| force.write(file, text.as_bytes()))
 }
 
 pub fn main(args: Args) -> Outcome {
@@ -126,7 +127,6 @@ pub fn main(args: Args) -> Outcome {
     if let Some(dir) = file.as_ref().and_then(|file| file.parent()) {
         std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     }
-    file.iter().try_for_each(|file| args.force.permits(file))?;
     let merged = (records.len() > 1 || !job_folders.is_empty()).then(|| job::merge(&records, &silent));
     let document = |page: fn(&Record) -> Document| {
         merged.as_ref().map_or_else(|| page(&records[0]), |merged| pages::fleet::job(merged, &records))
@@ -147,19 +147,20 @@ pub fn main(args: Args) -> Outcome {
         (Format::Prometheus, _) => metrics::prometheus(&rows(false), "record_timestamp_seconds"),
         (Format::Influx, _) => metrics::influx(&rows(true), args.cluster.as_deref()),
         (Format::Html, _) => html::write(&document(pages::record_in_full))?,
-        (Format::Markdown, _) => {
-            let document = document(pages::record_in_full);
-            if file.is_none() {
-                console::note(notes::FIGURES_LEFT_OUT);
-            }
-            markdown::write(
-                &document,
-                file.as_deref().map(|file| save_figures(&document, file, args.force)).transpose()?.as_deref(),
-            )
+        (Format::Markdown, Some(file)) => {
+            return save_markdown(&document(pages::record_in_full), file, args.force).map(|()| 0);
+        }
+        (Format::Markdown, None) => {
+            console::note(notes::FIGURES_LEFT_OUT);
+            markdown::write(&document(pages::record_in_full), None)
         }
     };
     match file {
-        Some(file) => saving::write_whole(&file, text.as_bytes())?,
+        Some(file) if format == Format::Prometheus => {
+            args.force.permits_metrics(&file)?;
+            saving::write_whole(&file, text.as_bytes())?;
+        }
+        Some(file) => args.force.write(&file, text.as_bytes())?,
         None => drop(console::print(&text)?),
     }
     Ok(0)

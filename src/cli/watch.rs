@@ -79,7 +79,7 @@ fn reference(given: Option<&Path>, machine: &Machine) -> Result<Option<Record>> 
 
 pub fn main(args: Args) -> Outcome {
     let format = args.format()?;
-    args.output.iter().try_for_each(|file| args.force.permits(file))?;
+    args.output.iter().try_for_each(|file| args.force.permits_metrics(file))?;
     let machine = machine::read(&Root::live())?;
     console::warn_unused(&[("--cluster", args.cluster.is_some() && format != LineFormat::Influx)], "--format influx");
     let reference = reference(args.reference.as_deref(), &machine)?;

@@ -39,7 +39,8 @@ pub struct Tick {
 
 pub struct Taken {
     pub ticks: Vec<Tick>,
-    /// The thread's CPU time in which they were taken, in periods.
+    /// The thread's CPU time in which they were taken, and the same in periods.
+    pub cpu_seconds: f64,
     pub periods: f64,
 }
 
@@ -101,8 +102,13 @@ fn tick(body: &[u8]) -> Option<Tick> {
     Some(tick)
 }
 
+/// The kernel gives the same error for a buffer beyond the limit on locked memory as for samples that it forbids.
+fn name_locked_memory(error: io::Error) -> io::Error {
+    if error.raw_os_error() == Some(libc::EPERM) { io::ErrorKind::QuotaExceeded.into() } else { error }
+}
+
 impl Burst {
-    /// It stops by itself.
+    /// It stops by itself. `QuotaExceeded` means that no locked memory is left.
     pub fn start(thread: u32, schedule: Schedule) -> io::Result<Self> {
         let Schedule { period_seconds, samples } = schedule;
         if !cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
@@ -133,8 +139,10 @@ impl Burst {
             }
         };
         let page = rustix::param::page_size();
-        let ring =
-            MmapOptions::new().len(page + (samples * SAMPLE_BYTES).next_power_of_two().max(page)).map_raw(&event)?;
+        let ring = MmapOptions::new()
+            .len(page + (samples * SAMPLE_BYTES).next_power_of_two().max(page))
+            .map_raw(&event)
+            .map_err(name_locked_memory)?;
         // SAFETY: the call takes a plain number.
         if unsafe { ioctls::ENABLE(event.as_raw_fd(), 0) } < 0 {
             return Err(io::Error::last_os_error());
@@ -169,6 +177,6 @@ impl Burst {
         // If memsat was late in stopping the burst, the samples past its end may not have fitted in the ring.
         let seconds = self.event.cpu_seconds().min(self.schedule.samples as f64 * self.schedule.period_seconds);
         ticks.retain(|tick| tick.seconds <= seconds);
-        Taken { ticks, periods: seconds / self.schedule.period_seconds }
+        Taken { ticks, cpu_seconds: seconds, periods: seconds / self.schedule.period_seconds }
     }
 }

@@ -13,6 +13,7 @@ pub mod markers;
 pub mod model;
 mod profile;
 mod programs;
+mod retest;
 mod rounds;
 mod run;
 pub mod sampler;
@@ -23,5 +24,6 @@ mod tests;
 mod trial;
 
 pub use bench::Bench;
+pub use retest::retest;
 pub use run::{Measured, carry_out};
 pub use session::{Activity, Observer};

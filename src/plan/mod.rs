@@ -9,6 +9,7 @@ pub mod points;
 mod repeats;
 pub mod reruns;
 mod results;
+mod retest;
 mod schedule;
 mod sizing;
 mod step;
@@ -23,6 +24,7 @@ pub use health::HealthPlan;
 pub use options::{Coverage, Loop, Options, STREAM_KERNELS, SweepRequest, loops};
 #[cfg(any(test, feature = "model"))]
 pub use pace::CHECK_PASSES;
+pub use retest::RetestPlan;
 pub use schedule::Plan;
 pub use sizing::{BufferPlan, Extent};
 pub use step::{Counts, IdleView, KernelRun, MatrixCell, Outcome, Work, Workload};

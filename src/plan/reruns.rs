@@ -81,12 +81,13 @@ impl RerunPlan {
     }
 
     /// Whether a watched run may have failed for its number of cores. Programs take any number of threads.
-    pub fn was_refused(check: &Check) -> bool {
-        let is_told = check.command.iter().any(|word| word.contains("{n}"));
+    pub fn was_refused(command: &[std::ffi::OsString], check: &Check) -> bool {
+        let is_told = command.iter().any(|word| word.to_string_lossy().contains("{n}"));
         is_told
             && check.exit_status.is_some_and(is_refusal)
             && check.seconds < REFUSAL_SECONDS
             && !check.disruptions.interrupted
+            && check.disruptions.leftover_processes == 0
     }
 
     pub fn most_runs(&self, one_core_seconds: f64) -> usize {

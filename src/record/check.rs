@@ -48,7 +48,10 @@ data! {
         pub thresholds: Criteria,
         /// The share of the run that was in saturated phases.
         pub saturated_share: Option<f64>,
+        /// The program alone, unless `--save-arguments` was given.
         pub command: Vec<String>,
+        /// The names of the processes that used the most CPU time, the busiest first.
+        pub programs: Vec<String>,
         /// The process attached to, with `--pid`.
         pub pid: Option<u32>,
         /// The application's status; 128 plus the number of a signal that ended it.
@@ -133,6 +136,8 @@ data! {
         pub differences: Vec<Worded<Difference>>,
         /// True if it is of another CPU model or layout, and so decides nothing.
         pub foreign: bool,
+        /// The node's rate in a brief test after the run, over the reference's. Null if there was no such test.
+        pub tested: Option<f64>,
     }
 
     pub struct SocketResult {

@@ -2,8 +2,8 @@
 
 use super::declare::{choices, data};
 use super::domain::Domain;
-use super::findings::Estimated;
-use crate::thresholds::{GAUGE_RIGHT, RUN_SHARE, SECOND_BOUND};
+use super::findings::{Estimated, Refused};
+use crate::thresholds::{GAUGE_RIGHT, MOST_OF_TIME, RUN_SHARE, SECOND_BOUND};
 use std::collections::BTreeMap;
 
 /// For each sample. The rest are joined, by their pattern alone.
@@ -33,6 +33,36 @@ choices! {
         Spare,
         /// The function ran, but not while its loops were looked at.
         Unseen,
+        /// Its code could not be read.
+        Unlocated,
+        /// Its threads were not sampled.
+        Unsampled,
+    }
+
+    /// Why it is not known what holds some code back.
+    #[derive(Default, PartialOrd, Ord)]
+    pub enum Unmeasured {
+        /// Its threads had only just started, ran too briefly, or could not be sampled.
+        #[default]
+        NotSampled,
+        /// Its process ended or changed its code first, or the limit on files or functions was reached.
+        CodeNotRead,
+        /// No burst of samples met the function at about that time.
+        NoBurst,
+        /// It ranges over more data than the cache holds, in a way that was not followed.
+        NotFollowed,
+        /// Referenced pages give only a lower bound.
+        OnlyPages,
+        /// It loads little, but may be queueing for a memory that other code nearly fills.
+        NearFullPath,
+    }
+
+    /// A limit that keeps timer samples from working, though the kernel allows them.
+    pub enum KernelLimit {
+        /// `kernel.perf_event_mlock_kb` and `ulimit -l` leave no room for their buffers.
+        LockedMemory,
+        /// `kernel.perf_event_max_sample_rate` is too low.
+        SampleRate,
     }
 
     #[derive(Default, PartialOrd, Ord)]
@@ -65,11 +95,14 @@ data! {
         pub method: Option<Gauge>,
         /// The error number with which the kernel refused timer samples.
         pub refusal: Option<i32>,
+        pub kernel_limit: Option<KernelLimit>,
         /// What the method found of memsat's own kernel, over the truth.
         pub self_check: Option<f64>,
         /// Whether the page method passed it on huge pages too.
         pub sees_huge_pages: bool,
         pub symbols: Vec<Symbol>,
+        /// Whether a sampled process had loaded LIKWID's own library.
+        pub saw_likwid: bool,
         /// The witness's rate once the application had ended.
         pub witness_alone_gbs: Option<f64>,
     }
@@ -108,11 +141,12 @@ data! {
 
     /// Means over the work, without the set-up, in GB/s.
     pub struct Estimate {
-        /// Lines loaded from memory, write-allocate included.
-        pub loaded_gbs: f64,
+        /// Lines loaded from memory, write-allocate included, in the time that was measured. Null if that is too little.
+        pub loaded_gbs: Option<f64>,
+        /// The range covers the time that was not measured too.
         pub low: f64,
         pub high: f64,
-        pub written_gbs: f64,
+        pub written_gbs: Option<f64>,
         /// What the counters saw of reads in the same time.
         pub counted_gbs: Option<f64>,
         /// Whether the functions' rates are shares of that.
@@ -120,8 +154,10 @@ data! {
         pub busy_cores: f64,
         /// Of what that many cores can draw.
         pub of_cores: Option<f64>,
-        /// Its CPU time by what holds it back there, the largest part first.
+        /// Its time by what holds it back there, the largest part first.
         pub bounds: Vec<BoundShare>,
+        /// The shares of its CPU time whose bound is unknown, the largest first.
+        pub unknown: Vec<UnknownShare>,
         /// Whether it loads so near the line between `compute` and `core_bandwidth` that a rerun may cross it.
         pub is_borderline: bool,
         /// The busiest NUMA domain, if the reference saturated there.
@@ -131,13 +167,19 @@ data! {
         pub fills_range: Option<[usize; 2]>,
         /// Of the path that it occupies, for reads and writes together.
         pub ceiling_gbs: Option<f64>,
-        /// Until it held its memory.
+        /// At the start, largely asleep or in the kernel.
         pub setup_seconds: f64,
     }
 
     #[derive(Copy)]
     pub struct BoundShare {
         pub bound: Bound,
+        pub share: f64,
+    }
+
+    #[derive(Copy)]
+    pub struct UnknownShare {
+        pub reason: Unmeasured,
         pub share: f64,
     }
 
@@ -149,14 +191,15 @@ data! {
         /// Its part of the application's rate: of the estimate or, with `estimate.shares_out_counts`, of the counted reads.
         pub loaded_gbs: Option<f64>,
         pub bound: Bound,
+        /// Set where the bound is unknown.
+        pub reason: Option<Unmeasured>,
     }
 }
 
-/// In GB/s.
+/// What a sample loads, in GB/s.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SampleEstimate {
-    pub loaded_gbs: f64,
-    /// Reads and writes, by the function's place in `sampling.symbols`.
+    /// By the function's place in `sampling.symbols`.
     pub by_symbol: Vec<(Option<usize>, f64)>,
     /// The upper end of their sum.
     pub high: f64,
@@ -176,25 +219,57 @@ impl Bound {
             .unwrap_or_default()
     }
 
+    /// The commonest, but `compute` or `idle` only if nearly all of the weight loads little.
+    pub fn prevailing(weighted: &[(Self, f64)]) -> Self {
+        let commonest = Self::commonest(weighted.iter().copied());
+        let against = weighted.iter().copied().filter(|(bound, _)| bound.may_load_much());
+        let is_little =
+            against.clone().map(|it| it.1).sum::<f64>() <= RUN_SHARE * weighted.iter().map(|it| it.1).sum::<f64>();
+        if is_little || !matches!(commonest, Self::Compute | Self::Idle) { commonest } else { Self::commonest(against) }
+    }
+
+    pub fn may_load_much(self) -> bool {
+        self.is_memory() || matches!(self, Self::Latency | Self::Unknown)
+    }
+
     pub fn is_memory(self) -> bool {
         matches!(self, Self::Bandwidth | Self::CoreBandwidth)
     }
 }
 
 impl Estimate {
-    /// The parts of its time that are worth naming, if no one bound has nearly all of it.
-    pub fn mixed_bounds(&self) -> Vec<BoundShare> {
-        let known = Vec::from_iter(self.bounds.iter().copied().filter(|it| it.bound != Bound::Unknown));
-        let is_mixed = known.get(1).is_some_and(|second| second.share >= SECOND_BOUND);
-        known.into_iter().filter(|it| is_mixed && it.share >= RUN_SHARE).collect()
+    /// The share of its time that has this bound.
+    pub fn share_of(&self, bound: Bound) -> f64 {
+        self.bounds
+            .iter()
+            .filter(|it| it.bound == bound || it.bound.is_memory() && bound.is_memory())
+            .map(|it| it.share)
+            .sum()
+    }
+
+    /// Whether the run's bound is that of less than half of its time.
+    pub fn is_only_partly(&self, bound: Bound) -> bool {
+        self.share_of(bound) < MOST_OF_TIME
+    }
+
+    /// The parts of its time that are worth naming, if the run's bound does not have nearly all of it.
+    pub fn mixed_bounds(&self, bound: Bound) -> Vec<BoundShare> {
+        let is_mixed =
+            self.is_only_partly(bound) || self.bounds.get(1).is_some_and(|second| second.share >= SECOND_BOUND);
+        self.bounds.iter().copied().filter(|it| is_mixed && (it.share >= RUN_SHARE || it.bound == bound)).collect()
     }
 }
 
 impl Sampling {
+    /// Why there are no timer samples, if there are none.
+    pub fn refused(&self) -> Refused {
+        self.kernel_limit.map_or(Refused::Error(self.refusal.unwrap_or(0)), Refused::Limit)
+    }
+
     /// Why there can be no estimate.
     pub fn obstacle(&self) -> Option<Estimated> {
         if self.method.is_none() {
-            return Some(Estimated::NoMethod { refusal: self.refusal.unwrap_or(0) });
+            return Some(Estimated::NoMethod(self.refused()));
         }
         let is_right = self.self_check.is_some_and(|ratio| GAUGE_RIGHT.contains(&ratio));
         (!is_right).then_some(Estimated::FailedSelfCheck(self.self_check))

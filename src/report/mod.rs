@@ -1,6 +1,5 @@
 //! Rendering, which never measures. A page turns results into a [`Document`]; a writer turns that into a format.
 
-mod authorship;
 mod document;
 pub mod figures;
 pub mod notes;
@@ -10,6 +9,5 @@ mod sentences;
 mod wording;
 pub mod writers;
 
-pub use authorship::is_our_output;
 pub use document::{Block, Document};
 pub use privacy::hide_hosts;

@@ -2,7 +2,7 @@
 
 use crate::plan::reruns::Forecast;
 use crate::record::{Estimated, Gauge, Sampling, SocketTraffic, Source};
-use crate::text::{count, gbs, size};
+use crate::text::{count, gbs, percent, size};
 use std::path::Path;
 use std::time::Duration;
 
@@ -29,8 +29,14 @@ pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forec
 
 /// What to say before the job starts, if timer samples will not serve.
 pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
-    let by_pages = (sampling.method == Some(Gauge::Pages)).then_some(Estimated::ByPages);
+    let by_pages = (sampling.method == Some(Gauge::Pages)).then(|| Estimated::ByPages(sampling.refused()));
     Some(format!("memsat: {}", sampling.obstacle().or(by_pages)?))
+}
+
+pub fn watcher_lost(status: i32) -> String {
+    format!(
+        "memsat's watching process ended with status {status}, so there is no report. The application is left to finish."
+    )
 }
 
 pub fn unused(option: &str, use_is_for: &str) -> String {
@@ -49,8 +55,9 @@ pub fn modelled(name: &str) -> String {
     format!("'{name}' is a modelled node: none of its figures is a measurement.")
 }
 
-pub fn measuring_reference(seconds: f64) -> String {
-    format!("memsat: measuring this node's reference (up to {seconds:.0} s).")
+pub fn measuring_reference(seconds: f64, outdated_by: Option<f64>) -> String {
+    let why = outdated_by.map(|speed| format!(" It now runs at {} of the cached one.", percent(speed)));
+    format!("memsat: measuring this node's reference (up to {seconds:.0} s).{}", why.unwrap_or_default())
 }
 
 pub fn progress(activity: impl std::fmt::Display, seconds_left: f64) -> String {
@@ -78,7 +85,7 @@ pub fn saved_aside(file: &Path) -> String {
 }
 
 pub fn left_alone(file: &Path) -> String {
-    format!("{} is read-only or not memsat's, and was left as it is; --force replaces it.", file.display())
+    format!("{} is read-only, edited or not memsat's, and was left as it is; --force replaces it.", file.display())
 }
 
 pub fn saved_snapshot(file: &Path) -> String {

@@ -27,7 +27,14 @@ pub fn verdict(verdict: Verdict) -> String {
 pub fn subject(check: &Check) -> String {
     match check.pid {
         Some(pid) => format!("process {pid}"),
-        None => shlex::try_join(check.command.iter().map(String::as_str)).unwrap_or_default(),
+        None => {
+            let command = shlex::try_join(check.command.iter().map(String::as_str)).unwrap_or_default();
+            // A launcher's or a shell's name alone does not tell one job from another.
+            match check.programs.first().filter(|busiest| check.command.len() == 1 && !command.contains(*busiest)) {
+                Some(busiest) => format!("{command} ({busiest})"),
+                None => command,
+            }
+        }
     }
 }
 

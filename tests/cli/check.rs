@@ -32,10 +32,14 @@ fn samples_clear_a_sleeper_unless_they_are_turned_off() {
         sandbox.sh(&format!("{CHECK} --out on -- sleep 0.8 && {CHECK} --no-sampling --out off -- sleep 0.8")).ok();
     let [on, off] = ["on", "off"].map(|dir| sandbox.record(dir)["check"].take());
     assert!(off["verdict"] == "inconclusive" && off["bound"] == "unknown" && off["sampling"].is_null());
-    // Where no method works here, that was said before the job.
-    let has_no_method =
-        ran.err.starts_with("memsat: The traffic cannot be") || ran.err.starts_with("memsat: There is no estimate");
-    assert!(has_no_method || on["bound"] == "idle" && on["estimate"]["loaded_gbs"] == 0.0, "{}", ran.err);
+    let sampling = &on["sampling"];
+    let is_refused = !sampling["refusal"].is_null() || !sampling["kernel_limit"].is_null();
+    assert_eq!(is_refused, sampling["method"] != "addresses", "{sampling}");
+    if is_refused && on["estimate"].is_null() {
+        // Referenced pages fail their self-check on some CPUs, and memsat says so before the job.
+        return assert!(ran.err.starts_with("memsat: The traffic cannot be estimated"), "{}", ran.err);
+    }
+    assert!(on["bound"] == "idle" && on["estimate"]["loaded_gbs"] == 0.0, "{sampling}: {}", ran.err);
 }
 
 #[test]
@@ -51,14 +55,6 @@ fn a_missing_or_crashing_application_leaves_a_record_marked_incomplete() {
     assert_eq!(sandbox.record("missing")["check"]["verdict"], "inconclusive");
     sandbox.sh(&format!("{CHECK} --out crashed -- sh -c 'kill -SEGV $$'")).fails(139, "status 139");
     assert_eq!(sandbox.record("crashed")["complete"], false);
-}
-
-#[test]
-fn nothing_outlives_a_check_unless_it_is_waited_for() {
-    let sandbox = Sandbox::new();
-    sandbox.sh(&format!("{CHECK} --out out -- sh -c 'setsid sleep 600 & echo $! > pid' && ! kill -0 $(cat pid)")).ok();
-    assert!(warns(&sandbox.record("out"), "leftover_processes"));
-    sandbox.sh(&format!("{CHECK} --wait-children -- sh -c '(sleep 2.5; touch late) &' && test -e late")).ok();
 }
 
 #[test]
@@ -95,7 +91,8 @@ fn a_process_that_was_only_attached_to_survives_memsat() {
     let sandbox = Sandbox::new();
     let script = format!(
         "sleep 600 & app=$!; {CHECK} --pid $app --duration 300ms --out out || exit 1
-        for signal in TERM KILL; do {CHECK} --pid $app & sleep 0.5; kill -$signal $!; wait $!; done; kill $app"
+        for signal in TERM KILL; do {CHECK} --pid $app --out $signal &
+            until [ -e $signal/record.json ]; do sleep 0.01; done; kill -$signal $!; wait $!; done; kill $app"
     );
     sandbox.sh(&script).ok();
     assert!(number(&sandbox.record("out")["check"]["seconds"]) >= 0.3);
@@ -118,7 +115,10 @@ fn scale_pins_fills_in_the_core_count_and_clears_a_sleeper() {
 fn ranks_share_one_record_that_lasts_until_the_last_has_ended() {
     let sandbox = Sandbox::new();
     let job = "export OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=3
-        for rank in 0 1 2; do OMPI_COMM_WORLD_RANK=$rank memsat check --out job -- sleep 0.$((rank * 4)) & sleep 0.1; done; wait";
+        for rank in 0 1 2; do
+            OMPI_COMM_WORLD_RANK=$rank memsat check --out job -- sh -c \"touch started$rank; sleep 0.$((rank * 4))\" &
+            until [ -e started$rank ]; do sleep 0.01; done
+        done; wait";
     assert!(sandbox.sh(job).ok().err.contains("memsat run --out job/reference && memsat report job"));
     let merged = sandbox.sh("mkdir job/silent; memsat report job --json").json();
     assert_eq!((&merged["nodes"][0]["ranks"], &merged["missing"]), (&vec![0, 1, 2].into(), &vec!["silent"].into()));
@@ -136,8 +136,8 @@ fn markers_are_not_written_over_likwids_own_files() {
             .out
             .contains("liblikwid.so")
     );
-    sandbox.write("likwid/include/likwid.h", "theirs");
-    sandbox.sh("memsat markers likwid").fails(1, "LIKWID's own files");
+    sandbox.write("likwid/lib/liblikwid.so", "theirs");
+    sandbox.sh("memsat markers likwid --force").fails(1, "LIKWID's own files");
 }
 
 #[test]

@@ -10,14 +10,15 @@ const READY: &str = "until [ -e ready ]; do sleep 0.01; done; rm ready";
 #[test]
 fn processes_that_the_shell_started_are_left_alone() {
     let sandbox = Sandbox::new();
-    // Each becomes a child of memsat, which takes the shell's place.
+    // Each becomes a child of memsat, which takes the shell's place, and outlives it.
+    let later = "while kill -0 $$ 2> /dev/null; do sleep 0.02; done";
     let scripts = [
-        format!("exec {CHECK} -- true 2> >(sleep 3; cat > log1)"),
-        format!("exec {CHECK} -- echo hi > >(sleep 3; cat > log2)"),
-        format!("(sleep 3; echo late > log3) & exec {CHECK} --wait-children -- true"),
+        format!("exec {CHECK} -- true 2> >({later}; cat > log1)"),
+        format!("exec {CHECK} -- echo hi > >({later}; cat > log2)"),
+        format!("({later}; echo late > log3) & exec {CHECK} --wait-children -- true"),
     ];
     (1..).zip(&scripts).for_each(|(number, script)| sandbox.write(&format!("script{number}"), script));
-    let ran = sandbox.sh("for number in 1 2 3; do bash script$number & done | cat").ok();
+    let ran = sandbox.sh("for number in 1 2 3; do (bash script$number; true) & done | cat").ok();
     assert!(sandbox.read("log1").contains("Inconclusive") && !ran.err.contains("outlived"), "{ran:?}");
     assert_eq!([sandbox.read("log2"), sandbox.read("log3")], ["hi\n", "late\n"]);
 }
@@ -38,7 +39,8 @@ fn no_one_else_can_write_the_preloaded_library() {
     let sandbox = Sandbox::new();
     let app = "sh -c 'find cache temporary -mindepth 1 -printf \"%m\\n\" | sort -u'";
     for cache in ["XDG_CACHE_HOME=/proc/none", ""] {
-        let script = format!("mkdir -p temporary cache; umask 000; TMPDIR=$PWD/temporary {cache} {CHECK} -- {app}");
+        let script =
+            format!("mkdir -p temporary cache; umask 000; TMPDIR=$PWD/temporary {cache} {CHECK} --markers -- {app}");
         assert_eq!(sandbox.sh(&script).ok().out, "644\n755\n");
     }
 }
@@ -46,7 +48,7 @@ fn no_one_else_can_write_the_preloaded_library() {
 #[test]
 fn what_sigkill_leaves_is_a_record_and_a_folder_that_the_next_run_removes() {
     let sandbox = Sandbox::new();
-    let check = format!("TMPDIR=$PWD/temporary XDG_CACHE_HOME=/proc/none {CHECK}");
+    let check = format!("TMPDIR=$PWD/temporary XDG_CACHE_HOME=/proc/none {CHECK} --markers");
     let killed =
         format!("mkdir temporary; {check} --out out -- sh -c 'touch ready; exec sleep 600' & {READY}; kill -KILL $!");
     sandbox.sh(&killed).ok();
@@ -59,17 +61,21 @@ fn a_run_that_was_not_seen_whole_is_not_cleared() {
     let sandbox = Sandbox::new();
     sandbox.write_reference();
     sandbox.write("tidy", "trap 'exit 0' INT TERM; sleep 0.3; touch ready; while :; do sleep 0.05; done");
-    sandbox.write("rank", "sleep 0.3; exit $((PMI_RANK * 9))");
+    sandbox.write("rank", "touch ready; sleep 0.3; exit $((PMI_RANK * 9))");
     let waits = "sh -c 'touch ready; until [ -e go ]; do sleep 0.05; done'";
     let ranks = format!(
-        "for rank in 0 1; do PMI_RANK=$rank MPI_LOCALNRANKS=2 {CLEARING} -- sh rank & sleep 0.1; done; wait; mv out/*/record.json out"
+        "for rank in 0 1; do PMI_RANK=$rank MPI_LOCALNRANKS=2 {CLEARING} -- sh rank & {READY}; done; wait; mv out/*/record.json out"
     );
     let runs = [
         (format!("{CLEARING} -- sleep 0.3"), 0, "computed from the declared bytes"),
         (ranks, 0, "Rank 1 ended with status 9"),
-        (format!("set -m; {CLEARING} -- bash tidy & {READY}; kill -INT -$!; wait $!"), 1, "interrupted"),
+        (format!("set -m; {CLEARING} -- bash tidy & {READY}; kill -INT -$!; wait $!"), 0, "interrupted"),
         (format!("{CLEARING} -- bash tidy & {READY}; kill -TERM $!; wait $!"), 0, "interrupted"),
-        (format!("{CLEARING} -- sh -c 'nohup sleep 600 & sleep 0.3'"), 0, "left work running"),
+        (
+            format!("{CLEARING} -- sh -c '(until [ -e go ]; do sleep 0.05; done) & sleep 0.3'; touch go"),
+            0,
+            "left work running",
+        ),
         (
             format!(
                 "set -m; {CLEARING} -- {waits} & {READY}; kill -TSTP -$!; sleep 2; touch go; kill -CONT -$!; wait -f $!"
@@ -79,7 +85,7 @@ fn a_run_that_was_not_seen_whole_is_not_cleared() {
         ),
     ];
     for (index, (script, code, words)) in runs.into_iter().enumerate() {
-        let ran = sandbox.sh(&format!("rm -rf out; {script}"));
+        let ran = sandbox.sh(&format!("rm -rf out go; {script}"));
         let check = &sandbox.record("out")["check"];
         let verdict = if index == 0 { "not_saturated" } else { "inconclusive" };
         assert!(
@@ -92,9 +98,9 @@ fn a_run_that_was_not_seen_whole_is_not_cleared() {
 #[test]
 fn neither_a_pause_nor_the_wait_for_leftovers_is_run_time() {
     let sandbox = Sandbox::new();
-    let app = "sh -c 'sleep 600 & touch ready; until [ -e go ]; do sleep 0.05; done'";
+    let app = "sh -c '(until [ -e end ]; do sleep 0.05; done) & touch ready; until [ -e go ]; do sleep 0.05; done'";
     let started = std::time::Instant::now();
-    sandbox.sh(&format!("set -m; {CHECK} --out out -- {app} & {READY}; kill -TSTP -$!; sleep 2; touch go; kill -CONT -$!; wait -f $!")).ok();
+    sandbox.sh(&format!("set -m; {CHECK} --out out -- {app} & {READY}; kill -TSTP -$!; sleep 2; touch go; kill -CONT -$!; wait -f $!; touch end")).ok();
     assert!(number(&sandbox.record("out")["check"]["seconds"]) < started.elapsed().as_secs_f64() - 3.0);
 }
 

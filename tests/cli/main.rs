@@ -4,6 +4,7 @@ mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod files;
+mod harm;
 mod job;
 mod measuring;
 mod records;

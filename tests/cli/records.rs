@@ -4,7 +4,7 @@ use serde_json::Value;
 const NASTY: &str = "=<b>&\"x\"|'y'";
 
 /// Conclusions, which a later analysis may draw better. Their fields stay.
-const DERIVED: [&str; 2] = ["knee", "evidence"];
+const DERIVED: [&str; 6] = ["knee", "evidence", "advice", "estimate", "functions", "phases"];
 
 /// Whether `kept` has every field and every measured value that `original` has.
 fn holds(kept: &Value, original: &Value) -> bool {
@@ -194,4 +194,25 @@ fn each_job_is_judged_by_the_references_in_its_own_folder() {
     assert!(!warns(&alone, "evidence_missing"));
     sandbox.sh("mkdir first/n3 && memsat plot first -o job.svg").ok();
     assert!(sandbox.read("job.svg").contains("\nn3\n"));
+}
+
+#[test]
+fn compare_never_sets_a_reference_against_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("memsat check --no-sampling --reference $FIXTURE --out one -- true").ok();
+    for from in ["cache", "a file"] {
+        for (name, seconds) in [("before", 8.8), ("after", 1.0)] {
+            let mut record = sandbox.record("one");
+            record["check"]["seconds"] = seconds.into();
+            record["check"]["reference"]["from"] = from.into();
+            sandbox.write(&format!("{name}/record.json"), record);
+        }
+        let compared = sandbox.sh("memsat compare before after --json").json();
+        assert!(compared["speedup"] == 8.8 && list(&compared["nodes"]).iter().all(|it| it["relative"].is_null()));
+        let text = sandbox.sh("memsat compare before after").ok().out;
+        assert!(text.contains("8.80× as fast") && !text.contains("100%"), "{text}");
+        for paths in ["before $FIXTURE", "after --baseline before", "after --baseline $FIXTURE"] {
+            sandbox.sh(&format!("memsat compare {paths}")).fails(1, "no references of their own");
+        }
+    }
 }

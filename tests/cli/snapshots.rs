@@ -16,7 +16,7 @@ const COMMANDS: [(&str, &str); 7] = [
     ("node", "memsat report node.json"),
     ("check", "memsat report check.json"),
     ("job", "memsat report check.json check.json"),
-    ("compare", "memsat compare node.json check.json --baseline node.json --tolerance 50%"),
+    ("compare", "memsat compare node.json node.json --baseline node.json --tolerance 50%"),
     ("knee", "memsat knee curve.csv"),
     ("stream-log", "memsat explain stream.log"),
     ("petsc-log", "memsat explain petsc.log --ranks 2 --reference node.json"),

@@ -14,6 +14,13 @@ pub fn binary() -> PathBuf {
     std::env::var_os("MEMSAT_BINARY").map_or(env!("CARGO_BIN_EXE_memsat").into(), PathBuf::from)
 }
 
+/// What programs need to start, and package managers to reach their packages.
+fn is_handed_on(variable: &str) -> bool {
+    let names = ["HOME", "USER", "TMPDIR", "LD_LIBRARY_PATH", "JACOBI_PASSES", "MEMSAT_DATA", "LLVM_PROFILE_FILE"];
+    let parts = ["PIP_", "PROXY", "CERT", "CA_BUNDLE", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
+    names.contains(&variable) || parts.iter().any(|part| variable.to_uppercase().contains(part))
+}
+
 #[derive(Debug)]
 pub struct Ran {
     pub code: i32,
@@ -55,6 +62,8 @@ impl Sandbox {
         let path = format!("{}:{}", binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("bash");
         command.args(["-c", script]).current_dir(self.0.path()).stdin(std::process::Stdio::null());
+        // A packager's build may run in a Slurm step or under mpirun, whose variables would make memsat a rank.
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_handed_on(&name.to_string_lossy())));
         command.env("PATH", path).env("XDG_CACHE_HOME", self.path("cache"));
         command.env("PROJECT", PROJECT).env("FIXTURE", FIXTURE);
         command

@@ -14,3 +14,47 @@ fn no_clock_event_is_given_a_limit_by_refresh() {
         assert!(!calls.contains("PERF_EVENT_IOC_REFRESH"), "{calls}");
     }
 }
+
+#[test]
+fn a_name_of_gigabytes_costs_neither_the_job_nor_the_report() {
+    let sandbox = Sandbox::new();
+    let levels = String::from_iter(
+        (1..=10).map(|it| format!("using T{it} = Tree<{}>;\n", vec![format!("T{}", it - 1); 7].join(","))),
+    );
+    let source = format!(
+        "#include <cstdio>\n#include <ctime>\ntemplate <class...> struct Tree {{}};\nusing T0 = int;\n{levels}
+        template <class T> __attribute__((noinline)) void walk() {{ for (volatile int i = 0; i < 9999999;) i = i + 1; }}
+        int main() {{ while (clock() < CLOCKS_PER_SEC) walk<T10>(); puts(\"finished\"); }}"
+    );
+    sandbox.write("wide.cc", source);
+    let ran = sandbox
+        .sh("g++ -O1 wide.cc -o wide && ulimit -v 400000 && timeout 20 memsat check --reference $FIXTURE -- ./wide")
+        .ok();
+    assert!(ran.out == "finished\n" && ran.err.contains("void walk<Tree<Tree<"), "{ran:?}");
+}
+
+/// A mapping of a file that is then cut short would end memsat with SIGBUS.
+#[test]
+fn source_lines_are_found_without_mapping_the_program() {
+    let sandbox = Sandbox::new();
+    for version in [4, 5] {
+        let build = format!("cc -O2 -gdwarf-{version} -gz -pthread $PROJECT/tests/programs/awkward.c -o app -ldl");
+        let check = "memsat check --reference $FIXTURE --force --out out -- ./app compute 1";
+        sandbox.sh(&format!("{build} && strace -f -y -o calls -e trace=mmap {check}")).ok();
+        assert!(!sandbox.read("calls").contains("/app>"));
+        let function = find(&sandbox.record("out")["check"]["functions"], "name", "compute").clone();
+        let source = std::fs::read_to_string(format!("{PROJECT}/tests/programs/awkward.c")).unwrap();
+        let line = source.lines().nth(number(&function["line"]) as usize - 1).unwrap();
+        assert!(function["file"] == "awkward.c" && line.contains("x * 0.5"), "{function}");
+    }
+}
+
+/// Needs root. The other user cannot read the cache folder, so the loader would complain of a preloaded library.
+#[test]
+fn a_job_that_changes_user_hears_nothing_from_the_loader() {
+    let job = "sh -c 'setpriv --reuid 65534 --regid 65534 --clear-groups /bin/echo hello 2>&1'";
+    assert_eq!(
+        Sandbox::new().sh(&format!("chmod 700 . && memsat check --reference $FIXTURE -- {job}")).ok().out,
+        "hello\n"
+    );
+}

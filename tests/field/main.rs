@@ -20,3 +20,4 @@ mod signals;
 mod simnode;
 mod slow;
 mod system;
+mod unknown;

@@ -68,7 +68,7 @@ fn misuse_forks_crowds_and_crashes_never_hurt_the_application() {
 
 #[test]
 fn a_program_built_with_address_sanitizer_still_starts() {
-    Sandbox::new().sh(&format!("gcc -fsanitize=address $PROJECT/examples/compute.c -o app && {CHECK} ./app 1")).ok();
+    Sandbox::new().sh(&format!("gcc -fsanitize=address $PROJECT/examples/compute.c -o app && memsat check --markers --reference $FIXTURE -- ./app 1")).ok();
 }
 
 #[test]
@@ -79,7 +79,8 @@ fn programs_that_cannot_take_the_library_run_as_they_would_alone() {
     // The 32-bit C library is a program too, which prints its version.
     let narrow = cfg!(target_arch = "x86_64").then_some("/usr/lib32/libc.so.6");
     for program in ["./musl", "./static"].into_iter().chain(narrow) {
-        let [alone, watched] = ["", CHECK].map(|prefix| sandbox.sh(&format!("{prefix} sh -c '{program} 2>&1'")));
+        let [alone, watched] = ["", "memsat check --markers --reference $FIXTURE --"]
+            .map(|prefix| sandbox.sh(&format!("{prefix} sh -c '{program} 2>&1'")));
         assert!(!alone.out.is_empty() && (watched.code, &watched.out) == (alone.code, &alone.out), "{watched:?}");
     }
 }
@@ -113,4 +114,23 @@ fn every_byte_of_a_tag_and_its_length_tell_regions_apart() {
     }
     let hashes = std::collections::HashSet::<u64>::from_iter(tags.iter().map(|it| tag::hash(it)));
     assert_eq!(hashes.len(), tags.len());
+}
+
+#[test]
+fn the_library_is_preloaded_where_the_command_leads_to_a_marked_program() {
+    let sandbox = Sandbox::new();
+    sandbox.write("inner.sh", "./app");
+    sandbox.write("outer", "#!/bin/sh\nsh inner.sh");
+    sandbox.sh(&format!("gcc {MARKED} -DLIKWID_PERFMON -llikwid && chmod +x outer")).ok();
+    let regions = |options: &str, command: &str| {
+        sandbox.sh(&format!("{} {command}", CHECK.replace("--force", &format!("--force {options}")))).ok();
+        list(&sandbox.record("out")["check"]["regions"]).len()
+    };
+    assert_eq!(["env ./app", "sh -c 'cd .;./app'", "./outer"].map(|command| regions("", command)), [1; 3]);
+    let hidden = "sh -c 'for run in 1 2 3 4; do ./ap?; done'";
+    assert!(regions("", hidden) == 0 && warns(&sandbox.record("out"), "markers_not_loaded"));
+    assert_eq!(regions("--markers", hidden), 1);
+    // A program that is linked to memsat's own library needs only to be told where to report.
+    sandbox.sh(&format!("memsat markers m && gcc {MARKED} {OURS}")).ok();
+    assert_eq!(regions("", hidden), 1);
 }

@@ -15,9 +15,7 @@ fn difference(sandbox: &Sandbox, [signal, target, disposition]: [&str; 3]) -> Op
         );
         sandbox.sh(&script).ok().out
     });
-    // The one exception: after Ctrl-C, an application that tidies up and exits with 0 has still not finished.
-    let expected = if [signal, disposition] == ["INT", "handled"] { alone.replace("exit 0", "exit 1") } else { alone };
-    (watched != expected).then(|| format!("{signal} to the {target}, {disposition}: '{watched}', not '{expected}'"))
+    (watched != alone).then(|| format!("{signal} to the {target}, {disposition}: '{watched}', not '{alone}'"))
 }
 
 #[test]

@@ -27,6 +27,7 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
     record.warnings.extend(telling.map(|warning| Warning { of_reference: true, ..warning.clone() }));
     record.check.get_or_insert_default().reference = Some(ReferenceOrigin {
         from,
+        tested: None,
         created: reference.created.clone(),
         foreign: differences.iter().any(|difference| difference.here.is_hardware()),
         differences: differences.into_iter().map(Worded::from).collect(),

@@ -40,8 +40,7 @@ pub(super) fn judge(record: &mut Record) {
     let deciding = opinions.iter().position(|opinion| opinion.verdict != Verdict::Inconclusive);
     opinions[..=deciding.unwrap_or(0)].rotate_right(1);
     (check.verdict, check.saturated_share) = (opinions[0].verdict, opinions[0].saturated_share);
-    let labels = estimates.conclude(&paths, &mut check, &opinions[0].by_sample);
-    check.phases = stretches::phases(&check, &labels);
+    estimates.conclude(&paths, &mut check, &opinions[0].by_sample);
     if let Some(gap) = gap {
         gaps::withhold(&mut check);
         opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));

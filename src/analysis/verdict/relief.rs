@@ -7,14 +7,19 @@ use crate::thresholds::{IDLE_CORES, NEARLY_ALL, SOME_CORES};
 
 pub fn of_bound(check: &Check) -> Vec<Advice> {
     let Some(estimate) = &check.estimate else { return Vec::new() };
-    let mixed = estimate.mixed_bounds();
+    let mixed = estimate.mixed_bounds(check.bound);
     let is_on_the_line = |bound| estimate.is_borderline && matches!(bound, Bound::Compute | Bound::CoreBandwidth);
     let mut advice = Vec::from_iter(estimate.is_borderline.then_some(Advice::RelieveMemoryAndComputing));
     if mixed.is_empty() || check.bound == Bound::Bandwidth {
         advice
             .extend((check.bound != Bound::Unknown && !estimate.is_borderline).then_some(Advice::Relieve(check.bound)));
     } else {
-        advice.extend(mixed.into_iter().filter(|it| !is_on_the_line(it.bound)).map(Advice::RelievePart));
+        advice.extend(
+            mixed
+                .into_iter()
+                .filter(|it| it.bound != Bound::Unknown && !is_on_the_line(it.bound))
+                .map(Advice::RelievePart),
+        );
     }
     advice
 }

@@ -55,20 +55,15 @@ pub fn phases(check: &Check, labels: &[Label]) -> Vec<Phase> {
     };
     let phase = |(Label { verdict, bound, is_setup }, whole): Stretch| {
         let times = whole.start_seconds..whole.start_seconds + whole.seconds;
-        let inside = || check.samples.iter().filter(|it| times.contains(&(it.start_seconds + it.seconds / 2.0)));
-        let counted = inside().filter(|it| it.total_gbs().is_some());
-        let estimated = inside().filter_map(|it| Some((it.seconds * it.estimate.as_ref()?.loaded_gbs, it.seconds)));
-        let estimated = estimated.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).filter(|&(_, seconds)| seconds > 0.0);
+        let inside = check.samples.iter().filter(|it| times.contains(&(it.start_seconds + it.seconds / 2.0)));
+        let counted = inside.filter(|it| it.total_gbs().is_some());
         Phase {
             start_seconds: whole.start_seconds,
             seconds: whole.seconds,
             verdict,
             bound,
             is_setup,
-            // What the kernel moves is not seen.
-            loaded_gbs: estimated
-                .map(|(gigabytes, seconds)| gigabytes / seconds)
-                .filter(|&gbs| gbs > 0.0 || bound != Bound::Idle),
+            loaded_gbs: None,
             busy_cores: whole.busy_cores(),
             total_gbs: join_all(counted).and_then(|it| it.total_gbs()),
         }

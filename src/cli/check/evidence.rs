@@ -1,69 +1,27 @@
 //! What `check` gathers after the watched run: the experiment and the reference.
 
 use super::Args;
-use crate::analysis::verdict;
-use crate::archive::{self, cache};
+use super::reference::{self, FoundReference, Freedom};
 use crate::cli::console::{self, Progress};
 use crate::cli::measuring;
+use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
-use crate::measure::check::command::RepeatedCommand;
+use crate::measure::check::command::{self, RepeatedCommand};
 use crate::measure::check::{self, Family, scale};
-use crate::plan::Options;
 use crate::plan::reruns::RerunPlan;
-use crate::record::{Check, Concern, Machine, MissingEvidence, Record, ReferenceSource, Scaling};
+use crate::record::{Check, Concern, Machine, MissingEvidence, Record, Scaling};
 use crate::report::notes;
-use anyhow::Result;
-use std::path::Path;
+use anyhow::{Result, ensure};
 
-pub struct FoundReference {
-    record: Record,
-    from: ReferenceSource,
-}
-
-impl FoundReference {
-    pub fn hand_to(&self, check: &mut Record) {
-        verdict::adopt_reference(check, &self.record, self.from.clone());
+fn freedom(check: &Check, family: &Family) -> Freedom {
+    let runs_on = family.is_at_work(true) || check.pid.is_some_and(|pid| is_running(&Root::live(), pid));
+    match &check.job {
+        _ if runs_on => Freedom::Nothing,
+        // A launcher waits for a failed rank to end before it ends the others.
+        Some(_) if !check.ended_well() || check.disruptions.leftover_processes > 0 => Freedom::Nothing,
+        Some(_) => Freedom::BriefTest,
+        None => Freedom::Anything,
     }
-
-    fn cached(record: Record) -> Self {
-        Self { record, from: ReferenceSource::Cache }
-    }
-}
-
-pub fn given_reference(path: &Path, machine: &Machine) -> Result<FoundReference> {
-    let from = ReferenceSource::File(path.display().to_string());
-    Ok(FoundReference { record: archive::reference(path, machine)?, from })
-}
-
-/// For a memsat that may use only a part of the job's CPUs.
-pub fn cached_for_part(machine: &Machine) -> Option<FoundReference> {
-    cache::widest(machine).map(FoundReference::cached)
-}
-
-/// The cached reference, or a new one if there is something to judge and the node is free to measure.
-fn find_reference(args: &Args, record: &mut Record, node_is_busy: bool) -> Result<Option<FoundReference>> {
-    if node_is_busy {
-        return Ok(cached_for_part(&record.machine));
-    }
-    if let Some(record) =
-        cache::exact(&record.machine, &record.counters).filter(|cached| !verdict::lacks_matrix(record, cached))
-    {
-        return Ok(Some(FoundReference::cached(record)));
-    }
-    let was_interrupted = record.check.as_ref().is_some_and(|check| check.disruptions.interrupted);
-    if was_interrupted || !verdict::needs_reference(record) {
-        return Ok(None);
-    }
-    let plan = measuring::plan(&record.machine, &Options::for_check())?;
-    if !args.json {
-        console::note(&notes::measuring_reference(plan.estimate()));
-    }
-    let measured = measuring::measure(&record.machine, Some(&args.events), &plan)?;
-    measured.outcome?;
-    if let Err(error) = cache::offer(&measured.record) {
-        record.warnings.push(Concern::NotCached { error: format!("{error:#}") }.into());
-    }
-    Ok(Some(FoundReference { record: measured.record, from: ReferenceSource::Measured }))
 }
 
 fn experiment(
@@ -73,6 +31,7 @@ fn experiment(
     watched: &Check,
     family: &mut Family,
 ) -> Result<Scaling> {
+    ensure!(watched.disruptions.leftover_processes == 0, command::LEFT_RUNNING);
     if !args.json {
         console::note(&notes::forecast(
             &plan.forecast(watched, memory::room_in_domain(&Root::live(), plan.buffer.numa)),
@@ -89,8 +48,7 @@ pub fn gather(
     plan: Option<&RerunPlan>,
     record: &mut Record,
     family: &mut Family,
-    lacks_reference: bool,
-    node_is_busy: bool,
+    known: Option<FoundReference>,
 ) {
     let lost = |what, error: anyhow::Error| Concern::EvidenceMissing { what, error: format!("{error:#}") }.into();
     if let Some((plan, check)) = plan.zip(record.check.as_mut()).filter(|(_, check)| check.ended_well()) {
@@ -102,8 +60,8 @@ pub fn gather(
         record.complete = check.ended_well();
     }
     family.allow_stops();
-    let found = if lacks_reference { find_reference(args, record, node_is_busy) } else { Ok(None) };
-    match found {
+    let freedom = record.check.as_ref().map_or(Freedom::Nothing, |check| freedom(check, family));
+    match reference::find(args, record, known, freedom) {
         Ok(Some(reference)) => reference.hand_to(record),
         Ok(None) => {}
         Err(error) => record.warnings.push(lost(MissingEvidence::Reference, error)),

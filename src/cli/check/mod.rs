@@ -1,4 +1,5 @@
 mod evidence;
+mod reference;
 
 use super::measuring::{CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
@@ -8,7 +9,7 @@ use crate::machine::launcher::Launcher;
 use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
 use crate::measure::check::ranks::{self, Role};
-use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Start, command};
+use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Markers, Side, Start, Unwatched, command};
 use crate::measure::sampler;
 use crate::plan::reruns::RerunPlan;
 use crate::record::{Check, CpuSet, Criteria, Machine, Record, Verdict};
@@ -18,9 +19,10 @@ use crate::text::percent;
 use crate::thresholds::{PHASE_SECONDS, RUN_SHARE, SATURATED};
 use crate::usage;
 use anyhow::{Context, Result, anyhow, ensure};
+use reference::FoundReference;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// `{n}`, which clap would turn into a line break if no style code stood in it.
 const PLACEHOLDER: &str = "{\u{1b}[0mn}";
@@ -84,15 +86,21 @@ pub struct Args {
     /// The share of the run that saturated phases must cover
     #[arg(long, default_value = percent(RUN_SHARE), value_name = "SHARE", value_parser = values::share)]
     coverage: f64,
-    /// Do not preload the library that reports LIKWID-style regions
+    /// Preload the library that reports LIKWID-style regions, even if the command names no program that uses it
+    #[arg(long, conflicts_with = "no_markers")]
+    markers: bool,
+    /// Report no regions, and leave the environment untouched
     #[arg(long)]
     no_markers: bool,
     /// Do not sample the application, which estimates its traffic and finds its hot functions
     #[arg(long)]
     no_sampling: bool,
-    /// Wait for processes that outlive the command, which are otherwise ended after two seconds
+    /// Wait for processes that outlive the command, which otherwise run on unwatched
     #[arg(long)]
     wait_children: bool,
+    /// Put the command's arguments in the record and the report; they may hold passwords
+    #[arg(long)]
+    save_arguments: bool,
     #[command(flatten)]
     cpus: CpuArgs,
     #[command(flatten)]
@@ -113,7 +121,7 @@ impl Args {
                 phase_seconds: self.phase.as_secs_f64(),
                 run_share: self.coverage,
             },
-            command: self.command.iter().map(|word| word.to_string_lossy().into()).collect(),
+            command: self.saved_command(),
             pid: self.pid,
             trust_counters: self.trust_counters,
             declared_bytes: self.bytes.map(|it| it.bytes),
@@ -122,8 +130,20 @@ impl Args {
         }
     }
 
+    fn saved_command(&self) -> Vec<String> {
+        if self.save_arguments || self.command.is_empty() {
+            return self.command.iter().map(|word| word.to_string_lossy().into()).collect();
+        }
+        vec![Launch { command: self.command.clone(), ..Launch::default() }.program_name()]
+    }
+
     fn start<'a>(&self, launch: Launch) -> Start<'a> {
-        Start { launch, markers: !self.no_markers, wait_children: self.wait_children, job: None }
+        let markers = match (self.markers, self.no_markers) {
+            (true, _) => Markers::Always,
+            (_, true) => Markers::Never,
+            _ => Markers::IfUsed,
+        };
+        Start { launch, markers, wait_children: self.wait_children, job: None }
     }
 }
 
@@ -139,7 +159,9 @@ fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Fami
             &args.events.events,
             keeper,
         )?;
-        if choices.peek().is_none() || !record.check.as_ref().is_some_and(RerunPlan::was_refused) {
+        if choices.peek().is_none()
+            || !record.check.as_ref().is_some_and(|it| RerunPlan::was_refused(&args.command, it))
+        {
             return Ok(record);
         }
         if !args.json {
@@ -148,10 +170,10 @@ fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Fami
     }
 }
 
-/// The status of an application that failed. One that a signal ended takes memsat with it, as a shell expects.
-fn pass_on(ended: Ended) -> u8 {
-    ended.signal.into_iter().for_each(check::act_by_default);
-    ended.status as u8
+enum Exit {
+    Code(u8),
+    /// If a signal ended the application, the same one ends memsat, as a shell expects.
+    Like(Ended),
 }
 
 fn show(args: &Args, record: &Record, check: &Check, is_saved: bool) -> Result<()> {
@@ -167,23 +189,23 @@ fn show(args: &Args, record: &Record, check: &Check, is_saved: bool) -> Result<(
 }
 
 /// Watches, judges and reports: without a launcher, or as the rank that leads its node.
-fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Outcome {
+fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Result<Exit> {
     args.events.validate(&Root::live(), &machine)?;
     let plan = || RerunPlan::new(&machine, memory::room(&Root::live()), args.repeats, args.cores.as_ref());
     let plan = args.scale.then(plan).transpose()?;
-    let given = args.reference.as_deref().map(|path| evidence::given_reference(path, &machine)).transpose()?;
+    let given = args.reference.as_deref().map(|path| FoundReference::given(path, &machine)).transpose()?;
     let (out, is_rank) =
         (args.out.claim(&machine.host, start.job.as_ref().map(|job| job.launcher))?, start.job.is_some());
-    let known = given.or_else(|| evidence::cached_for_part(&machine).filter(|_| is_rank));
-    let conclude = |mut record: Record| {
+    let known = given.or_else(|| FoundReference::cached_for_part(&machine).filter(|_| is_rank));
+    let conclude = |mut record: Record, known: Option<&FoundReference>| {
         if let Some(job) = record.check.as_mut().and_then(|check| check.job.as_mut()) {
             job.folder = args.out.out.as_ref().map(|dir| dir.display().to_string());
         }
-        known.iter().for_each(|reference| reference.hand_to(&mut record));
+        known.into_iter().for_each(|reference| reference.hand_to(&mut record));
         derive(&mut record);
         record
     };
-    let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone())));
+    let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone(), known.as_ref())));
     let keeper: Keeper = out.is_some().then_some(&keep);
     let check = args.blank_check(&machine);
     if let Some(note) = check.sampling.as_ref().and_then(notes::sampling_obstacle).filter(|_| !args.json) {
@@ -195,13 +217,12 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Out
         (None, Some(plan)) => watch_widest(args, plan, &blank, family, keeper)?,
         (None, None) => check::watch_command(blank, family, start, events, keeper)?,
     };
-    let (ended, node_is_busy) =
-        (family.ended.pop(), is_rank || args.pid.is_some_and(|pid| is_running(&Root::live(), pid)));
-    if !is_rank {
-        keep(Record { complete: false, ..record.clone() });
-    }
-    evidence::gather(args, plan.as_ref(), &mut record, family, known.is_none(), node_is_busy);
-    let record = conclude(record);
+    let ended = family.ended.pop();
+    // A rank has nothing left to add but its reference's test, and the launcher may not wait for that.
+    keep(Record { complete: record.complete && is_rank, ..record.clone() });
+    let job_was_interrupted = family.interrupted;
+    evidence::gather(args, plan.as_ref(), &mut record, family, known);
+    let record = conclude(record, None);
     let check = record.check.as_ref().context("the check left no result")?;
     // Before anything is printed: a launcher that is shutting down may no longer read it.
     out.iter().filter(|_| is_rank).for_each(|out| out.keep(&record));
@@ -209,12 +230,50 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Out
     let saved = out.as_ref().map_or(Ok(()), |out| out.save(&record, args.json));
     if let Some(ended) = ended.filter(|ended| ended.status != 0) {
         saved.err().iter().for_each(console::error);
-        return Ok(pass_on(ended));
+        return Ok(Exit::Like(ended));
     }
     saved?;
     check.start_error.iter().try_for_each(|error| Err(anyhow!("{error}")))?;
-    ensure!(!family.took_ctrl_c || args.pid.is_some(), "the run was interrupted");
-    Ok(if args.expect.is_some_and(|expected| expected.verdict() != check.verdict) { GATE_MISSED } else { 0 })
+    ensure!(job_was_interrupted || !family.interrupted, "the reruns were interrupted");
+    let misses_gate = args.expect.is_some_and(|expected| expected.verdict() != check.verdict);
+    Ok(Exit::Code(if misses_gate { GATE_MISSED } else { 0 }))
+}
+
+fn watch(
+    args: &Args,
+    machine: Machine,
+    family: &mut Family,
+    launch: Launch,
+    launcher: Option<&Launcher>,
+) -> Result<Exit> {
+    let start = args.start(launch);
+    let Some(launcher) = launcher else { return lead(args, machine, family, start) };
+    loop {
+        let follower = match ranks::join(launcher, &machine.host, args.out.out.as_deref())? {
+            Role::Leader(leader) => {
+                return lead(args, machine, family, Start { job: Some(Job { launcher, leader }), ..start });
+            }
+            Role::Follower(follower) => follower,
+        };
+        if let Some(welcome) = follower.greet(ranks::own_rank(launcher, &machine, family, Instant::now())) {
+            return Ok(follower.run(welcome, launcher, start, &machine, family)?.map_or(Exit::Code(1), Exit::Like));
+        }
+    }
+}
+
+/// The job's status stands, unless it is 0 and a gate or a record was asked for.
+fn finish_unwatched(args: &Args, unwatched: Unwatched, launch: &Launch) -> Result<Exit> {
+    console::warn(&notes::watcher_lost(unwatched.watcher_status));
+    let ended =
+        unwatched.finish(Some(launch).filter(|_| !args.scale && args.pid.is_none() && args.expect.is_none()))?;
+    if ended.status != 0 {
+        return Ok(Exit::Like(ended));
+    }
+    if args.expect.is_some() {
+        return Ok(Exit::Code(GATE_MISSED));
+    }
+    ensure!(args.out.out.is_none(), "the application ended well, but its record is incomplete");
+    Ok(Exit::Code(0))
 }
 
 pub fn main(args: Args) -> Outcome {
@@ -224,21 +283,26 @@ pub fn main(args: Args) -> Outcome {
     }
     if let Some(pid) = args.pid {
         ensure!(is_running(&Root::live(), pid), "there is no running process {pid}");
-        let given = [("--wait-children", args.wait_children), ("--no-markers", args.no_markers)];
+        let given = [
+            ("--wait-children", args.wait_children),
+            ("--markers", args.markers),
+            ("--no-markers", args.no_markers),
+            ("--save-arguments", args.save_arguments),
+        ];
         console::warn_unused(&given, "a command that memsat starts");
     }
-    let mut family = Family::found()?;
     let (machine, order) = args.cpus.machine()?;
     let cpus = order.map(|_| machine.topology.allowed.clone());
-    let mut start = args.start(Launch { command: args.command.clone(), cpus, ..Launch::default() });
-    if let Some(launcher) = &launcher {
-        match ranks::join(launcher, &machine.host, args.out.out.as_deref())? {
-            Role::Leader(leader) => start.job = Some(Job { launcher, leader }),
-            Role::Follower(follower) => {
-                let ended = follower.run(launcher, start.launch, &machine, &mut family, args.wait_children)?;
-                return Ok(ended.map_or(1, pass_on));
-            }
+    let launch = Launch { command: args.command.clone(), cpus, ..Launch::default() };
+    let exit = match Family::found(args.pid.is_none())? {
+        Side::Watcher(mut family) => watch(&args, machine, &mut family, launch, launcher.as_ref())?,
+        Side::Front(unwatched) => finish_unwatched(&args, *unwatched, &launch)?,
+    };
+    Ok(match exit {
+        Exit::Code(code) => code,
+        Exit::Like(ended) => {
+            ended.signal.into_iter().for_each(check::act_by_default);
+            ended.status as u8
         }
-    }
-    lead(&args, machine, &mut family, start)
+    })
 }

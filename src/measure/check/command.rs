@@ -30,6 +30,9 @@ const THREAD_VARIABLES: [&str; 9] = [
 /// Open MPI 4 and 5 would otherwise bind ranks to cores of their own choosing.
 const UNBOUND_MPI: [&str; 2] = ["OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"];
 
+/// Another run would compete with them, and might overwrite what they are writing.
+pub const LEFT_RUNNING: &str = "the command left processes running; give --wait-children";
+
 /// The command pinned to `cpus`, with their number in the thread variables and in place of `{n}`.
 pub fn on_cpus(command: &[OsString], cpus: &[u32]) -> Launch {
     let n = cpus.len().to_string();
@@ -63,10 +66,11 @@ fn run_copies(command: &[OsString], family: &mut Family, wait_children: bool, co
         family.wait(growth.look(started.elapsed().as_secs_f64()));
         children_ended = only_children.then(Instant::now);
     }
-    family.end_leftovers();
+    family.count_leftovers();
     let ended = std::mem::take(&mut family.ended);
     outcome?;
     ensure!(!family.interrupted, "it was interrupted");
+    ensure!(!family.is_at_work(true), LEFT_RUNNING);
     ensure!(family.paused == paused_before, "it was paused");
     Ok(Rerun {
         status: ended.iter().map(|ended| ended.status).max().unwrap_or(0),

@@ -1,9 +1,11 @@
 //! The processes that memsat starts, and everything that they start in turn.
 
-use super::front::{self, Front};
+use super::front::{self, Front, Half};
 use super::inheritance::{self, Inherited};
 use super::relay::{self, Arrival, Message, Unpaired};
 use super::signals::{self, ENDING, STOPPING, SignalSet};
+use super::stage::{SharedStage, Stage};
+use super::unwatched::Unwatched;
 use crate::machine::Root;
 use crate::machine::load::children_usage;
 use crate::machine::processes::{Lineage, Stat, ignores_signal};
@@ -15,7 +17,7 @@ use std::ffi::OsString;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-/// How long processes that outlive the application get to end by themselves, and then after SIGTERM.
+/// How long memsat waits for processes that outlive the application, which may only be tidying up.
 pub const GRACE: Duration = Duration::from_secs(2);
 /// Processes that end within this many seconds, or use less CPU time than that, were only tidying up.
 const TIDYING_SECONDS: f64 = 0.1;
@@ -34,6 +36,40 @@ pub struct Launch {
     pub repeat: bool,
 }
 
+impl Launch {
+    /// The program's name, which is safe to save. A word that names no file may be a whole command line with its secrets.
+    pub fn program_name(&self) -> String {
+        let word = self.command.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+        if std::path::Path::new(&*word).exists() {
+            return word.into();
+        }
+        word.split(|letter: char| letter.is_whitespace() || "=:".contains(letter)).next().unwrap_or_default().into()
+    }
+
+    pub(super) fn command(&self, inherited: Inherited) -> Result<Command> {
+        let (program, arguments) = self.command.split_first().context("no command was given")?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(self.environment.iter().cloned());
+        if self.repeat {
+            let stdin = std::path::Path::new("/proc/self/fd/0");
+            let file = if stdin.is_file() { std::fs::File::open(stdin).ok() } else { None };
+            command.stdin(file.map_or(Stdio::null(), Stdio::from));
+        }
+        inherited.hand_to(&mut command, self.cpus.as_ref().map(|cpus| CpuMask::new(cpus.iter())));
+        Ok(command)
+    }
+
+    pub(super) fn cannot_start(&self) -> String {
+        let name = self.program_name();
+        let remedy = if self.command.first().is_some_and(|word| *word != *name) {
+            "no shell is involved, so give each word apart, put `env` before a variable, or `sh -c` before a pipeline"
+        } else {
+            "check its permissions and its path (./NAME in this folder)"
+        };
+        format!("cannot start {name}; {remedy}")
+    }
+}
+
 /// A process that we started ourselves.
 #[derive(Clone, Copy)]
 pub struct Ended {
@@ -43,7 +79,20 @@ pub struct Ended {
     pub at: Instant,
 }
 
+impl Ended {
+    pub(super) fn now(status: i32, signal: Option<i32>) -> Self {
+        Self { status, signal, at: Instant::now() }
+    }
+}
+
+/// The process in which [`Family::found`] has returned.
+pub enum Side {
+    Watcher(Box<Family>),
+    Front(Box<Unwatched>),
+}
+
 pub struct Family {
+    shared: &'static SharedStage,
     inherited: Inherited,
     front: Front,
     unpaired: Unpaired,
@@ -52,8 +101,6 @@ pub struct Family {
     pub ended: Vec<Ended>,
     /// A signal has asked the job to end.
     pub interrupted: bool,
-    /// It was SIGINT, and the application does not ignore that.
-    pub took_ctrl_c: bool,
     /// The pauses that are over.
     pub paused: Duration,
     stopped_at: Option<Instant>,
@@ -62,46 +109,44 @@ pub struct Family {
 }
 
 impl Family {
-    /// Goes on in a new process, the watcher. No thread may have been started.
-    pub fn found() -> Result<Self> {
+    /// Goes on in a new process, the watcher, and in this one only if that crashes. No thread may have been started.
+    pub fn found(starts_job: bool) -> Result<Side> {
         let inherited = Inherited::take_over();
-        let front = front::split()?;
-        // Orphans then become our children, so that they are still watched, and none is left behind.
+        let shared = SharedStage::new()?;
+        let front = match front::split(shared, starts_job)? {
+            Half::Watcher(front) => front,
+            Half::Front(watcher_status) => {
+                return Ok(Side::Front(Box::new(Unwatched { inherited, stage: shared.get(), watcher_status })));
+            }
+        };
+        // Orphans then become our children, so that they are still watched.
         let _ = set_child_subreaper(Some(getpid()));
-        Ok(Self {
+        Ok(Side::Watcher(Box::new(Self {
+            shared,
             inherited,
             front,
             unpaired: Unpaired::default(),
             running: Vec::new(),
             ended: Vec::new(),
             interrupted: false,
-            took_ctrl_c: false,
             paused: Duration::ZERO,
             stopped_at: None,
             last_awake: Instant::now(),
             has_children: false,
-        })
+        })))
     }
 
     pub fn start(&mut self, launch: &Launch) -> Result<()> {
         self.wait(Duration::ZERO);
         ensure!(!self.interrupted, "it was interrupted");
-        let (program, arguments) = launch.command.split_first().context("no command was given")?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(launch.environment.iter().cloned());
-        if launch.repeat {
-            let stdin = std::path::Path::new("/proc/self/fd/0");
-            let file = if stdin.is_file() { std::fs::File::open(stdin).ok() } else { None };
-            command.stdin(file.map_or(Stdio::null(), Stdio::from));
-        }
-        self.inherited.hand_to(&mut command, launch.cpus.as_ref().map(|cpus| CpuMask::new(cpus.iter())));
-        let child = command.spawn().with_context(|| {
-            let remedy = match program.as_encoded_bytes().contains(&b' ') {
-                true => "no shell is involved, so give each word apart, or put `sh -c` before a pipeline",
-                false => "check its permissions and its path (./NAME in this folder)",
-            };
-            format!("cannot start {}; {remedy}", program.display())
-        })?;
+        let mut command = launch.command(self.inherited)?;
+        // A repeat is memsat's own experiment, and not the job whose status counts.
+        let enter = |stage| (!launch.repeat).then(|| self.shared.set(stage));
+        self.front.tie_watcher(true);
+        enter(Stage::Starting);
+        let child = command.spawn().inspect_err(|_| self.front.tie_watcher(self.is_running()));
+        let child = child.with_context(|| launch.cannot_start())?;
+        enter(Stage::Running { pid: child.id() });
         self.running.push(child.id());
         self.has_children = true;
         if !launch.is_one_of_many {
@@ -134,6 +179,10 @@ impl Family {
         let timeout =
             self.unpaired.next_deadline().map_or(timeout, |it| timeout.min(it.saturating_duration_since(asleep)));
         let mut received = SignalSet::all().wait(timeout);
+        if self.front.is_gone() {
+            // Whoever killed the front took it for the application.
+            self.running.iter().chain([&std::process::id()]).for_each(|&pid| _ = signals::send(pid, libc::SIGKILL));
+        }
         let was_frozen = asleep.elapsed() > timeout + FROZEN;
         while let Some(signal) = received.or_else(|| SignalSet::all().wait(Duration::ZERO)) {
             Arrival::of(&signal, self.front.pid).into_iter().for_each(|arrival| self.take(arrival));
@@ -153,7 +202,6 @@ impl Family {
             let is_ignored_by_job = self.running.iter().all(|&pid| ignores_signal(&root, pid, signal));
             // A program may ignore a signal only while it waits for a child that does not.
             self.interrupted |= !(is_ignored_by_job && signals::is_ignored(signal));
-            self.took_ctrl_c |= signal == libc::SIGINT && !is_ignored_by_job;
         }
         if !self.unpaired.add(arrival, Instant::now()) {
             return;
@@ -204,7 +252,11 @@ impl Family {
             let signal = status.terminating_signal();
             if let Some(status) = signals::shell_status(status) {
                 self.running.retain(|&running| running != pid);
-                self.ended.push(Ended { status, signal, at: Instant::now() });
+                self.ended.push(Ended::now(status, signal));
+                if self.shared.get() == (Stage::Running { pid }) {
+                    self.shared.set(signal.map_or(Stage::Exited { code: status }, |signal| Stage::Killed { signal }));
+                }
+                self.front.tie_watcher(self.is_running());
             }
         };
     }
@@ -214,33 +266,35 @@ impl Family {
         SignalSet::of(&STOPPING).release();
     }
 
-    fn linger(&mut self, deadline: Instant, repeating: Option<i32>) {
-        while self.has_children && Instant::now() < deadline {
-            repeating.into_iter().for_each(|signal| _ = signal_descendants(signal));
-            self.wait(Duration::from_millis(20));
-        }
-    }
-
-    /// Ends the processes that outlive the application by the grace period. Returns how many went on working unwatched.
-    pub fn end_leftovers(&mut self) -> usize {
+    /// Gives the processes that outlive the application a moment to end, and otherwise leaves them running, as a shell
+    /// would. Returns how many went on working unwatched.
+    pub fn count_leftovers(&mut self) -> usize {
         if !self.has_children {
             return 0;
         }
-        let (since, cpu_before, outliving) = (Instant::now(), children_usage().cpu_seconds, signal_descendants(0));
-        self.linger(self.ended.last().map_or(since, |ended| ended.at) + GRACE, None);
-        if !self.has_children {
-            let cpu_seconds = children_usage().cpu_seconds - cpu_before;
-            return if since.elapsed().as_secs_f64().min(cpu_seconds) > TIDYING_SECONDS { outliving } else { 0 };
+        let since = Instant::now();
+        let cpu_before = children_usage().cpu_seconds;
+        let outliving = count_descendants();
+        let deadline = self.ended.last().map_or(since, |ended| ended.at) + GRACE;
+        while self.has_children && Instant::now() < deadline {
+            self.wait(Duration::from_millis(20));
         }
-        let leftovers = signal_descendants(libc::SIGTERM);
-        self.linger(Instant::now() + GRACE, None);
-        self.linger(Instant::now() + GRACE, Some(libc::SIGKILL));
-        leftovers.max(1)
+        if self.has_children {
+            return count_descendants().max(1);
+        }
+        let cpu_seconds = children_usage().cpu_seconds - cpu_before;
+        if since.elapsed().as_secs_f64().min(cpu_seconds) > TIDYING_SECONDS { outliving } else { 0 }
     }
 }
 
-/// Signal 0 only counts them.
-fn signal_descendants(signal: i32) -> usize {
-    let tree = Lineage::new(&Root::live()).tree(std::process::id());
-    tree.iter().skip(1).filter(|process| signals::send(process.pid, signal)).count()
+impl Drop for Family {
+    fn drop(&mut self) {
+        if !std::thread::panicking() && !self.is_running() {
+            self.shared.set_watcher_done();
+        }
+    }
+}
+
+fn count_descendants() -> usize {
+    Lineage::new(&Root::live()).tree(std::process::id()).len() - 1
 }

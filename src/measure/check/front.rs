@@ -2,18 +2,24 @@
 //!
 //! The watcher's descendants are then exactly the job, without the children that a shell may have left to the front.
 //! And a signal that reaches both was sent to the whole group, so the application has it already.
+//! If the watcher crashes, the job goes on as the front's child.
 
 use super::inheritance::let_go_of_streams;
 use super::relay::{self, Message};
 use super::signals::{self, SignalSet};
+use super::stage::{SharedStage, Stage};
 use crate::machine::Root;
 use crate::machine::processes::Stat;
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, WaitOptions, getppid, set_parent_process_death_signal, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitOptions, getpid, getppid, set_child_subreaper, set_parent_process_death_signal, waitpid,
+};
 use std::time::Duration;
 
 /// `pkill memsat` must find the front alone, or its signal would pass for the whole group's.
 const WATCHER_NAME: &std::ffi::CStr = c"watch";
+/// How soon the front notices that the job has started, and leaves stdin and stdout to it.
+const START_POLL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy)]
 pub struct Front {
@@ -26,19 +32,40 @@ fn parent() -> u32 {
     Pid::as_raw(getppid()) as u32
 }
 
-/// Returns only in the watcher. Signals must be held, and no thread started.
-pub fn split() -> Result<Front> {
+/// The process in which [`split`] has returned.
+pub enum Half {
+    Watcher(Front),
+    /// The watcher has crashed or been killed, with this status.
+    Front(i32),
+}
+
+impl Front {
+    pub fn is_gone(self) -> bool {
+        parent() != self.pid
+    }
+
+    /// Has the kernel end the watcher when the front is killed or, while there is a job to end first, only wake it.
+    pub fn tie_watcher(self, has_job: bool) {
+        let _ = set_parent_process_death_signal(Some(if has_job { Signal::CONT } else { Signal::KILL }));
+        if !has_job && self.is_gone() {
+            signals::send(std::process::id(), libc::SIGKILL);
+        }
+    }
+}
+
+/// Signals must be held, and no thread started. If the watcher ends in order, the front ends in the same way.
+pub fn split(shared: &SharedStage, starts_job: bool) -> Result<Half> {
     let front = Front { pid: std::process::id(), parent: parent() };
+    let _ = set_child_subreaper(Some(getpid()));
     // SAFETY: this process has one thread, so the child may go on like any program.
     match unsafe { libc::fork() } {
         ..0 => Err(std::io::Error::last_os_error()).context("cannot start a process; see `ulimit -u`"),
         0 => {
-            set_parent_process_death_signal(Some(Signal::KILL))?;
-            anyhow::ensure!(parent() == front.pid, "memsat was killed");
+            front.tie_watcher(false);
             rename();
-            Ok(front)
+            Ok(Half::Watcher(front))
         }
-        watcher => stand_in(watcher as u32),
+        watcher => Ok(Half::Front(stand_in(watcher as u32, shared, starts_job))),
     }
 }
 
@@ -54,12 +81,21 @@ fn rename() {
     name.iter_mut().zip(WATCHER_NAME.to_bytes()).for_each(|(to, &letter)| *to = letter);
 }
 
-fn stand_in(watcher: u32) -> ! {
-    let_go_of_streams();
+/// Returns the status of a watcher that did not end in order.
+fn stand_in(watcher: u32, shared: &SharedStage, starts_job: bool) -> i32 {
+    let mut holds_streams = true;
     loop {
-        let Some(received) = SignalSet::all().wait(Duration::from_secs(3600)) else { continue };
+        // Until the job has started, the front may have to start it itself.
+        if holds_streams && (!starts_job || shared.get() != Stage::NotStarted) {
+            let_go_of_streams();
+            holds_streams = false;
+        }
+        let timeout = if holds_streams { START_POLL } else { Duration::from_secs(3600) };
+        let Some(received) = SignalSet::all().wait(timeout) else { continue };
         if received.signal == libc::SIGCHLD {
-            follow(watcher);
+            if let Some(status) = follow(watcher, shared) {
+                return status;
+            }
         } else if received.sender != watcher {
             relay::tell(watcher, Message { signal: received.signal, pid: received.sender });
             if received.signal == libc::SIGCONT {
@@ -74,14 +110,15 @@ fn stand_in(watcher: u32) -> ! {
     }
 }
 
-/// Ends or stops as the watcher has.
-fn follow(watcher: u32) {
-    let changed = waitpid(Pid::from_raw(watcher as i32), WaitOptions::NOHANG | WaitOptions::UNTRACED);
-    let Ok(Some((_, status))) = changed else { return };
+/// Ends or stops as the watcher has, unless that has crashed.
+fn follow(watcher: u32, shared: &SharedStage) -> Option<i32> {
+    let (_, status) = waitpid(Pid::from_raw(watcher as i32), WaitOptions::NOHANG | WaitOptions::UNTRACED).ok()??;
+    let code = signals::shell_status(status);
+    if code.is_some() && !shared.watcher_is_done() {
+        return code;
+    }
     if let Some(signal) = status.stopping_signal().or(status.terminating_signal()) {
         signals::act_by_default(signal);
     }
-    if let Some(code) = signals::shell_status(status) {
-        std::process::exit(code);
-    }
+    std::process::exit(code?)
 }

@@ -2,7 +2,7 @@
 
 use super::signals::{self, SignalSet};
 use memsat_stream::CpuMask;
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -48,7 +48,6 @@ impl Inherited {
     /// Gives it all back to the child, pins that, and takes `CAP_PERFMON` away.
     pub fn hand_to(self, command: &mut Command, cpus: Option<CpuMask>) {
         let before_exec = move || {
-            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
             setrlimit(Resource::Nofile, self.descriptor_limit)?;
             // Dropping it from the inheritable set drops it from the ambient set too.
             if let Some(mut sets) =

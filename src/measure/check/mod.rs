@@ -11,9 +11,12 @@ pub mod scale;
 #[cfg(test)]
 mod scale_tests;
 mod signals;
+mod stage;
+mod unwatched;
 mod watch;
 
-pub use family::{Ended, Family, Launch};
+pub use family::{Ended, Family, Launch, Side};
 pub use relay::asked_to_end;
 pub use signals::{act_by_default, is_ignored};
-pub use watch::{Job, Keeper, Start, watch_command, watch_process};
+pub use unwatched::Unwatched;
+pub use watch::{Job, Keeper, Markers, Start, watch_command, watch_process};

@@ -2,9 +2,9 @@
 //!
 //! The socket's name is abstract, so nothing stale survives a crash, and its closing tells that a rank has ended.
 
-use super::family::{Ended, Family, GRACE, Launch};
+use super::family::{Ended, Family, GRACE};
+use super::watch::Start;
 use crate::machine::launcher::Launcher;
-use crate::measure::markers::Hookup;
 use crate::record::{Disruptions, Machine, Rank};
 use crate::text::stable_hash;
 use anyhow::{Context, Result};
@@ -69,11 +69,17 @@ pub struct Leader {
     local_size: Option<u32>,
     started: Instant,
     peers: Vec<Peer>,
-    pub markers: Option<Hookup>,
+    /// The address of the markers' board.
+    pub board: Option<String>,
 }
 
 pub struct Follower {
     stream: UnixStream,
+}
+
+/// The leader's answer to a new rank.
+pub struct Welcome {
+    board: Option<String>,
 }
 
 /// The peer's process, if it is our own user's: anyone can reach an abstract socket.
@@ -99,7 +105,7 @@ pub fn join(launcher: &Launcher, host: &str, out: Option<&Path>) -> Result<Role>
                 local_size: launcher.local_size,
                 started,
                 peers: Vec::new(),
-                markers: None,
+                board: None,
             }));
         }
         match UnixStream::connect_addr(&address) {
@@ -132,24 +138,29 @@ pub fn own_rank(launcher: &Launcher, machine: &Machine, family: &Family, started
 }
 
 impl Follower {
+    /// Waits until the leader is ready to count. `None` if the leader has ended first, so that another must lead.
+    pub fn greet(&self, rank: Rank) -> Option<Welcome> {
+        send(&self.stream, &Report { rank, ..Report::default() });
+        let asked = Instant::now();
+        let answer = serde_json::from_str(&self.answer(6 * PATIENCE)).ok();
+        // A leader that hangs must not keep the rank from running.
+        answer.or((asked.elapsed() >= 5 * PATIENCE).then_some(None)).map(|board| Welcome { board })
+    }
+
     /// Runs this rank's application while the leader watches.
     pub fn run(
         self,
+        welcome: Welcome,
         launcher: &Launcher,
-        mut launch: Launch,
+        mut start: Start,
         machine: &Machine,
         family: &mut Family,
-        wait_children: bool,
     ) -> Result<Option<Ended>> {
-        let rank = own_rank(launcher, machine, family, Instant::now());
-        send(&self.stream, &Report { rank, ..Report::default() });
-        // The leader answers once it is ready to count.
-        let markers: Option<Hookup> = serde_json::from_str(&self.answer(6 * PATIENCE))
-            .ok()
-            .context("the rank that reads this node's counters failed to start; see its message")?;
-        launch.environment.extend(markers.into_iter().flat_map(|markers| markers.environment(launcher.rank)));
+        // The leader, which has the same folders, warns if the library cannot be written.
+        let _libraries = welcome.board.and_then(|board| start.connect_markers(&board, launcher.rank).ok());
+        let wait_children = start.wait_children;
         let started = Instant::now();
-        family.start(&launch)?;
+        family.start(&start.launch)?;
         while family.is_at_work(wait_children) {
             family.wait(GRACE);
         }
@@ -158,7 +169,7 @@ impl Follower {
         send(&self.stream, &report);
         // Our CPU time goes with us, and a launcher kills the leader as soon as we end badly.
         self.answer(GRACE);
-        let leftovers = family.end_leftovers();
+        let leftovers = family.count_leftovers();
         send(&self.stream, &Report { disruptions: family.disruptions(leftovers), ..report });
         Ok(ended)
     }
@@ -178,7 +189,7 @@ impl Leader {
     pub fn serve(&mut self) {
         while let Ok((stream, _)) = self.listener.accept() {
             if let Some(pid) = trusted_pid(&stream).filter(|_| stream.set_nonblocking(true).is_ok()) {
-                send(&stream, &self.markers);
+                send(&stream, &self.board);
                 self.peers.push(Peer {
                     pid,
                     stream: Some(stream),

@@ -7,7 +7,7 @@ use crate::machine::Root;
 use crate::machine::launcher::Launcher;
 use crate::machine::load::children_usage;
 use crate::machine::processes::{Lineage, is_running};
-use crate::measure::markers::Preload;
+use crate::measure::markers::{self, Preload, SharedBoard};
 use crate::measure::sampler::{self, Probe, RegionProbe, Roots, Sampler};
 use crate::record::{Concern, JobPart, Rank, Record, Source};
 use anyhow::Result;
@@ -27,11 +27,31 @@ pub struct Job<'a> {
     pub leader: Leader,
 }
 
+/// When the marker library is preloaded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Markers {
+    Always,
+    IfUsed,
+    /// No regions are reported at all.
+    Never,
+}
+
 pub struct Start<'a> {
     pub launch: Launch,
-    pub markers: bool,
+    pub markers: Markers,
     pub wait_children: bool,
     pub job: Option<Job<'a>>,
+}
+
+impl Start<'_> {
+    /// Has the application's markers report to this board. The result must be kept until the application has ended.
+    pub(super) fn connect_markers(&mut self, board: &str, rank: u32) -> Result<Option<Preload>> {
+        self.launch.environment.extend(markers::board_variables(board, rank));
+        let is_wanted = self.markers == Markers::Always || markers::uses_markers(&self.launch.command);
+        let preload = is_wanted.then(Preload::new).transpose()?;
+        self.launch.environment.extend(preload.iter().flat_map(Preload::variables));
+        Ok(preload)
+    }
 }
 
 fn open_counters(record: &mut Record, user_events: &[String], subjects: &[Subject]) -> Result<Meter> {
@@ -110,18 +130,17 @@ pub fn watch_command(
     if meter.sees_sockets() && start.job.is_none() {
         record.counters.idle = meter.sample_for(IDLE_WINDOW).sockets();
     }
-    let preload = start.markers.then(Preload::new).transpose().unwrap_or_else(|error| {
-        record.warnings.push(Concern::NoMarkers { error: format!("{error:#}") }.into());
-        None
-    });
-    if let Some(hookup) = preload.as_ref().map(Preload::hookup) {
-        start.launch.environment.extend(hookup.environment(start.job.as_ref().map_or(0, |job| job.launcher.rank)));
-        start.job.iter_mut().for_each(|job| job.leader.markers = Some(hookup.clone()));
-    }
-    let regions = preload.as_ref().map(|preload| Box::new(RegionProbe::new(&preload.shared)) as Box<dyn Probe>);
+    let mut warn =
+        |error: anyhow::Error| record.warnings.push(Concern::NoMarkers { error: format!("{error:#}") }.into());
+    let board = (start.markers != Markers::Never).then(SharedBoard::new).and_then(|it| it.map_err(&mut warn).ok());
+    let rank = start.job.as_ref().map_or(0, |job| job.launcher.rank);
+    let address = board.as_ref().map(SharedBoard::address);
+    let preload = address.as_ref().and_then(|address| start.connect_markers(address, rank).map_err(warn).ok()?);
+    start.job.iter_mut().for_each(|job| job.leader.board.clone_from(&address));
+    let regions = board.as_ref().map(|board| Box::new(RegionProbe::new(board)) as Box<dyn Probe>);
     let sampler = start_sampler(&record, meter, regions, Roots { pids: &[std::process::id()], are_wrappers: true });
     family.ended.clear();
-    let mut run = Run { record, family, start, preload, sampler, keeper, started: Instant::now(), leftovers: 0 };
+    let mut run = Run { record, family, start, board, preload, sampler, keeper, started: Instant::now(), leftovers: 0 };
     run.keep();
     run.sample(Sampler::skip);
     run.started = Instant::now();
@@ -138,6 +157,7 @@ struct Run<'a, 'job> {
     record: Record,
     family: &'a mut Family,
     start: Start<'job>,
+    board: Option<SharedBoard>,
     preload: Option<Preload>,
     sampler: Sampler,
     keeper: Keeper<'a>,
@@ -221,7 +241,7 @@ impl Run<'_, '_> {
             self.keep();
         }
         self.with_leader(Leader::release_ended);
-        self.leftovers = self.family.end_leftovers();
+        self.leftovers = self.family.count_leftovers();
         let deadline = Instant::now() + 3 * GRACE;
         let awaits_reports = |leader: &Leader| leader.has_connections() && !leader.has_ranks_at_work();
         while self.leader().is_some_and(awaits_reports) && Instant::now() < deadline {
@@ -260,7 +280,11 @@ impl Run<'_, '_> {
         if check.disruptions.leftover_processes > 0 {
             record.warnings.push(Concern::LeftoverProcesses { count: check.disruptions.leftover_processes }.into());
         }
-        if self.preload.as_ref().is_some_and(|preload| preload.shared.has_dropped_regions()) {
+        let saw_likwid = check.sampling.as_ref().is_some_and(|sampling| sampling.saw_likwid);
+        if saw_likwid && self.start.markers == Markers::IfUsed && self.preload.is_none() && check.regions.is_empty() {
+            record.warnings.push(Concern::MarkersNotLoaded.into());
+        }
+        if self.board.as_ref().is_some_and(SharedBoard::has_dropped_regions) {
             record.warnings.push(Concern::RegionsDropped.into());
         }
         if record.counters.source == Some(Source::CoreMisses)

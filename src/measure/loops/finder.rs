@@ -29,6 +29,10 @@ impl Loops {
         Self { isa, bodies: HashMap::new(), around: HashMap::new() }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(self.isa);
+    }
+
     fn body(&mut self, head: u64, last: u64, code: &dyn Fn(u64, u64) -> Vec<u8>) -> Option<Rc<Body>> {
         if !self.bodies.contains_key(&(head, last)) {
             let bytes = code(head, last - head + 16);
@@ -67,7 +71,7 @@ impl Loops {
     pub fn view(&mut self, address: u64, state: &State, code: &dyn Fn(u64, u64) -> Vec<u8>) -> Option<View> {
         if !self.around.contains_key(&address) {
             if self.around.len() >= MOST_KNOWN {
-                *self = Self::new(self.isa);
+                self.clear();
             }
             let found = self.find(address, code);
             self.around.insert(address, found);

@@ -2,14 +2,16 @@
 
 #[path = "../../../markers/board.rs"]
 pub mod board;
+mod demand;
 mod install;
 mod preload;
 mod segment;
 mod stub;
 
-pub use install::install;
-pub use preload::{Hookup, Preload};
-pub use segment::SharedBoard;
+pub use demand::uses_markers;
+pub use install::{SOURCES, install_library};
+pub use preload::Preload;
+pub use segment::{SharedBoard, board_variables};
 
 /// By their sonames: a preloaded copy also serves a program that was linked to that name, or opens it.
 const LINKED: Library =

@@ -3,8 +3,7 @@
 //! The path in `LD_PRELOAD` holds `$PLATFORM`. glibc's loader fills that in, and so finds an empty library for a 32-bit
 //! program. musl's does not, finds nothing, and says nothing.
 
-use super::board::{BOARD_VARIABLE, RANK_VARIABLE};
-use super::{LINKED, OPENED, SharedBoard, ensure_loadable_from, stub};
+use super::{LINKED, OPENED, ensure_loadable_from, stub};
 use crate::machine::{Root, cache_folder};
 use crate::saving::{GUARDED_FOLDER, create_guarded_folder, write_guarded};
 use crate::text::stable_hash;
@@ -20,34 +19,7 @@ const TEMPORARY_PREFIX: &str = "memsat-markers-";
 /// What glibc calls some CPUs in place of the kernel's name.
 const OTHER_PLATFORMS: &[&str] = if cfg!(target_arch = "x86_64") { &["haswell", "xeon_phi"] } else { &[] };
 
-/// What the ranks of one node share.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Hookup {
-    folder: PathBuf,
-    board: String,
-}
-
-impl Hookup {
-    /// The variables that make an application's markers, ours or LIKWID's, report to the board.
-    pub fn environment(&self, rank: u32) -> Vec<(String, OsString)> {
-        let appended = |name: &str, addition: &OsStr| {
-            let parts: Vec<OsString> = std::env::var_os(name).into_iter().chain([addition.into()]).collect();
-            (name.to_string(), parts.join(":".as_ref()))
-        };
-        let libraries = [LINKED, OPENED].map(|it| self.folder.join("$PLATFORM").join(it.name).into_os_string());
-        let name = |variable: &CStr| variable.to_string_lossy().into_owned();
-        vec![
-            appended("LD_PRELOAD", &libraries.join(":".as_ref())),
-            // A program built with AddressSanitizer refuses to start behind any preloaded library without this.
-            appended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()),
-            (name(BOARD_VARIABLE), self.board.clone().into()),
-            (name(RANK_VARIABLE), rank.to_string().into()),
-        ]
-    }
-}
-
 pub struct Preload {
-    pub shared: SharedBoard,
     folder: PathBuf,
     /// With the lock that tells later runs that it is in use.
     _temporary: Option<(TempDir, File)>,
@@ -57,10 +29,9 @@ impl Preload {
     /// The libraries stay in the cache folder, which a job's other hosts often share. Failing that, they are temporary.
     pub fn new() -> Result<Self> {
         remove_abandoned(&std::env::temp_dir());
-        let shared = SharedBoard::new()?;
         let cached = cache_folder().map(|cache| cache.join(format!("markers-{}", stable_hash(LINKED.bytes))));
         if let Some(folder) = cached.filter(|folder| fill(folder).is_ok()) {
-            return Ok(Self { shared, folder, _temporary: None });
+            return Ok(Self { folder, _temporary: None });
         }
         let mode = Permissions::from_mode(GUARDED_FOLDER);
         let temporary = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).permissions(mode).tempdir();
@@ -69,11 +40,21 @@ impl Preload {
         // A file system without locks refuses a later run's too, which then leaves the folder alone.
         let _ = flock(&lock, FlockOperation::LockExclusive);
         fill(temporary.path()).context("set TMPDIR or XDG_CACHE_HOME")?;
-        Ok(Self { shared, folder: temporary.path().into(), _temporary: Some((temporary, lock)) })
+        Ok(Self { folder: temporary.path().into(), _temporary: Some((temporary, lock)) })
     }
 
-    pub fn hookup(&self) -> Hookup {
-        Hookup { folder: self.folder.clone(), board: self.shared.address() }
+    /// The variables that put the library in the place of LIKWID's.
+    pub fn variables(&self) -> [(String, OsString); 2] {
+        let appended = |name: &str, addition: &OsStr| {
+            let parts: Vec<OsString> = std::env::var_os(name).into_iter().chain([addition.into()]).collect();
+            (name.to_string(), parts.join(":".as_ref()))
+        };
+        let libraries = [LINKED, OPENED].map(|it| self.folder.join("$PLATFORM").join(it.name).into_os_string());
+        [
+            appended("LD_PRELOAD", &libraries.join(":".as_ref())),
+            // A program built with AddressSanitizer refuses to start behind any preloaded library without this.
+            appended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()),
+        ]
     }
 }
 

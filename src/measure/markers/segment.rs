@@ -3,9 +3,16 @@
 //! Linux lets processes attach it even so, and frees it with the last of them. So no signal can leave it behind, and no
 //! limit on files applies.
 
-use super::board::Board;
+use super::board::{BOARD_VARIABLE, Board, RANK_VARIABLE};
 use anyhow::{Context, Result};
+use std::ffi::OsString;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The variables that tell the library, however it was loaded, where to report.
+pub fn board_variables(address: &str, rank: u32) -> [(String, OsString); 2] {
+    [(BOARD_VARIABLE, address.into()), (RANK_VARIABLE, rank.to_string().into())]
+        .map(|(name, value)| (name.to_string_lossy().into(), value))
+}
 
 pub struct SharedBoard {
     id: i32,

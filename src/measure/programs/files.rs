@@ -86,10 +86,11 @@ impl Files {
         self.numbers.get(&key).copied()
     }
 
-    /// Drops what was decoded, if that has become too much.
+    /// Drops what was decoded, if that has become too much. Generated code differs between processes and over time.
     pub fn tidy(&mut self) {
+        self.all.iter_mut().filter(|file| file.image.is_none()).for_each(|file| file.loops.clear());
         if self.all.iter().map(|file| file.loops.size()).sum::<usize>() > MOST_INSTRUCTIONS {
-            self.all.iter_mut().for_each(|file| file.loops = Loops::new(own_isa()));
+            self.all.iter_mut().for_each(|file| file.loops.clear());
         }
         if self.all.iter().flat_map(|file| &file.image).map(Image::frame_bytes).sum::<usize>() > MOST_FRAME_BYTES {
             self.all.iter_mut().flat_map(|file| &mut file.image).for_each(Image::drop_frame_table);

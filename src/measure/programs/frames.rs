@@ -1,7 +1,7 @@
 //! The unwinding tables, which even a stripped file keeps: where a function starts, and who called it.
 
 use crate::measure::loops::State;
-use addr2line::gimli::{self, CfaRule, NativeEndian, RegisterRule, UnwindSection};
+use gimli::{CfaRule, NativeEndian, RegisterRule, UnwindSection};
 
 /// The stack and frame pointers and the return address: their DWARF numbers, and their places in a sample.
 const DWARF: [u16; 3] = if cfg!(target_arch = "x86_64") { [7, 6, 16] } else { [31, 29, 30] };

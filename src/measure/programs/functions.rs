@@ -1,5 +1,6 @@
 //! The functions that samples have fallen in, each with a number.
 
+use super::demangle::LONGEST_NAME;
 use super::files::{Files, Place};
 use super::lines;
 use super::mappings::Mappings;
@@ -9,7 +10,6 @@ use crate::record::Symbol;
 use std::collections::HashMap;
 
 const MOST_FUNCTIONS: usize = 4096;
-const LONGEST_NAME: usize = 200;
 /// Samples this near each other are in one loop.
 const LOOP_BYTES: u64 = 256;
 
@@ -32,7 +32,7 @@ fn describe(files: &Files, place @ (file, start): Place, caller: Option<Place>) 
     let name_at =
         |(file, address): Place| Some(files.all[file].image.as_ref()?.name(address)?.replacen("PMPI_", "MPI_", 1));
     let (own, caller, library) = (name_at(place), caller.and_then(name_at), files.all[file].name.clone());
-    let owner = own.as_ref().and_then(|name| Owner::of_function(name)).unwrap_or(files.all[file].owner);
+    let owner = files.all[file].owner.of_function(own.as_deref().unwrap_or_default());
     let own = own.unwrap_or_else(|| if start == 0 { library.clone() } else { format!("{start:#x}") });
     let name = Vec::from_iter(caller.into_iter().chain([own])).join(" > ").chars().take(LONGEST_NAME).collect();
     Known { symbol: Symbol { name, library, ..Symbol::default() }, owner, file, hottest: (0, 0) }

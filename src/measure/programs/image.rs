@@ -130,7 +130,7 @@ impl Image {
     pub fn name(&self, address: u64) -> Option<String> {
         let start = self.entry(address)?.name_offset;
         let bytes = read(self.with_symbols(), start..start.saturating_add(LONGEST_MANGLED_NAME));
-        let mangled = std::ffi::CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy();
-        Some(addr2line::demangle_auto(mangled, None).into())
+        let mangled = String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().filter(|it| !it.is_empty())?);
+        Some(super::demangle::demangle(&mangled))
     }
 }

@@ -1,31 +1,70 @@
-//! Source files and lines, from debug data.
+//! Source files and lines, from a file's line tables.
+//!
+//! The file is read and never mapped: if it were cut short meanwhile, a mapping would crash us.
 
-use addr2line::gimli::{self, EndianSlice, NativeEndian};
-use object::{CompressedData, CompressionFormat, Object, ObjectSection};
+use gimli::{DebugLine, DebugLineOffset, Dwarf, EndianSlice, NativeEndian, SectionId};
+use object::{Object, ObjectSection, ReadCache};
 use std::borrow::Cow;
 use std::fs::File;
 
-/// Compressed debug data is unpacked whole, which takes time and memory.
-const MOST_UNPACKED_BYTES: u64 = 24 << 20;
+/// Of a section, once it is unpacked. A larger one would take too much time and memory.
+const MOST_BYTES: u64 = 64 << 20;
 
-/// The source file's name and the line of each address. Call it only once the job has ended.
-pub fn find(file: &File, addresses: &[u64]) -> Option<Vec<Option<(String, u32)>>> {
-    // SAFETY: debug data can be gigabytes, so it is mapped, for a moment at which no job is left to overwrite the file.
-    let mapped = unsafe { memmap2::Mmap::map(file) }.ok()?;
-    let file = object::File::parse(&*mapped).ok()?;
-    let load = |id: gimli::SectionId| {
-        let data = file
-            .section_by_name(id.name())
-            .and_then(|it| it.compressed_data().ok())
-            .unwrap_or(CompressedData::none(&[]));
-        let is_too_large = data.format != CompressionFormat::None && data.uncompressed_size > MOST_UNPACKED_BYTES;
-        if is_too_large { Err(()) } else { data.decompress().map_err(drop) }
+type Reader<'a> = EndianSlice<'a, NativeEndian>;
+/// A source file's name, without its folder, and a line in it.
+pub type Line = (String, u32);
+
+fn file_name(dwarf: &Dwarf<Reader>, entry: &gimli::FileEntry<Reader>) -> Option<String> {
+    let path = dwarf.attr_line_string(entry.path_name()).ok()?;
+    path.to_string_lossy().rsplit('/').next().map(String::from)
+}
+
+/// Fills in the lines of the addresses that this table covers.
+fn search(
+    dwarf: &Dwarf<Reader>,
+    table: gimli::IncompleteLineProgram<Reader>,
+    addresses: &[u64],
+    found: &mut [Option<Line>],
+) {
+    let mut rows = table.rows();
+    let mut previous: Option<gimli::LineRow> = None;
+    let mut is_discarded = false;
+    while let Ok(Some((header, row))) = rows.next_row() {
+        match previous {
+            // The linker moves the code that it discards to address 0.
+            None => is_discarded = row.address() == 0,
+            Some(earlier) if !is_discarded => {
+                for (address, line) in addresses.iter().zip(&mut *found) {
+                    if (earlier.address()..row.address()).contains(address) {
+                        let name = earlier.file(header).and_then(|entry| file_name(dwarf, entry));
+                        *line = name.zip(earlier.line().map(|number| number.get() as u32));
+                    }
+                }
+            }
+            Some(_) => {}
+        }
+        previous = (!row.end_sequence()).then_some(*row);
+    }
+}
+
+/// The line of each address.
+pub fn find(file: &File, addresses: &[u64]) -> Option<Vec<Option<Line>>> {
+    let cache = ReadCache::new(file);
+    let elf = object::File::parse(&cache).ok()?;
+    let load = |id: SectionId| -> Option<Cow<[u8]>> {
+        let section = elf.section_by_name(id.name())?;
+        (section.compressed_file_range().ok()?.uncompressed_size <= MOST_BYTES)
+            .then(|| section.uncompressed_data().ok())?
     };
-    let sections: gimli::DwarfSections<Cow<[u8]>> = gimli::DwarfSections::load(load).ok()?;
-    let context = addr2line::Context::from_dwarf(sections.borrow(|it| EndianSlice::new(it, NativeEndian))).ok()?;
-    let line = |&address: &u64| {
-        let location = context.find_location(address).ok()??;
-        Some((location.file?.rsplit('/').next()?.into(), location.line?))
-    };
-    Some(addresses.iter().map(line).collect())
+    let tables = load(SectionId::DebugLine)?;
+    let strings = load(SectionId::DebugLineStr).unwrap_or_default();
+    let dwarf = Dwarf { debug_line_str: gimli::DebugLineStr::new(&strings, NativeEndian), ..Dwarf::default() };
+    let section = DebugLine::new(&tables, NativeEndian);
+    let mut found = vec![None; addresses.len()];
+    let mut offset = 0;
+    while let Ok(table) = section.program(DebugLineOffset(offset), 8, None, None) {
+        offset += table.header().unit_length() + usize::from(table.header().format().initial_length_size());
+        search(&dwarf, table, addresses, &mut found);
+    }
+    Some(found)
 }

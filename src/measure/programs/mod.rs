@@ -1,5 +1,6 @@
 //! The code that an application's processes have mapped: which function and which loop a sample lies in.
 
+mod demangle;
 mod files;
 mod frames;
 mod functions;
@@ -31,6 +32,7 @@ pub struct Located {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
+    /// The first look at a process in each turn, which also checks that its code is where it was.
     Functions,
     Loops,
 }
@@ -41,12 +43,13 @@ pub struct Programs {
     processes: HashMap<(u32, String), Mappings>,
     files: Files,
     functions: Functions,
+    pub saw_likwid: bool,
 }
 
 impl Programs {
     /// One for each tick.
     pub fn locate(&mut self, pid: u32, name: &str, ticks: &[Tick], detail: Detail) -> Vec<Located> {
-        let Self { processes, files, functions } = self;
+        let Self { processes, files, functions, saw_likwid } = self;
         if processes.len() >= MOST_PROCESSES {
             processes.clear();
         }
@@ -54,11 +57,14 @@ impl Programs {
         let mappings = processes.entry((pid, name.into())).or_default();
         let stacks = ticks.iter().step_by(STACKS_APART).flat_map(|tick| tick.stack.as_chunks().0);
         let words = stacks.map(|&word| u64::from_le_bytes(word));
-        if ticks.iter().any(|tick| mappings.at(tick.address).is_none())
+        let addresses = Vec::from_iter(ticks.iter().map(|tick| tick.address));
+        if detail == Detail::Functions && !mappings.check(pid, &addresses, |inode, path| files.open(pid, inode, path))
+            || addresses.iter().any(|&address| mappings.at(address).is_none())
             || words.clone().any(|it| mappings.is_unopened(it))
         {
-            let wanted = Vec::from_iter(ticks.iter().map(|tick| tick.address).chain(words));
+            let wanted = Vec::from_iter(addresses.into_iter().chain(words));
             mappings.renew(pid, &wanted, |inode, path| files.open(pid, inode, path));
+            *saw_likwid |= mappings.has_likwid;
         }
         let mut locate = |tick: &Tick| {
             let (place, state) =

@@ -2,18 +2,28 @@
 
 use super::Clock;
 
-/// Of one core.
+/// Of one core, unless a probe has its own.
 const SHARE: f64 = 0.003;
 
-#[derive(Default)]
 pub struct Budget {
+    share: f64,
     spent: f64,
 }
 
+impl Default for Budget {
+    fn default() -> Self {
+        Self::of(SHARE)
+    }
+}
+
 impl Budget {
+    pub fn of(share: f64) -> Self {
+        Self { share, spent: 0.0 }
+    }
+
     /// Whether another look is paid for by `seconds` of the run, and an `advance` of CPU time.
     pub fn allows(&self, seconds: f64, advance: f64) -> bool {
-        self.spent <= SHARE * seconds + advance
+        self.spent <= self.share * seconds + advance
     }
 
     /// For time that the job loses, and that memsat's own clock does not show.

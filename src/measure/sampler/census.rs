@@ -24,6 +24,15 @@ pub struct Worker {
     pub name: String,
     pub cpu: u32,
     pub seconds: f64,
+    /// The share of a core that it has had.
+    pub utilisation: f64,
+}
+
+/// The application's CPU time between two looks.
+pub struct Worked {
+    pub seconds: f64,
+    /// Of the threads that still exist.
+    pub by_thread: BTreeMap<u32, f64>,
 }
 
 /// How many of the workers these are, each counting for as much as it works.
@@ -42,6 +51,8 @@ pub struct Census {
     pub unplaced_seconds: f64,
     pub resident_bytes: Vec<(u32, u64)>,
     pub delegated_to: Option<String>,
+    /// By the name of their process, the CPU time of the threads that still exist.
+    pub seconds_by_program: BTreeMap<String, f64>,
     pub workers: Vec<Worker>,
     pub has_stopped_process: bool,
     /// The threads that have worked, and want a CPU now.
@@ -49,6 +60,11 @@ pub struct Census {
 }
 
 impl Census {
+    pub fn worked(&self) -> Worked {
+        let by_thread = BTreeMap::from_iter(self.workers.iter().map(|worker| (worker.thread, worker.seconds)));
+        Worked { seconds: by_thread.values().sum::<f64>() + self.unplaced_seconds, by_thread }
+    }
+
     pub fn runnable_threads(&self) -> usize {
         self.runnable_by_cpu.values().map(Vec::len).sum()
     }
@@ -73,6 +89,8 @@ pub struct Tracker {
     thread_ticks: HashMap<u32, u64>,
     /// By root, its own and its descendants'.
     total_ticks: HashMap<u32, u64>,
+    /// By how much the threads' times were ahead of their processes' at the last look, since each is rounded apart.
+    rounding_seconds: f64,
 }
 
 impl Tracker {
@@ -84,12 +102,16 @@ impl Tracker {
             for process in lineage.tree(ancestor) {
                 let Some(stat) = Stat::of_process(root, process.pid) else { continue };
                 let is_wrapper = roots.are_wrappers && process.pid == ancestor;
+                let known_workers = census.workers.len();
                 self.look_at_threads(root, &process, is_wrapper, &earlier, &mut census);
                 total += stat.children_ticks;
                 if is_wrapper {
                     continue;
                 }
                 total += stat.ticks;
+                for worker in &census.workers[known_workers..] {
+                    *census.seconds_by_program.entry(stat.name.clone()).or_default() += worker.seconds;
+                }
                 census.resident_bytes.push((process.pid, stat.resident_bytes));
                 census.has_stopped_process |= stat.state == 'T';
                 if DELEGATING.contains(&stat.name.as_str()) {
@@ -98,7 +120,10 @@ impl Tracker {
             }
             new_ticks += total.saturating_sub(self.total_ticks.insert(ancestor, total).unwrap_or(0));
         }
-        census.unplaced_seconds = (ticks_to_seconds(new_ticks) - census.seconds_by_cpu.values().sum::<f64>()).max(0.0);
+        let unplaced =
+            ticks_to_seconds(new_ticks) - census.seconds_by_cpu.values().sum::<f64>() - self.rounding_seconds;
+        census.unplaced_seconds = unplaced.max(0.0);
+        self.rounding_seconds = (-unplaced).clamp(0.0, ticks_to_seconds(2 * self.thread_ticks.len() as u64));
         census
     }
 
@@ -121,7 +146,14 @@ impl Tracker {
             *by_cpu.entry(stat.cpu).or_default() += ticks_to_seconds(ticks);
             if !is_wrapper {
                 let seconds = ticks_to_seconds(ticks);
-                census.workers.push(Worker { pid: process.pid, thread, name: stat.name, cpu: stat.cpu, seconds });
+                census.workers.push(Worker {
+                    pid: process.pid,
+                    thread,
+                    name: stat.name,
+                    cpu: stat.cpu,
+                    seconds,
+                    utilisation: 1.0,
+                });
             }
             if stat.state == 'R' && !is_wrapper {
                 census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid: process.pid, thread });

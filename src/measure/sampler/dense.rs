@@ -37,12 +37,16 @@ impl Dense {
     /// What a burst takes from the job. A sample costs about 10 µs in a virtual machine.
     pub const INTERRUPT_SECONDS: f64 = (OWN.samples + SIBLING.samples) as f64 * 10e-6;
 
-    pub fn start(worker: &Worker, workers: &[Worker], topology: &Topology) -> Option<Self> {
+    pub fn start(worker: &Worker, workers: &[Worker], topology: &Topology, shortest_period: f64) -> Option<Self> {
         let is_sibling =
             |it: &&Worker| it.pid == worker.pid && it.thread != worker.thread && it.seconds > worker.seconds / 2.0;
         let sibling = fastrand::choice(Vec::from_iter(workers.iter().filter(is_sibling)));
         Some(Self {
-            own: Burst::start(worker.thread, OWN).ok()?,
+            own: Burst::start(
+                worker.thread,
+                Schedule { period_seconds: OWN.period_seconds.max(shortest_period), ..OWN },
+            )
+            .ok()?,
             sibling: sibling.and_then(|sibling| Burst::start(sibling.thread, SIBLING).ok()),
             threads: count(workers, |it| it.pid == worker.pid),
             cache: cache_share(topology, worker.cpu, workers),

@@ -2,6 +2,7 @@
 
 use super::budget::Budget;
 use super::census::Worker;
+use super::coverage::Coverage;
 use super::dense::Dense;
 use super::usage;
 use super::{Clock, Probe, Turn};
@@ -20,16 +21,19 @@ const SEEKING_ADVANCE_SECONDS: f64 = 0.1;
 const UNPACED_SHARE: f64 = 0.05;
 /// Between the sparse samples of all chosen threads together. It is no divisor of the scheduler's ticks.
 const SPARSE_PERIOD_SECONDS: f64 = 4.3e-3;
+/// However little the chosen threads ran before, in case that they now run all the time.
+const SHORTEST_PERIOD_SECONDS: f64 = 1e-3;
+/// Of one core. A turn that is not sampled stays unknown, and the cost of one does not grow with the job.
+const SPARSE_BUDGET: f64 = 0.01;
 /// They last through a turn.
 const SPARSE_SAMPLES: usize = 64;
-/// Of the sparse periods, in which a thread must have run to speak for the others.
-const FEWEST_PERIODS: f64 = 2.0;
 
 struct Running {
     /// One thread in each turn has it.
     dense: Option<Dense>,
     sparse: Burst,
     worker: Worker,
+    /// For how many threads like it it stands: one over its chance of being chosen.
     weight: f64,
 }
 
@@ -38,6 +42,9 @@ pub struct HotspotProbe {
     topology: Topology,
     programs: Programs,
     running: Vec<Running>,
+    /// The share of the work that was expected of the chosen threads which could not be sampled.
+    refused_share: f64,
+    coverage: Coverage,
     /// The functions that a burst has shown.
     paced: BTreeSet<usize>,
     dense_budget: Budget,
@@ -45,7 +52,7 @@ pub struct HotspotProbe {
     is_finished: bool,
 }
 
-/// Some threads, each with the share of the work that it stands for. Those that work more are chosen more often.
+/// Some threads, each with the share of the work that it is expected to stand for. Those that work more are chosen more often.
 fn choose(workers: &[Worker]) -> Vec<(&Worker, f64)> {
     let all: f64 = workers.iter().map(|worker| worker.seconds).sum();
     if workers.len() <= THREADS_AT_ONCE {
@@ -61,12 +68,12 @@ fn choose(workers: &[Worker]) -> Vec<(&Worker, f64)> {
 
 impl HotspotProbe {
     pub fn new(topology: &Topology) -> Self {
-        Self { topology: topology.clone(), ..Self::default() }
+        Self { topology: topology.clone(), sparse_budget: Budget::of(SPARSE_BUDGET), ..Self::default() }
     }
 
-    /// What each running thread did, with its weight.
+    /// What each running thread did, with the CPU time that it stands for.
     fn collect(&mut self, clock: &dyn Clock) -> Vec<(f64, Usage)> {
-        let Self { running, programs, dense_budget, sparse_budget, .. } = self;
+        let Self { running, programs, dense_budget, sparse_budget, coverage, .. } = self;
         let mut parts = Vec::new();
         for Running { dense, sparse, worker, weight } in running.drain(..) {
             let (sparse, functions) = sparse_budget.spend(clock, || {
@@ -76,11 +83,9 @@ impl HotspotProbe {
             });
             let paces =
                 dense_budget.spend(clock, || dense.map(|dense| dense.paces(programs, &worker)).unwrap_or_default());
-            // It has ended before its code was known.
-            let has_gone = !functions.is_empty() && functions.iter().all(|it| it.symbol.is_none());
-            if sparse.periods >= FEWEST_PERIODS && !has_gone {
-                parts.extend(usage::over_time(&sparse, &functions, &paces).into_iter().map(|it| (weight, it)));
-            }
+            let cpu_seconds = weight * sparse.cpu_seconds;
+            coverage.add_sampled(worker.thread, cpu_seconds);
+            parts.extend(usage::over_time(&sparse, &functions, &paces).into_iter().map(|it| (cpu_seconds, it)));
         }
         parts
     }
@@ -103,13 +108,22 @@ impl HotspotProbe {
         chosen.sort_by_key(|&(_, weight)| weight < 0.5 / THREADS_AT_ONCE as f64);
         let mut wants_dense = self.dense_budget.allows(turn.now, advance);
         // Threads that wait for each other all lose what one of them loses.
-        let schedule =
-            Schedule { period_seconds: SPARSE_PERIOD_SECONDS * chosen.len() as f64, samples: SPARSE_SAMPLES };
-        for (worker, weight) in chosen {
-            let Ok(sparse) = self.sparse_budget.spend(turn.clock, || Burst::start(worker.thread, schedule)) else {
-                continue;
+        let busy_cores: f64 = chosen.iter().map(|(worker, _)| worker.utilisation).sum();
+        let period_seconds = (SPARSE_PERIOD_SECONDS * busy_cores).max(SHORTEST_PERIOD_SECONDS);
+        let schedule = Schedule { period_seconds, samples: SPARSE_SAMPLES };
+        let all_seconds: f64 = turn.workers.iter().map(|worker| worker.seconds).sum();
+        for (worker, share) in chosen {
+            let sparse = match self.sparse_budget.spend(turn.clock, || Burst::start(worker.thread, schedule)) {
+                Ok(sparse) => sparse,
+                Err(error) => {
+                    let has_ended = error.raw_os_error() == Some(libc::ESRCH);
+                    self.refused_share += if has_ended { 0.0 } else { share };
+                    continue;
+                }
             };
-            let start = || Dense::start(worker, turn.workers, &self.topology);
+            let weight = share * all_seconds / worker.seconds;
+            let start =
+                || Dense::start(worker, turn.workers, &self.topology, super::gauges::shortest_period(turn.root));
             let dense = std::mem::take(&mut wants_dense).then(|| self.dense_budget.spend(turn.clock, start)).flatten();
             self.dense_budget.charge(dense.as_ref().map_or(0.0, |_| Dense::INTERRUPT_SECONDS));
             self.running.push(Running { dense, sparse, worker: worker.clone(), weight });
@@ -120,8 +134,13 @@ impl HotspotProbe {
 impl Probe for HotspotProbe {
     fn observe(&mut self, turn: &mut Turn) {
         let parts = self.collect(turn.clock);
-        let all: f64 = parts.iter().map(|(weight, it)| weight * it.share).sum();
-        turn.newest().usage = Usage::blend(parts.iter().map(|(weight, it)| (weight / all, it)));
+        let refused = std::mem::take(&mut self.refused_share);
+        let all: f64 = parts.iter().map(|(cpu_seconds, it)| cpu_seconds * it.share).sum();
+        // What the shares lack of 1 was not sampled.
+        turn.newest().usage =
+            Usage::blend(parts.iter().map(|(cpu_seconds, it)| ((1.0 - refused) * cpu_seconds / all, it)));
+        self.coverage.settle(turn);
+        self.coverage.add_candidates(turn.workers);
         let advance = self.dense_advance(&turn.newest().usage);
         if self.sparse_budget.allows(turn.now, SPARSE_ADVANCE_SECONDS) {
             self.begin(turn, advance);
@@ -140,6 +159,8 @@ impl Probe for HotspotProbe {
         for usage in usages {
             usage.symbol = usage.symbol.and_then(|number| numbers.binary_search(&number).ok());
         }
-        check.sampling.get_or_insert_default().symbols = self.programs.symbols(&numbers, self.is_finished);
+        let sampling = check.sampling.get_or_insert_default();
+        sampling.symbols = self.programs.symbols(&numbers, self.is_finished);
+        sampling.saw_likwid = self.programs.saw_likwid;
     }
 }

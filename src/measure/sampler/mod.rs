@@ -2,10 +2,12 @@
 
 mod budget;
 mod census;
+mod coverage;
 mod dense;
 mod gauges;
 mod hotspots;
 mod pages;
+mod pointers;
 mod ports;
 mod regions;
 #[cfg(test)]
@@ -76,6 +78,8 @@ pub struct Turn<'a> {
     /// Set by a probe that will fill these samples in later.
     pub is_unfinished: bool,
     pub residence: Residence,
+    /// Over all of `samples`, if this turn has looked at every thread.
+    pub worked: Option<census::Worked>,
     /// As last seen.
     pub workers: &'a mut Vec<census::Worker>,
 }
@@ -201,6 +205,7 @@ impl Sampler {
             is_forced: occasion != Occasion::Regular,
             is_unfinished: false,
             residence: Residence::default(),
+            worked: None,
             workers: &mut self.workers,
         };
         self.probes.iter_mut().for_each(|probe| probe.observe(&mut turn));

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 /// CPU time that may be spent ahead of the budget, on looks that a change calls for.
 const ADVANCE_SECONDS: f64 = 0.25;
+const MOST_PROGRAMS: usize = 8;
 
 /// The node as a whole.
 #[derive(Clone, Copy, Default)]
@@ -37,6 +38,7 @@ pub struct ThreadProbe {
     largest_resident_bytes: u64,
     cpus_used: CpuSet,
     delegated_to: Option<String>,
+    seconds_by_program: BTreeMap<String, f64>,
     stopped_seconds: f64,
     crowding: Option<Crowding>,
 }
@@ -102,7 +104,7 @@ impl ThreadProbe {
     }
 
     fn look(&mut self, turn: &mut Turn) {
-        let (census, crowding) = self.budget.spend(turn.clock, || {
+        let (mut census, crowding) = self.budget.spend(turn.clock, || {
             let census = self.tracker.look(turn.root, turn.roots);
             let crowding = census.crowding(turn.root, &self.online);
             (census, crowding)
@@ -111,6 +113,8 @@ impl ThreadProbe {
         let runnable_threads = census.runnable_threads();
         self.busy_seconds.clear();
         let seconds = turn.now - turn.samples[0].start_seconds;
+        turn.worked = Some(census.worked());
+        census.workers.iter_mut().for_each(|worker| worker.utilisation = (worker.seconds / seconds).min(1.0));
         if let Some(crowding) = crowding {
             let so_far = self.crowding.as_ref().map_or(0.0, |earlier| earlier.seconds);
             self.crowding = Some(Crowding { seconds: so_far + seconds, ..crowding });
@@ -123,6 +127,9 @@ impl ThreadProbe {
             self.cpus_used = CpuSet::union([&self.cpus_used, &census.seconds_by_cpu.into_keys().collect()]);
         }
         self.delegated_to = self.delegated_to.take().or(census.delegated_to);
+        for (name, seconds) in census.seconds_by_program {
+            *self.seconds_by_program.entry(name).or_default() += seconds;
+        }
         self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
         self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
         for sample in turn.samples.iter_mut() {
@@ -155,6 +162,9 @@ impl Probe for ThreadProbe {
         check.cpus_used = self.cpus_used.clone();
         check.resident_bytes = Some(self.largest_resident_bytes).filter(|&bytes| bytes > 0);
         check.delegated_to.clone_from(&self.delegated_to);
+        let mut programs = Vec::from_iter(&self.seconds_by_program);
+        programs.sort_by(|a, b| b.1.total_cmp(a.1));
+        check.programs = programs.into_iter().take(MOST_PROGRAMS).map(|(name, _)| name.clone()).collect();
         check.disruptions.paused_seconds = self.stopped_seconds;
         check.crowding.clone_from(&self.crowding);
     }

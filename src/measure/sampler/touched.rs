@@ -1,6 +1,7 @@
 //! Where timer samples are refused: how fast a process gets to pages that it has not touched for a moment.
 
 use super::budget::Budget;
+use super::coverage::Coverage;
 use super::{Probe, Turn, census};
 use crate::machine::processes::Stat;
 use crate::machine::{Root, kib_field};
@@ -56,11 +57,12 @@ pub struct TouchedProbe {
     sees_huge_pages: bool,
     cache_bytes: f64,
     budget: Budget,
+    coverage: Coverage,
 }
 
 impl TouchedProbe {
     pub fn new(sees_huge_pages: bool, cache_bytes: f64) -> Self {
-        Self { sees_huge_pages, cache_bytes, budget: Budget::default() }
+        Self { sees_huge_pages, cache_bytes, budget: Budget::default(), coverage: Coverage::default() }
     }
 
     fn look(&self, pid: u32, threads: f64) -> Option<Usage> {
@@ -78,9 +80,16 @@ impl TouchedProbe {
         let third = read_after((resident / 2.0 - second.referenced) / early.max(1.0))?;
         let hops_about =
             third.referenced > self.cache_bytes && pace(&second, &third) < STEADY * early.max(pace(&start, &first));
-        let (pattern, gbs) =
-            if hops_about { (Pattern::Unpaced, 0.0) } else { (Pattern::Touched, pace(&first, &third) / threads / 1e9) };
-        Some(Usage { symbol: None, pattern, share: 1.0, loaded_gbs: gbs, low: gbs, high: gbs, written_gbs: 0.0 })
+        let gbs = if hops_about { 0.0 } else { pace(&first, &third) / threads / 1e9 };
+        Some(Usage {
+            symbol: None,
+            pattern: Pattern::Touched,
+            share: 1.0,
+            loaded_gbs: gbs,
+            low: gbs,
+            high: gbs,
+            written_gbs: 0.0,
+        })
     }
 }
 
@@ -89,14 +98,14 @@ impl Probe for TouchedProbe {
         let busiest = turn.workers.iter().map(|worker| worker.seconds).fold(0.0, f64::max);
         let chosen =
             fastrand::choice(Vec::from_iter(turn.workers.iter().filter(|worker| worker.seconds > busiest / 2.0)));
-        let Some(pid) =
-            chosen.map(|it| it.pid).filter(|_| !turn.is_skipped && self.budget.allows(turn.now, ADVANCE_SECONDS))
-        else {
-            return;
-        };
-        let threads = census::count(turn.workers, |worker| worker.pid == pid);
+        let pid = chosen.map(|it| it.pid).filter(|_| !turn.is_skipped && self.budget.allows(turn.now, ADVANCE_SECONDS));
         let mut budget = std::mem::take(&mut self.budget);
-        turn.newest().usage = Vec::from_iter(budget.spend(turn.clock, || self.look(pid, threads)));
+        let threads = |pid| census::count(turn.workers, |worker| worker.pid == pid);
+        let seen = pid.and_then(|pid| budget.spend(turn.clock, || self.look(pid, threads(pid))));
         self.budget = budget;
+        // Between looks, the same threads keep the pace of the nearest one, as a function does between bursts.
+        turn.newest().usage = vec![seen.unwrap_or(Usage { pattern: Pattern::Unseen, share: 1.0, ..Usage::default() })];
+        self.coverage.settle(turn);
+        self.coverage.add_candidates(turn.workers);
     }
 }

@@ -1,14 +1,19 @@
 //! From timer samples to a sample's usage. A dense burst gives each function's pace, and sparse samples its time.
 
+use super::pointers;
 use crate::counters::timer::{Taken, Tick};
 use crate::measure::loops::{self, Glimpse, Siblings};
 use crate::measure::programs::{Located, Owner};
 use crate::record::{Pattern, Usage};
+use crate::thresholds::FASTEST_CORE_GBS;
+use std::collections::BTreeMap;
 
 /// Fewer show no pace.
 const FEWEST_TICKS: usize = 20;
 /// Of a thread's CPU time: timers that fire late lose this many samples without any time in the kernel.
 const LATE_TIMERS: f64 = 0.04;
+/// A thread that has run for fewer periods may have no sample by chance, and not for being in the kernel.
+const FEWEST_PERIODS: f64 = 2.0;
 /// Of a burst, which a function must take for its pace to be known.
 const PACED_SHARE: f64 = 0.05;
 /// If smaller functions take this much of a burst together, the profile is flat, and each gets the pace of them all.
@@ -42,12 +47,35 @@ fn wait_of(owner: Owner, prevailing: Option<Pattern>) -> Option<Pattern> {
     }
 }
 
+/// Gives the most in GB/s that a function may load in these samples, by how far its pointers range.
+fn unfollowed_gbs(
+    samples: &[(Option<usize>, &Tick)],
+    period_seconds: f64,
+    cache: CacheShare,
+) -> impl Fn(Option<usize>) -> f64 + use<> {
+    let mut by_function = BTreeMap::<_, Vec<&Tick>>::new();
+    for &(symbol, tick) in samples {
+        // Functions with too few samples of their own are taken together.
+        let is_small = samples.iter().filter(|it| it.0 == symbol).count() < pointers::FEWEST_VALUES;
+        by_function.entry(symbol.filter(|_| !is_small)).or_default().push(tick);
+    }
+    let most_gbs = |ticks: &[&Tick]| {
+        let spread = pointers::spread(ticks);
+        let once_over = spread.bytes / (ticks.len() as f64 * period_seconds);
+        // What the cache cannot hold may be loaded again and again.
+        (if spread.bytes > cache.fair_bytes { once_over.max(spread.speed) } else { once_over }) / 1e9
+    };
+    let rates = BTreeMap::from_iter(by_function.into_iter().map(|(symbol, ticks)| (symbol, most_gbs(&ticks))));
+    move |symbol| rates.get(&symbol).or(rates.get(&None)).copied().unwrap_or(0.0)
+}
+
 /// A dense burst, with shares that add up to 1 unless it is too short.
 pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache: CacheShare) -> Vec<Usage> {
     if ticks.len() < FEWEST_TICKS {
         return Vec::new();
     }
     let prevailing = prevailing_wait(&located);
+    let spins = pointers::stands_still(ticks);
     let places = Vec::from_iter(located.iter().map(|it| (it.symbol, it.owner)));
     let mut glimpses = Vec::from_iter(ticks.iter().zip(located).map(|(tick, it)| Glimpse {
         address: tick.address,
@@ -56,14 +84,28 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache
         view: it.view,
     }));
     let sizes = [cache.fair_bytes, (2.0 * cache.fair_bytes).min(cache.whole_bytes), cache.fair_bytes / 2.0];
-    let paces = loops::pace(&mut glimpses, siblings, sizes);
+    let mut paces = loops::pace(&mut glimpses, siblings, sizes);
+    // Such a rate comes of following a number that is no address, so nothing was followed there.
+    for pace in paces.iter_mut().filter(|pace| pace.rates.loaded[2].max(pace.rates.written) > 1e9 * FASTEST_CORE_GBS) {
+        pace.rates = Default::default();
+        pace.pattern = Pattern::Partial;
+    }
+    let is_in_stream = |pace: &loops::Pace| {
+        let operands = glimpses[pace.sample].view.iter().flat_map(|view| &view.operands);
+        pace.pattern != Pattern::Partial && operands.into_iter().any(|operand| operand.stride != 0)
+    };
+    let others =
+        Vec::from_iter(paces.iter().filter(|it| !is_in_stream(it)).map(|it| (places[it.sample].0, &ticks[it.sample])));
+    let period_seconds = (ticks[ticks.len() - 1].seconds - ticks[0].seconds) / (ticks.len() - 1) as f64;
+    let unfollowed_gbs = unfollowed_gbs(&others, period_seconds, cache);
     let usage = |pace: &loops::Pace| {
-        let ((symbol, owner), [loaded_gbs, low, high]) =
-            (places[pace.sample], pace.rates.loaded.map(|bytes| bytes / 1e9));
-        let pattern = wait_of(owner, prevailing).filter(|_| loaded_gbs == 0.0).unwrap_or(pace.pattern);
+        let (symbol, owner) = places[pace.sample];
+        let [loaded_gbs, low, followed_high] = pace.rates.loaded.map(|bytes| bytes / 1e9);
+        let wait = wait_of(owner, prevailing).or(spins.then_some(Pattern::Waiting)).filter(|_| loaded_gbs == 0.0);
+        let high = if is_in_stream(pace) { followed_high } else { followed_high.max(unfollowed_gbs(symbol)) };
         Usage {
             symbol,
-            pattern,
+            pattern: if symbol.is_none() { Pattern::Unlocated } else { wait.unwrap_or(pace.pattern) },
             share: 1.0 / paces.len() as f64,
             loaded_gbs,
             low,
@@ -76,6 +118,9 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache
 
 /// Sparse samples, each function with the paces that a burst showed of it. The shares add up to 1.
 pub fn over_time(taken: &Taken, located: &[Located], paces: &[Usage]) -> Vec<Usage> {
+    if located.is_empty() && taken.periods < FEWEST_PERIODS {
+        return vec![Usage { pattern: Pattern::Unsampled, share: 1.0, ..Usage::default() }];
+    }
     let missing = 1.0 - (taken.ticks.len() + 1) as f64 / taken.periods;
     let in_kernel = if located.is_empty() { 1.0 } else { Some(missing).filter(|&it| it > LATE_TIMERS).unwrap_or(0.0) };
     let (prevailing, share) = (prevailing_wait(located), (1.0 - in_kernel) / located.len() as f64);
@@ -87,6 +132,10 @@ pub fn over_time(taken: &Taken, located: &[Located], paces: &[Usage]) -> Vec<Usa
     );
     let pooled = Usage::add_up(small.iter().map(|pace| Usage { symbol: None, ..**pace }));
     for &Located { symbol, owner, .. } in located {
+        if symbol.is_none() {
+            all.push(Usage { pattern: Pattern::Unlocated, share, ..Usage::default() });
+            continue;
+        }
         let (own, wait) = (of_function(symbol), wait_of(owner, prevailing));
         let known = match wait {
             _ if total(&own) >= PACED_SHARE => own,

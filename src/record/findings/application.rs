@@ -3,7 +3,7 @@
 use super::{FixFor, Flaw, Source, Worded};
 use crate::record::cpuset::CpuSet;
 use crate::record::domain::Domain;
-use crate::record::sampling::Bound;
+use crate::record::sampling::{Bound, KernelLimit};
 use crate::record::setting::Setting;
 
 /// In GB/s. The two differ when the mix, or the spread over several paths, is not known.
@@ -125,14 +125,19 @@ pub enum Impossible {
     FasterUnderLoad(f64),
 }
 
+/// Why there are no timer samples.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refused {
+    /// With the kernel's error number.
+    Error(i32),
+    Limit(KernelLimit),
+}
+
 /// What samples of the application say of saturation. Shares are of the path's ceiling.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Estimated {
-    /// With the error number of the refusal.
-    NoMethod {
-        refusal: i32,
-    },
-    ByPages,
+    NoMethod(Refused),
+    ByPages(Refused),
     FailedSelfCheck(Option<f64>),
     TooBrief,
     HardlyRuns,
@@ -164,6 +169,10 @@ pub enum Estimated {
         slowdown: f64,
     },
     BesideOtherLoad,
+    /// For this share of the run, too much of the traffic was not measured to rule saturation out.
+    Unmeasured {
+        share: f64,
+    },
     Wide {
         path: PathName,
         low: f64,
@@ -348,7 +357,7 @@ pub enum Advice {
     Relieve(Bound),
     RelievePart(crate::record::BoundShare),
     RelieveMemoryAndComputing,
-    AllowSampling,
+    AllowSampling(Refused),
 
     BindWider,
     SendLess,

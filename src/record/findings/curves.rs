@@ -69,6 +69,8 @@ choices! {
         Disturbed,
         /// The sweep moved clearly more.
         Beaten,
+        /// In a brief test after the job, the node ran at a very different rate.
+        Outdated,
     }
 
     /// What a sweep's plateau is the limit of.

@@ -1,8 +1,8 @@
 //! An application over time.
 
 use super::{Inputs, has_values, labelled, series};
-use crate::record::{Check, Sample, SampleEstimate, Verdict};
-use crate::report::sentences::estimate::title;
+use crate::record::{Check, Estimate, Sample, SampleEstimate, Verdict};
+use crate::report::sentences::estimate::title_of;
 use crate::report::wording;
 use crate::text::{gbs, percent};
 use memsat_plots::{Axis, Figure, Guide, Panel, Scale, Series, Style};
@@ -29,7 +29,7 @@ fn broad_steps(label: String, check: &Check, value: impl Fn(&SampleEstimate) -> 
     series(label, Style::Line, check.samples.chunk_by(belong).flat_map(step))
 }
 
-/// The estimated traffic, stacked by function, under the upper end of its range.
+/// The estimated loads, stacked by function, under the upper end of its range.
 fn by_function(check: &Check) -> Vec<Series> {
     let symbols = check.sampling.as_ref().map_or(&[][..], |sampling| &sampling.symbols);
     let mut top = Vec::from_iter(check.functions.iter().filter(|function| function.loaded_gbs > Some(0.0)));
@@ -49,6 +49,12 @@ fn by_function(check: &Check) -> Vec<Series> {
     };
     let upper_end = broad_steps("upper end of the estimate".into(), check, |estimate| estimate.high);
     (0..=top.len()).rev().map(area).chain([upper_end]).collect()
+}
+
+/// The part of the ceiling that its writes leave for loads.
+fn ceiling_of_loads(estimate: &Estimate) -> Option<f64> {
+    let read_share = estimate.loaded_gbs.zip(estimate.written_gbs).map(|(loaded, written)| loaded / (loaded + written));
+    Some(estimate.ceiling_gbs? * read_share.filter(|&share| share > 0.0).unwrap_or(1.0))
 }
 
 pub fn timeline(inputs: &Inputs) -> Option<Figure> {
@@ -73,13 +79,12 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         }
         let nearest =
             check.sockets.iter().max_by(|a, b| a.peak_share.unwrap_or(0.0).total_cmp(&b.peak_share.unwrap_or(0.0)));
-        let of_estimate = check.estimate.as_ref().and_then(|estimate| estimate.ceiling_gbs);
-        if let Some(ceiling) =
-            nearest.and_then(|socket| socket.ceiling_gbs).or(of_estimate).filter(|_| guides.is_empty())
-        {
+        let counted = nearest.and_then(|socket| socket.ceiling_gbs).map(|gbs| (gbs, "ceiling for its mix"));
+        let estimated = check.estimate.as_ref().and_then(ceiling_of_loads).map(|gbs| (gbs, "ceiling for its loads"));
+        if let Some((ceiling, name)) = counted.or(estimated).filter(|_| guides.is_empty()) {
             let share = check.thresholds.ceiling_share;
             guides = vec![
-                Guide::Horizontal(ceiling, format!("ceiling for its mix: {}", gbs(ceiling))),
+                Guide::Horizontal(ceiling, format!("{name}: {}", gbs(ceiling))),
                 Guide::Horizontal(share * ceiling, format!("{} of it", percent(share))),
             ];
         }
@@ -95,21 +100,24 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
             guides,
         })
     };
-    let panels: Vec<Panel> = panel("Memory traffic (GB/s)", traffic, guides)
+    let axis = if sources.is_empty() { "Loaded from memory (GB/s)" } else { "Memory traffic (GB/s)" };
+    let panels: Vec<Panel> = panel(axis, traffic, guides)
         .into_iter()
         .chain(panel("Cores that the application keeps busy", busy, Vec::new()))
         .collect();
     let is_estimated =
         inputs.records.iter().flat_map(|(_, record)| &record.check).any(|check| check.estimate.is_some());
     let method = match (sources.first(), is_estimated) {
-        (Some(source), true) => format!("Traffic is {source}; that of functions is estimated from samples."),
+        (Some(source), true) => format!("Traffic is {source}; the loads of functions are estimated from samples."),
         (Some(source), false) => format!("Traffic is {source}."),
-        (None, true) => "Traffic, reads and writes, is estimated from samples.".into(),
+        (None, true) => {
+            "Loads are estimated from samples; time that was not measured shows only in the upper end.".into()
+        }
         (None, false) => "No counters were available, so traffic is not shown.".into(),
     };
     let check = inputs.records.iter().find_map(|(_, record)| record.check.as_ref())?;
     let title = if inputs.records.len() == 1 {
-        let bound = check.estimate.as_ref().map(|_| format!("{}; ", title(check.bound))).unwrap_or_default();
+        let bound = check.estimate.as_ref().map(|it| format!("{}; ", title_of(check.bound, it))).unwrap_or_default();
         let verdict = if check.verdict == Verdict::Inconclusive && !bound.is_empty() { "saturation " } else { "" };
         format!("{}: {bound}{verdict}{}", wording::subject(check), wording::verdict(check.verdict))
     } else {

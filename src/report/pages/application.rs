@@ -1,7 +1,9 @@
 //! A checked application.
 
 use super::{add_figure, estimate};
-use crate::record::{Bound, Check, Evidence, Phase, Port, Record, Region, ScalePoint, SocketResult, Verdict, word};
+use crate::record::{
+    Bound, Check, Evidence, Phase, Port, Record, ReferenceSource, Region, ScalePoint, SocketResult, Verdict, word,
+};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
@@ -138,10 +140,14 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
     }
     document.heading("Thresholds");
     let thresholds = check.thresholds;
-    let reference = check
-        .reference
-        .as_ref()
-        .map_or(String::new(), |origin| format!(" Reference: {}, of {}.", origin.from, origin.created));
+    let reference = check.reference.as_ref().map_or(String::new(), |origin| {
+        let test = match origin.tested {
+            Some(speed) => format!("; the node now runs at {} of it", percent(speed)),
+            None if origin.from == ReferenceSource::Cache => ", and not tested since".into(),
+            None => String::new(),
+        };
+        format!(" Reference: {}, of {}{test}.", origin.from, origin.created)
+    });
     document.text(format!(
         "Saturated is at least {} of the ceiling, in phases of {} s or more that cover {} of the run. From {} up, nothing is cleared.{reference}",
         percent(thresholds.ceiling_share),

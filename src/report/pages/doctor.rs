@@ -54,18 +54,23 @@ pub fn page(counters: &Counters, inventory: &Inventory, peak: &Peak, warnings: &
         (None, Some(Gauge::Addresses)) => {
             ("Timer samples", "pass their self-check".into(), "an application's estimated traffic, by function")
         }
-        (None, _) => {
-            ("Referenced pages", "pass their self-check".into(), "a rough estimate; timer samples are refused")
-        }
+        (None, _) => ("Referenced pages", "pass their self-check".into(), "a rough estimate"),
         (Some(_), Some(_)) => ("Timer samples", "fail their self-check".into(), "no estimate"),
-        (Some(_), None) => {
-            ("Timer samples", "refused".into(), "an estimate; needs kernel.perf_event_paranoid at 2 or less")
-        }
+        (Some(_), None) => ("Timer samples", "refused".into(), "an estimate"),
     });
     document.table(Table::new(
         &["Source", "State", "Gives"],
         rows.into_iter().chain(samples).map(|(name, state, gives)| vec![name.into(), state, gives.into()]),
     ));
+    if let Some(refused) =
+        inventory.sampling.as_ref().filter(|it| it.method != Some(Gauge::Addresses)).map(|it| it.refused())
+    {
+        document.text(format!(
+            "{}. {}",
+            crate::report::wording::capitalised(&refused.to_string()),
+            crate::report::sentences::estimate::how_to_allow(refused)
+        ));
+    }
     if let Some(source) = counters.source.filter(|_| counters.obstacle.is_some() && inventory.tried) {
         document.text(format!("Meanwhile traffic is {source}."));
     }

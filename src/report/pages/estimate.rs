@@ -1,6 +1,6 @@
 //! What samples add to the page of a check.
 
-use crate::record::{Check, Estimated, Function, Gauge, Record};
+use crate::record::{Bound, Check, Estimated, Function, Gauge, Record, UnknownShare};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::sentences::estimate::{headline, prediction, rough};
@@ -10,6 +10,7 @@ use crate::text::{number, percent};
 /// The record has more.
 const FUNCTIONS_SHOWN: usize = 10;
 const LEAST_SHARE: f64 = 0.01;
+const LEAST_UNKNOWN: f64 = 0.05;
 const LONGEST_NAME: usize = 60;
 const UNNAMED: &str = "0x… is where a function starts in a file without symbols; an unstripped build names it. A > B is B, called from A.";
 
@@ -22,20 +23,29 @@ pub fn answer(record: &Record, check: &Check) -> Option<String> {
 
 pub fn remarks(record: &Record, check: &Check) -> Vec<String> {
     let Some(estimate) = &check.estimate else { return Vec::new() };
-    let side_by_side = estimate.counted_gbs.map(|gbs| {
+    let side_by_side = estimate.counted_gbs.zip(estimate.loaded_gbs).map(|(counted, loaded)| {
         format!(
             "Reads: {} GB/s {}, and {} GB/s estimated from samples.",
-            number(gbs),
+            number(counted),
             wording::counted(record),
-            rough(estimate.loaded_gbs)
+            rough(loaded)
         )
     });
-    let by_pages =
-        check.sampling.as_ref().filter(|it| it.method == Some(Gauge::Pages)).map(|_| Estimated::ByPages.to_string());
+    let by_pages = check.sampling.as_ref().filter(|it| it.method == Some(Gauge::Pages));
+    let by_pages = by_pages.map(|it| Estimated::ByPages(it.refused()).to_string());
     let setup = (estimate.setup_seconds >= check.thresholds.phase_seconds / 2.0).then(|| {
-        format!("The estimate leaves out {} s of set-up, until it held its memory.", number(estimate.setup_seconds))
+        format!(
+            "The estimate leaves out {} s of set-up, spent largely asleep or in the kernel.",
+            number(estimate.setup_seconds)
+        )
     });
-    [side_by_side, by_pages, setup].into_iter().flatten().collect()
+    // Where the answer is unknown, the main reason is given, however small its share.
+    let is_shown = |&(index, it): &(usize, &UnknownShare)| {
+        it.share >= LEAST_UNKNOWN || index == 0 && check.bound == Bound::Unknown
+    };
+    let unknown = estimate.unknown.iter().enumerate().filter(is_shown);
+    let unknown = unknown.map(|(_, it)| format!("{} of its CPU time is unknown: {}.", percent(it.share), it.reason));
+    unknown.chain([side_by_side, by_pages, setup].into_iter().flatten()).collect()
 }
 
 pub fn add_functions(document: &mut Document, functions: &[Function], are_counted: bool) {

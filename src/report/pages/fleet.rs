@@ -36,14 +36,17 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
         ),
         None => format!("{nodes} reported; `memsat compare` sets them against each other."),
     });
-    if let Some((bound, loaded)) = merged.bound.zip(merged.loaded_gbs.as_ref()) {
+    if let Some(bound) = merged.bound {
         let estimates = || merged.nodes.iter().flat_map(|node| &node.estimate);
         let [low, high] = [estimates().map(|it| it.low).sum(), estimates().map(|it| it.high).sum()].map(rough);
         let nodes = count(estimates().count(), "node");
+        let rate = match &merged.loaded_gbs {
+            Some(loaded) => format!("about {} GB/s ({low} to {high}, estimated)", rough(loaded.sum)),
+            None => format!("between {low} and {high} GB/s (estimated)"),
+        };
         document.answer(format!(
-            "{}. On {nodes} it loads about {} GB/s ({low} to {high}, estimated).",
-            title(bound),
-            rough(loaded.sum)
+            "{}. On {nodes} it loads {rate}.",
+            title(bound, merged.is_only_partly, merged.is_borderline)
         ));
     }
     let undecided = merged.nodes.iter().find(|node| node.verdict == Some(Verdict::Inconclusive));
@@ -77,7 +80,7 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
             cell(node.seconds),
             cell(node.total_gbs),
             node.bytes.map_or(MISSING.into(), volume),
-            node.estimate.as_ref().map_or(MISSING.into(), |it| rough(it.loaded_gbs)),
+            node.estimate.as_ref().and_then(|it| it.loaded_gbs).map_or(MISSING.into(), rough),
             cell(node.reference_gbs),
             node.estimate.as_ref().and(node.bound).map_or(String::new(), |bound| bound.to_string()),
             verdict,

@@ -13,6 +13,7 @@ pub mod health;
 pub mod logs;
 mod peak;
 mod profile;
+pub mod runs;
 mod summary;
 pub mod topology;
 

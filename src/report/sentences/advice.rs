@@ -1,6 +1,6 @@
 //! What to do after a check.
 
-use super::estimate::{relief, time_share, what_will_not_help};
+use super::estimate::{how_to_allow, relief, time_share, what_will_not_help};
 use crate::record::{Advice, Objection, store};
 use crate::text::{number, percent, some_of};
 use crate::thresholds::KNEE_SHARE;
@@ -67,9 +67,7 @@ impl Display for Advice {
             Self::RelieveMemoryAndComputing => {
                 "It loads near the line between memory and computing, so both may matter: try vectorisation, and moving fewer bytes."
             }
-            Self::AllowSampling => {
-                "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
-            }
+            Self::AllowSampling(refused) => how_to_allow(*refused),
             Self::CheckARunThatEndsWell => "Check a run that ends well.",
             Self::CheckARunWithoutPause => "Check a run that is not paused.",
             Self::WaitForChildren => "Give --wait-children, or check the program that does the work.",

@@ -76,6 +76,7 @@ impl Display for Flaw {
             Self::InCache => "the arrays were too small to be sure that this is the memory and not the cache",
             Self::RemotePages => "the arrays were on another NUMA domain's memory",
             Self::Disturbed => "other work, the hypervisor or a CPU quota held it back",
+            Self::Outdated => "the node has changed since it was measured",
             Self::Beaten => "it is too low, since the sweep beats it",
         })
     }

@@ -1,6 +1,6 @@
 //! What samples of an application say.
 
-use crate::record::{Bound, BoundShare, Estimate, Estimated};
+use crate::record::{Bound, BoundShare, Estimate, Estimated, KernelLimit, Refused, Unmeasured};
 use crate::text::{count, gbs, number, percent};
 use std::fmt::{Display, Formatter, Result};
 
@@ -18,12 +18,12 @@ impl Display for Bound {
     }
 }
 
-pub fn title(bound: Bound) -> &'static str {
+fn plain_title(bound: Bound) -> &'static str {
     match bound {
         Bound::Bandwidth | Bound::CoreBandwidth => "Memory-bound",
         Bound::Latency => "Latency-bound",
         Bound::Compute => "Compute-bound",
-        Bound::Waiting => "Mostly waiting in MPI or OpenMP",
+        Bound::Waiting => "Mostly waiting",
         Bound::Idle => "Mostly idle, serial or in the kernel",
         Bound::Unknown => "What bounds it is not known",
     }
@@ -36,7 +36,7 @@ pub fn time_share(BoundShare { bound, share }: BoundShare) -> String {
         Bound::Latency => "bound by latency",
         Bound::Compute => "computing",
         Bound::Waiting => "waiting",
-        Bound::Idle => "in the kernel",
+        Bound::Idle => "idle, serial or in the kernel",
         Bound::Unknown => "unknown",
     };
     format!("{} {what}", percent(share))
@@ -77,39 +77,89 @@ pub fn rough(gbs: f64) -> String {
     if gbs < 9.95 { format!("{gbs:.1}") } else { number(gbs.round()).trim_end_matches(".0").into() }
 }
 
-/// The bound, as sure as it is.
-fn title_of(bound: Bound, estimate: &Estimate) -> String {
-    let mixed = Vec::from_iter(estimate.mixed_bounds().into_iter().map(time_share));
-    let title =
-        if estimate.is_borderline { "Near the line between memory-bound and compute-bound" } else { title(bound) };
+/// The answer on a run's bound, wherever it is given. `is_partly` if that is the bound of under half of its time.
+pub fn title(bound: Bound, is_partly: bool, is_borderline: bool) -> &'static str {
     match bound {
-        _ if mixed.is_empty() => title.into(),
-        // A full memory is the answer, whatever else goes on.
-        Bound::Bandwidth => format!("{title}; its CPU time is {}", mixed.join(", ")),
-        _ => format!("Mixed: its CPU time is {}", mixed.join(", ")),
+        _ if is_borderline => "Near the line between memory-bound and compute-bound",
+        _ if !is_partly => plain_title(bound),
+        Bound::Bandwidth | Bound::CoreBandwidth => "Partly memory-bound",
+        Bound::Latency => "Partly latency-bound",
+        Bound::Compute => "Partly compute-bound",
+        Bound::Waiting => "Partly waiting",
+        Bound::Idle => "Partly idle, serial or in the kernel",
+        Bound::Unknown => "What bounds it is only partly known",
     }
 }
 
+pub fn title_of(bound: Bound, estimate: &Estimate) -> &'static str {
+    title(bound, estimate.is_only_partly(bound), estimate.is_borderline)
+}
+
 pub fn headline(bound: Bound, estimate: &Estimate) -> String {
-    let title = title_of(bound, estimate);
+    let mixed = Vec::from_iter(estimate.mixed_bounds(bound).into_iter().map(time_share));
+    let shares = if mixed.is_empty() { String::new() } else { format!(": its time is {}", mixed.join("; ")) };
+    let title = format!("{}{shares}", title_of(bound, estimate));
     let cores = estimate.busy_cores.round() as usize;
     let subject = match cores {
         0 => return format!("{title}. It keeps {:.1} cores busy.", estimate.busy_cores),
         1 => "Its one busy core loads".into(),
         _ => format!("Its {cores} busy cores load"),
     };
-    let [loaded, low, high] = [estimate.loaded_gbs, estimate.low, estimate.high].map(rough);
-    let writes = (estimate.written_gbs > estimate.loaded_gbs.max(0.05))
-        .then(|| format!(" It writes about {} GB/s.", rough(estimate.written_gbs)));
-    let writes = writes.unwrap_or_default();
-    if estimate.loaded_gbs < 0.05 {
+    let [low, high] = [estimate.low, estimate.high].map(rough);
+    let Some(loaded_gbs) = estimate.loaded_gbs else {
+        return format!("{title}. {subject} between {low} and {high} GB/s (estimated).");
+    };
+    let writes = estimate.written_gbs.filter(|&gbs| gbs > loaded_gbs.max(0.05));
+    let writes = writes.map_or(String::new(), |gbs| format!(" It writes about {} GB/s.", rough(gbs)));
+    if loaded_gbs < 0.05 {
         return format!("{title}. {subject} at most {} GB/s (estimated).{writes}", rough(estimate.high.max(0.1)));
     }
     let of_cores = estimate
         .of_cores
         .filter(|&share| share >= 0.01)
         .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
-    format!("{title}. {subject} about {loaded} GB/s ({low} to {high}, estimated){of_cores}.{writes}")
+    format!("{title}. {subject} about {} GB/s ({low} to {high}, estimated){of_cores}.{writes}", rough(loaded_gbs))
+}
+
+impl Display for Unmeasured {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        out.write_str(match self {
+            Self::NotSampled => "its threads had only just started, ran too briefly, or could not be sampled",
+            Self::CodeNotRead => {
+                "its process ended or replaced its code before that was read, or the run has over 128 files or 4,096 functions"
+            }
+            Self::NoBurst => "no burst of samples met its functions at about that time",
+            Self::NotFollowed => "it ranges over more data than the cache holds, at a rate that the samples do not show",
+            Self::OnlyPages => "touched pages give only a lower bound",
+            Self::NearFullPath => "it loads little, but may be queueing for a memory that is nearly full",
+        })
+    }
+}
+
+impl Display for Refused {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::Error(number) => {
+                write!(out, "the kernel refuses timer samples ({})", std::io::Error::from_raw_os_error(*number).kind())
+            }
+            Self::Limit(KernelLimit::LockedMemory) => write!(out, "no locked memory is left for timer samples"),
+            Self::Limit(KernelLimit::SampleRate) => {
+                write!(out, "kernel.perf_event_max_sample_rate is too low for timer samples")
+            }
+        }
+    }
+}
+
+pub fn how_to_allow(refused: Refused) -> &'static str {
+    match refused {
+        Refused::Error(_) => {
+            "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
+        }
+        Refused::Limit(KernelLimit::LockedMemory) => {
+            "End your other profilers, or raise `ulimit -l` or kernel.perf_event_mlock_kb."
+        }
+        Refused::Limit(KernelLimit::SampleRate) => "As root: sysctl kernel.perf_event_max_sample_rate=25000",
+    }
 }
 
 pub fn prediction(estimate: &Estimate, domain: &str) -> String {
@@ -128,14 +178,19 @@ pub fn prediction(estimate: &Estimate, domain: &str) -> String {
 impl Display for Estimated {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
-            Self::NoMethod { refusal } => write!(
+            Self::NoMethod(refused) => write!(
                 out,
-                "The traffic cannot be estimated here: the kernel refuses timer samples ({}), and its marks on referenced pages failed their self-check.",
-                std::io::Error::from_raw_os_error(*refusal).kind()
+                "The traffic cannot be estimated here: {refused}, and the marks on referenced pages failed their self-check."
             ),
-            Self::ByPages => write!(
+            Self::ByPages(refused) => write!(
                 out,
-                "The kernel refuses timer samples, so traffic is estimated from touched pages: without functions, and too high for scattered or strided access."
+                "Since {refused}, traffic is estimated from touched pages, without functions or an upper end. {}",
+                how_to_allow(*refused)
+            ),
+            Self::Unmeasured { share } => write!(
+                out,
+                "For {} of the run, too much of its traffic was not measured to rule saturation out.",
+                percent(share.min(1.0))
             ),
             Self::FailedSelfCheck(Some(ratio)) => write!(
                 out,
@@ -145,7 +200,7 @@ impl Display for Estimated {
             Self::FailedSelfCheck(None) => {
                 write!(out, "There is no estimate: memsat's own triad could not be sampled.")
             }
-            Self::TooBrief => write!(out, "The run, or each of its processes, was too brief to be sampled."),
+            Self::TooBrief => write!(out, "The run was too brief to be sampled."),
             Self::HardlyRuns => write!(out, "It hardly uses a core."),
             Self::UnderOneCore { gbs: rate, core_gbs } => write!(
                 out,

@@ -44,7 +44,16 @@ impl Display for Concern {
             Self::NoMarkers { error } => write!(out, "Marked regions cannot be reported: {error}."),
             Self::LeftoverProcesses { count } => write!(
                 out,
-                "Processes outlived the application ({count} in all), and got two seconds to end; --wait-children waits for them."
+                "Processes outlived the application ({count} in all), and were left to run unwatched; --wait-children waits for them."
+            ),
+            Self::MarkersNotLoaded => write!(
+                out,
+                "A process loaded LIKWID's library, which the command did not show; give --markers to get its regions."
+            ),
+            Self::ReferenceOutdated { speed } => write!(
+                out,
+                "In a brief test this node reached {} of the given reference's rate; leave --reference out to have a new one measured.",
+                percent(*speed)
             ),
             Self::RegionsDropped => write!(
                 out,

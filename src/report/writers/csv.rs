@@ -121,11 +121,15 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
             ],
         );
         if let Some(it) = &check.estimate {
-            let rates =
-                [("loaded_gbs", it.loaded_gbs), ("low", it.low), ("high", it.high), ("written_gbs", it.written_gbs)];
+            let rates = [
+                ("loaded_gbs", it.loaded_gbs),
+                ("low", Some(it.low)),
+                ("high", Some(it.high)),
+                ("written_gbs", it.written_gbs),
+            ];
             put(
                 (["estimate", "node", "", ""], [None; 2]),
-                &rates.map(|(metric, gbs)| (metric, Some(gbs), "GB/s", "estimated")),
+                &rates.map(|(metric, gbs)| (metric, gbs, "GB/s", "estimated")),
             );
             let cores = it.fills_at_cores.map(|cores| cores as f64);
             put((["estimate", "node", "", ""], [None; 2]), &[("fills_at_cores", cores, "cores", "estimated")]);

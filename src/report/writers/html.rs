@@ -18,10 +18,6 @@ fn dark_svg(figure: &Figure) -> String {
 }
 
 /// By two lines that every release's template has had.
-pub fn is_ours(page: &str) -> bool {
-    page.contains(r#"<link rel="icon" href="data:,">"#) && page.contains("--accent: #0072b2")
-}
-
 pub fn write(document: &Document) -> anyhow::Result<String> {
     Ok(Page { title: &document.title, blocks: &document.blocks }.render()?)
 }

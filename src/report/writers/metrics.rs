@@ -119,7 +119,7 @@ fn values(record: &Record, timeline: bool) -> Vec<Row> {
         for traffic in check.sockets.iter().map(|socket| &socket.traffic) {
             rows.extend(start.row(JOB, Domain::Socket(traffic.socket), &counted, traffic.total_gbs));
         }
-        let loaded = check.estimate.as_ref().map(|estimate| estimate.loaded_gbs);
+        let loaded = check.estimate.as_ref().and_then(|estimate| estimate.loaded_gbs);
         rows.extend(start.row(JOB_LOADS, Domain::Node, &source("estimated"), loaded));
         let is_decided = check.verdict != Verdict::Inconclusive;
         let saturated = is_decided.then(|| f64::from(check.verdict == Verdict::Saturated));

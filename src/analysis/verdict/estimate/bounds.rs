@@ -1,13 +1,16 @@
-//! What holds back a function, a sample and the work as a whole.
+//! What holds back a function, and a stretch of the run. The run as a whole and each phase go by the same rule.
 
-use super::moments::{Moment, Moments, Part};
+use super::moments::{Moment, Part};
 use super::rates::{Core, Rate};
-use crate::record::{Bound, BoundShare, Estimate, Pattern};
+use crate::record::{Bound, BoundShare, Estimate, Pattern, Unmeasured};
 use crate::thresholds::{
-    AWAKE_CORES, CHANGED_LOAD, CROWDED, CROWDING_CORES, IDLE_CORES, MEMORY_BOUND, MIXED_BOUND, MOSTLY_WAITING,
-    NEAR_LIMIT, RUN_SHARE, SHARE_OF_FULL_PATH, SOME_LOAD,
+    CROWDED, CROWDING_CORES, MEMORY_BOUND, MIXED_BOUND, MOSTLY_WAITING, NEAR_LIMIT, RUN_SHARE, SHARE_OF_FULL_PATH,
+    SOME_LOAD,
 };
 use std::collections::BTreeMap;
+
+/// A moment, and whether the verdict is that it saturated its path.
+pub type Judged<'a> = (&'a Moment, bool);
 
 /// Of one core of this moment, if its rate alone tells.
 fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bound> {
@@ -29,80 +32,99 @@ fn by_rate(rate: Rate, moment: &Moment, core: Core, is_full: bool) -> Option<Bou
     }
 }
 
+/// Code computes only if even the upper end of its rate is low.
 pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound {
     match (part.pattern, by_rate(part.rate, moment, core, is_full)) {
         (Pattern::Waiting | Pattern::Spare, _) => Bound::Waiting,
         (Pattern::Kernel, _) => Bound::Idle,
+        (Pattern::Unsampled, _) => Bound::Unknown,
         (Pattern::Scattered, bound) if bound != Some(Bound::Bandwidth) => Bound::Latency,
         (_, Some(bound)) => bound,
         (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => Bound::Latency,
-        (Pattern::Unpaced, _) => Bound::Unknown,
-        // Marking small pages slows a stream, to half its pace in a virtual machine.
-        (Pattern::Touched, _) if part.rate.high >= MEMORY_BOUND * core.gbs => Bound::Unknown,
-        _ => Bound::Compute,
+        _ if part.rate.high <= core.low_gbs() || moment.is_counted_low => Bound::Compute,
+        _ => Bound::Unknown,
     }
 }
 
-fn of_moment(moment: &Moment, core: Core, is_full: bool, is_serial: bool) -> Bound {
-    let shares = || {
-        moment
-            .working_parts()
-            .map(|part| (of_part(part, moment, core, is_full), part.share * moment.cores / moment.working_cores()))
-    };
-    let waiting: f64 = shares().filter(|&(bound, _)| bound == Bound::Waiting).map(|(_, share)| share).sum();
-    let commonest = Bound::commonest(shares());
-    let is_starved = moment.runnable_threads > 0 && moment.working_cores() >= IDLE_CORES;
-    if moment.working_cores() < AWAKE_CORES && !is_starved {
-        Bound::Idle
-    } else if is_full {
-        Bound::Bandwidth
-    } else if is_serial && moment.runnable_threads <= 1 {
-        Bound::Idle
-    } else if waiting >= MOSTLY_WAITING {
-        Bound::Waiting
-    } else if commonest == Bound::Latency {
-        commonest
-    } else {
-        by_rate(moment.rate.times(1.0 / moment.working_cores()), moment, core, false).unwrap_or(commonest)
+/// Why a part's bound is unknown.
+pub fn reason(part: &Part, core: Core) -> Unmeasured {
+    match part.pattern {
+        Pattern::Unsampled => Unmeasured::NotSampled,
+        Pattern::Unlocated => Unmeasured::CodeNotRead,
+        Pattern::Unseen => Unmeasured::NoBurst,
+        Pattern::Touched => Unmeasured::OnlyPages,
+        _ if part.rate.high <= core.low_gbs() => Unmeasured::NearFullPath,
+        _ => Unmeasured::NotFollowed,
     }
 }
 
-pub fn of_samples(moments: &Moments, is_full: &[bool]) -> Vec<Bound> {
-    let is_parallel = |moment: &&Moment| moment.working_cores() >= 2.0 - CHANGED_LOAD;
-    let seconds = |moments: &mut dyn Iterator<Item = &Moment>| moments.map(|moment| moment.seconds).sum::<f64>();
-    let has_parallel_part =
-        seconds(&mut moments.all.iter().filter(is_parallel)) >= RUN_SHARE * seconds(&mut moments.all.iter());
-    let bound = |(moment, &is_full): (&Moment, &bool)| {
-        of_moment(moment, moments.core, is_full, has_parallel_part && moment.working_cores() <= 1.0 + CHANGED_LOAD)
+/// A moment's time by what holds it back. The shares add up to 1.
+fn of_moment(&(moment, is_full): &Judged, core: Core) -> Vec<(Bound, f64)> {
+    if is_full {
+        return vec![(Bound::Bandwidth, 1.0)];
+    }
+    let bound = |part: &Part| match of_part(part, moment, core, false) {
+        Bound::Compute if moment.is_serial => Bound::Idle,
+        bound => bound,
     };
-    moments.all.iter().zip(is_full).map(bound).collect()
-}
-
-pub fn of_work(moments: &Moments, of_samples: &[Bound]) -> Bound {
-    Bound::commonest(moments.work().map(|(index, moment)| (of_samples[index], moment.seconds)))
-}
-
-/// For adding up: where no burst has shown a part's pace, its rate of 0 says nothing.
-pub fn of_seen_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound {
-    if part.pattern == Pattern::Unseen { Bound::Unknown } else { of_part(part, moment, core, is_full) }
+    let mut shares = Vec::from_iter(moment.time_shares().map(|(part, share)| (bound(part), share)));
+    shares.push((Bound::Idle, (1.0 - shares.iter().map(|it| it.1).sum::<f64>()).max(0.0)));
+    shares
 }
 
 /// The two bounds of bandwidth count as one, under the name of the commoner.
-pub fn shares(moments: &Moments, is_full: &[bool]) -> Vec<BoundShare> {
+pub fn shares(span: &[Judged], core: Core) -> Vec<BoundShare> {
     let mut seconds = BTreeMap::<Bound, f64>::new();
-    for (index, moment) in moments.work().filter(|(_, moment)| moment.is_known) {
-        for part in moment.working_parts() {
-            let bound = of_seen_part(part, moment, moments.core, is_full[index]);
-            *seconds.entry(bound).or_default() += part.share * moment.cpu_seconds();
+    for judged in span {
+        for (bound, share) in of_moment(judged, core) {
+            *seconds.entry(bound).or_default() += share * judged.0.seconds;
         }
     }
     let of_memory = [Bound::Bandwidth, Bound::CoreBandwidth].map(|it| (it, seconds.remove(&it).unwrap_or(0.0)));
     seconds.insert(Bound::commonest(of_memory), of_memory[0].1 + of_memory[1].1);
     let all: f64 = seconds.values().sum();
-    let spent = seconds.into_iter().filter(|&(_, own)| own > 0.0);
+    let spent = seconds.into_iter().filter(|&(_, own)| own > 1e-9 * all);
     let mut shares = Vec::from_iter(spent.map(|(bound, own)| BoundShare { bound, share: own / all }));
     shares.sort_by(|a, b| b.share.total_cmp(&a.share));
     shares
+}
+
+/// The shares of a moment's time that were not shown to load little, by their bounds.
+fn not_low(judged: &Judged, core: Core) -> Vec<(Bound, f64)> {
+    let (moment, is_full) = *judged;
+    let own_code = moment.time_shares().filter(|(part, _)| part.pattern != Pattern::Kernel);
+    let high_gbs: f64 = own_code.map(|(part, share)| share * part.rate.high.max(part.rate.written)).sum();
+    if !is_full && high_gbs <= core.low_gbs() {
+        // Most codes that compute have some loop that streams. Only time that was not seen at all still counts.
+        let unseen =
+            moment.time_shares().filter(|(part, _)| matches!(part.pattern, Pattern::Unsampled | Pattern::Unlocated));
+        return unseen.map(|(_, share)| (Bound::Unknown, share)).collect();
+    }
+    of_moment(judged, core).into_iter().filter(|(bound, _)| bound.may_load_much()).collect()
+}
+
+/// That of most of the time, but `compute` or `idle` only if nearly all of it was shown to load little.
+pub fn of_span(span: &[Judged], core: Core) -> Bound {
+    let shares = shares(span, core);
+    let commonest = Bound::commonest(shares.iter().map(|it| (it.bound, it.share)));
+    let waits_much = shares.iter().any(|it| it.bound == Bound::Waiting && it.share >= MOSTLY_WAITING);
+    if waits_much && commonest != Bound::Bandwidth {
+        return Bound::Waiting;
+    }
+    if !matches!(commonest, Bound::Compute | Bound::Idle) {
+        return commonest;
+    }
+    // A brief phase on many cores is little of the time, but much of the CPU time.
+    let weights: [fn(&Moment) -> f64; 2] = [|it| it.seconds, |it| it.seconds * it.working_cores().max(1.0)];
+    let objection = |weight: fn(&Moment) -> f64| {
+        let all: f64 = span.iter().map(|judged| weight(judged.0)).sum();
+        let weighted = |judged| {
+            Vec::from_iter(not_low(judged, core).into_iter().map(|(bound, share)| (bound, share * weight(judged.0))))
+        };
+        let against = Vec::from_iter(span.iter().flat_map(weighted));
+        (against.iter().map(|it| it.1).sum::<f64>() > RUN_SHARE * all).then(|| Bound::commonest(against))
+    };
+    weights.into_iter().find_map(objection).unwrap_or(commonest)
 }
 
 /// By what it loads while its own code runs: time in the kernel or in waiting only dilutes that.

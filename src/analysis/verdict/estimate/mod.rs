@@ -12,8 +12,8 @@ mod witness;
 
 use super::opinion::Opinion;
 use super::path::Paths;
-use super::stretches::Label;
-use crate::record::{Advice, Bound, Check, Estimated, Evidence, Verdict};
+use super::stretches::{self, Label};
+use crate::record::{Advice, Bound, Check, Estimated, Evidence, Phase, Verdict};
 use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
 use moments::Moments;
 
@@ -23,7 +23,7 @@ pub struct Estimates(Result<Moments, Option<Estimated>>);
 /// Whether a reference would add to what the samples say.
 pub fn needs_reference(check: &Check) -> bool {
     let is_sampled = check.sampling.as_ref().is_some_and(|sampling| sampling.obstacle().is_none());
-    let works = check.samples.iter().any(|sample| !sample.usage.is_empty() && sample.busy_cores() >= IDLE_CORES);
+    let works = check.samples.iter().any(|sample| sample.busy_cores() >= IDLE_CORES);
     is_sampled && works && check.seconds >= SAMPLED_SECONDS
 }
 
@@ -44,16 +44,16 @@ impl Estimates {
             Err(lack) => lack.clone()?,
         };
         let advice = match lack {
-            Estimated::NoMethod { .. } => Advice::AllowSampling,
+            Estimated::NoMethod(refused) => Advice::AllowSampling(refused),
             Estimated::TooBrief => Advice::CheckALongerRun,
             _ => Advice::RepeatOnAnIdleNode,
         };
         Some(Opinion::undecided(Evidence::Estimated(lack), advice))
     }
 
-    /// Fills in the bound, the estimate and the functions, once the verdict stands. `verdicts` has one for each sample,
+    /// Fills in the bound, the estimate, the functions and the phases, once the verdict stands. `verdicts` has one for each sample,
     /// unless the verdict is of the run as a whole.
-    pub fn conclude(&self, paths: &Paths, check: &mut Check, verdicts: &[Verdict]) -> Vec<Label> {
+    pub fn conclude(&self, paths: &Paths, check: &mut Check, verdicts: &[Verdict]) {
         let is_full = Vec::from_iter(
             (0..check.samples.len()).map(|it| *verdicts.get(it).unwrap_or(&check.verdict) == Verdict::Saturated),
         );
@@ -66,16 +66,32 @@ impl Estimates {
         let mut labels = Vec::from_iter(is_full.iter().enumerate().map(label));
         (check.bound, check.estimate, check.functions) =
             (by_verdict(check.verdict == Verdict::Saturated), None, Vec::new());
-        let Ok(moments) = &self.0 else { return labels };
-        let bounds = bounds::of_samples(moments, &is_full);
+        let Ok(Moments { all, setup_length, core }) = &self.0 else {
+            check.phases = stretches::phases(check, &labels);
+            return;
+        };
+        let judged = Vec::from_iter(all.iter().zip(is_full));
         for (index, label) in labels.iter_mut().enumerate() {
-            (label.bound, label.is_setup) = (bounds[index], index < moments.work.start);
+            label.bound = bounds::of_span(&judged[index..=index], *core);
+            label.is_setup = index < *setup_length;
         }
-        check.bound = bounds::of_work(moments, &bounds);
-        let estimate = summary::estimate(paths, check, moments, &is_full);
-        check.functions = summary::functions(check, moments, &is_full, &estimate);
+        let work = &judged[*setup_length..];
+        check.bound = bounds::of_span(work, *core);
+        let estimate = summary::estimate(paths, check, work, *core);
+        check.functions = summary::functions(check, work, *core, &estimate);
         check.estimate = Some(estimate);
-        check.samples.iter_mut().zip(&moments.all).for_each(|(sample, moment)| sample.estimate = moment.for_sample());
-        labels
+        check.samples.iter_mut().zip(all).for_each(|(sample, moment)| sample.estimate = Some(moment.for_sample()));
+        check.phases = stretches::phases(check, &labels).into_iter().map(|it| describe(it, &judged, *core)).collect();
     }
+}
+
+/// Gives a phase its bound and its rate, by the rules for the run.
+fn describe(phase: Phase, all: &[bounds::Judged], core: rates::Core) -> Phase {
+    let times = phase.start_seconds..phase.start_seconds + phase.seconds;
+    let span =
+        Vec::from_iter(all.iter().copied().filter(|(it, _)| times.contains(&(it.start_seconds + it.seconds / 2.0))));
+    let bound = bounds::of_span(&span, core);
+    // What the kernel moves is not seen.
+    let loaded_gbs = summary::loaded_gbs(&span, core).filter(|&gbs| gbs > 0.0 || bound != Bound::Idle);
+    Phase { bound, loaded_gbs, ..phase }
 }

@@ -6,8 +6,9 @@ use super::witness::{self, Slowdown};
 use super::{setup, usages};
 use crate::analysis::load::is_other_load;
 use crate::record::{Check, Pattern, Sample, SampleEstimate, Usage};
-use crate::thresholds::{FOREIGN, IDLE_CORES, SAMPLED_SECONDS};
-use std::ops::Range;
+use crate::thresholds::{
+    AWAKE_CORES, CHANGED_LOAD, FOREIGN, IDLE_CORES, MEMORY_BOUND, NEAR_LIMIT, OPEN_RANGE, RUN_SHARE, SAMPLED_SECONDS,
+};
 
 /// One function in one pattern.
 pub struct Part {
@@ -19,11 +20,17 @@ pub struct Part {
     pub rate: Rate,
 }
 
+impl Part {
+    /// Whether its rate could be anything. That of the kernel is known to be no part of the estimate.
+    pub fn is_unmeasured(&self, core: Core) -> bool {
+        self.pattern != Pattern::Kernel && self.rate.high > core.low_gbs().max(OPEN_RANGE * self.rate.loaded)
+    }
+}
+
 pub struct Moment {
+    pub start_seconds: f64,
     pub seconds: f64,
     pub cores: f64,
-    /// Whether any sample speaks for it. If not, its one part could load anything.
-    pub is_known: bool,
     pub parts: Vec<Part>,
     /// Of all its cores.
     pub rate: Rate,
@@ -31,13 +38,17 @@ pub struct Moment {
     pub slowdown: Option<Slowdown>,
     pub has_other_load: bool,
     /// They may get little CPU time, but want more.
-    pub runnable_threads: usize,
+    runnable_threads: usize,
+    /// It keeps one core busy, in a run that has a parallel part.
+    pub is_serial: bool,
+    /// Trusted counters show little traffic for each busy core.
+    pub is_counted_low: bool,
 }
 
 pub struct Moments {
     pub all: Vec<Moment>,
-    /// Those after the set-up.
-    pub work: Range<usize>,
+    /// How many of the first are set-up.
+    pub setup_length: usize,
     pub core: Core,
 }
 
@@ -45,15 +56,14 @@ impl Moment {
     fn of(
         paths: &Paths,
         sample: &Sample,
-        usage: Option<&[Usage]>,
+        usages: &[Usage],
         slowdown: Option<Slowdown>,
         core: Core,
         cache_bytes: u64,
     ) -> Self {
-        let unknown = [Usage { pattern: Pattern::Unpaced, share: 1.0, ..Usage::default() }];
-        let (cores, usages) = (sample.busy_cores(), usage.unwrap_or(&unknown));
+        let cores = sample.busy_cores();
         let all: f64 = usages.iter().map(|usage| usage.share).sum();
-        let fits_in_cache = usage.is_some() && (1..cache_bytes).contains(&sample.resident_bytes);
+        let fits_in_cache = (1..cache_bytes).contains(&sample.resident_bytes);
         let part = |usage: &Usage| {
             let (pattern, rate) = rates::widen(usage, core, fits_in_cache);
             Part { symbol: usage.symbol, pattern, share: usage.share / all, rate }
@@ -65,14 +75,19 @@ impl Moment {
         let read_limit = on_path(Some(1.0)).filter(|path| path.is_limit).map_or(f64::MAX, |path| path.ceiling.high);
         let rate = uncapped.at_most(read_limit);
         parts.iter_mut().for_each(|part| part.rate = part.rate.times((rate.loaded / uncapped.loaded).min(1.0)));
+        // Many cores that fill a path each get little.
+        let counted_limit = on_path(None).map_or(0.0, |path| NEAR_LIMIT * path.ceiling.low);
         let foreign_cores: f64 = sample.sockets.iter().map(|socket| socket.foreign_cores).sum();
         Self {
             slowdown,
             has_other_load: is_other_load(foreign_cores, FOREIGN, cores + foreign_cores),
             runnable_threads: sample.runnable_threads,
+            is_serial: false,
+            is_counted_low: paths.trusted
+                && sample.total_gbs().is_some_and(|gbs| gbs < MEMORY_BOUND * core.gbs * cores && gbs < counted_limit),
+            start_seconds: sample.start_seconds,
             seconds: sample.seconds,
             cores,
-            is_known: usage.is_some(),
             parts,
             rate,
             path: on_path(rate.read_share()),
@@ -95,11 +110,32 @@ impl Moment {
         self.seconds * self.cores
     }
 
-    pub fn for_sample(&self) -> Option<SampleEstimate> {
-        let by_symbol =
-            self.parts.iter().map(|part| (part.symbol, part.rate.traffic() * part.share * self.cores)).collect();
-        let estimate = SampleEstimate { by_symbol, loaded_gbs: self.rate.loaded, high: self.rate.traffic_range()[1] };
-        (self.is_known || self.cores < IDLE_CORES).then_some(estimate)
+    /// Each working part with its share of the moment's wall time. What the shares lack of 1 is spent asleep.
+    pub fn time_shares(&self) -> impl Iterator<Item = (&Part, f64)> {
+        let cores = self.working_cores();
+        let is_starved = self.runnable_threads > 0 && cores >= IDLE_CORES;
+        let awake = if is_starved || cores >= AWAKE_CORES { 1.0 } else { cores };
+        self.working_parts().map(move |part| (part, awake * part.share * self.cores / cores.max(1e-9)))
+    }
+
+    /// The share of its CPU time whose rate could be anything.
+    pub fn unmeasured_share(&self, core: Core) -> f64 {
+        self.parts.iter().filter(|part| part.is_unmeasured(core)).map(|part| part.share).sum()
+    }
+
+    pub fn for_sample(&self) -> SampleEstimate {
+        let by_symbol = self.parts.iter().map(|part| (part.symbol, part.rate.loaded * part.share * self.cores));
+        SampleEstimate { by_symbol: by_symbol.collect(), high: self.rate.high }
+    }
+}
+
+fn mark_serial(moments: &mut [Moment]) {
+    let parallel = moments.iter().filter(|moment| moment.working_cores() >= 2.0 - CHANGED_LOAD);
+    let all_seconds: f64 = moments.iter().map(|moment| moment.seconds).sum();
+    if parallel.map(|moment| moment.seconds).sum::<f64>() >= RUN_SHARE * all_seconds {
+        for moment in moments {
+            moment.is_serial = moment.working_cores() <= 1.0 + CHANGED_LOAD && moment.runnable_threads <= 1;
+        }
     }
 }
 
@@ -109,20 +145,14 @@ impl Moments {
         let core = Core::of(paths, check);
         let usages = usages::of(check);
         let cache_bytes = paths.record.machine.topology.cache_reach(&check.cpus_used);
-        let moment = |((sample, usage), slowdown): ((&Sample, &Option<Vec<Usage>>), _)| {
-            Moment::of(paths, sample, usage.as_deref(), slowdown, core, cache_bytes)
+        let moment = |((sample, usages), slowdown): ((&Sample, &Vec<Usage>), _)| {
+            Moment::of(paths, sample, usages, slowdown, core, cache_bytes)
         };
-        let all = Vec::from_iter(check.samples.iter().zip(&usages).zip(witness::slowdowns(check, core)).map(moment));
-        let sleeps = all.iter().map(Moment::cpu_seconds).sum::<f64>() < IDLE_CORES * check.seconds;
-        (check.seconds >= SAMPLED_SECONDS && (sleeps || usages.iter().any(Option::is_some))).then_some(Self {
-            all,
-            work: setup::work(check),
-            core,
-        })
-    }
-
-    /// After the set-up, each with its place in the run.
-    pub fn work(&self) -> impl Iterator<Item = (usize, &Moment)> + Clone {
-        self.all.iter().enumerate().take(self.work.end).skip(self.work.start)
+        let mut all =
+            Vec::from_iter(check.samples.iter().zip(&usages).zip(witness::slowdowns(check, core)).map(moment));
+        mark_serial(&mut all);
+        // A process that was attached to has its start behind it.
+        let setup_length = if check.pid.is_some() { 0 } else { setup::length(&all, core) };
+        (check.seconds >= SAMPLED_SECONDS && !all.is_empty()).then_some(Self { all, setup_length, core })
     }
 }

@@ -3,7 +3,7 @@
 use super::super::path::Paths;
 use crate::record::{Check, Pattern, Usage};
 use crate::stats::most;
-use crate::thresholds::{ABOVE_CORE, ABOVE_WITNESS, IMPOSSIBLE_PACE, IN_KERNEL, UNSEEN_GBS};
+use crate::thresholds::{ABOVE_CORE, ABOVE_WITNESS, IMPOSSIBLE_PACE, IN_KERNEL, MIXED_BOUND, UNSEEN_GBS};
 
 /// Where nothing has measured a core, as in a run that only sleeps.
 const USUAL_CORE_GBS: f64 = 10.0;
@@ -74,6 +74,11 @@ pub struct Core {
 }
 
 impl Core {
+    /// A core's rate is low up to this. On a slow core it must still lie above what any code may load unseen.
+    pub fn low_gbs(self) -> f64 {
+        (MIXED_BOUND.end * self.gbs).max(1.5 * UNSEEN_GBS)
+    }
+
     pub fn of(paths: &Paths, check: &Check) -> Self {
         let references = paths.record.stream.iter().filter_map(|it| paths.fit_reference(it.domain, false));
         let of_reference =
@@ -91,7 +96,7 @@ impl Core {
 pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) {
     use Pattern::*;
     let (pattern, seen) = match usage.pattern {
-        Kernel | Waiting | Spare => (usage.pattern, *usage),
+        Kernel | Waiting | Spare | Unsampled | Unlocated => (usage.pattern, *usage),
         // The resident size leaves out hugetlbfs, so it only excuses what is slow enough to be a loop in the cache.
         pattern if fits_in_cache && pattern != Scattered && usage.loaded_gbs < UNSEEN_GBS => {
             (Contiguous, Usage::default())
@@ -104,11 +109,11 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
     // The factors on the two ends, and the least that the upper end can be.
     let (low, high, unseen_gbs) = match pattern {
         Contiguous | Waiting | Spare => (0.75, 1.25, 0.0),
-        Partial | Unseen => (0.5, 1.5, UNSEEN_GBS),
+        Partial => (0.5, 1.5, UNSEEN_GBS),
         Strided => (0.5, 2.5, 0.0),
-        Scattered => (0.25, 3.0, 0.0),
-        Touched => (0.5, 3.0, 0.0),
-        Unpaced => (0.5, 1.0, core.most_gbs),
+        // A core can wait for a dozen lines at once, and the samples do not show whether it does.
+        Scattered => (0.25, 1.0, core.most_gbs),
+        Touched | Unpaced | Unseen | Unlocated | Unsampled => (0.5, 1.0, core.most_gbs),
         Kernel => (0.0, 1.0, IN_KERNEL * core.gbs),
     };
     let rate = Rate {

@@ -1,4 +1,4 @@
-//! The verdict from an estimate. Its upper end clears; to convict, the witness must agree.
+//! The verdict from an estimate: not saturated if even its upper end is low, and saturated only if our own read slowed too.
 
 use super::super::opinion::Opinion;
 use super::super::path::Paths;
@@ -6,8 +6,8 @@ use super::super::{relief, stretches};
 use super::moments::{Moment, Moments};
 use super::witness;
 use crate::analysis::phases::{self, share_of_run};
-use crate::record::{Advice, Check, Estimated, Evidence, Lack, Traffic, Verdict};
-use crate::thresholds::{CROWDED, CROWDING_CORES};
+use crate::record::{Advice, Check, Criteria, Estimated, Evidence, Lack, Traffic, Verdict};
+use crate::thresholds::{CROWDED, CROWDING_CORES, RUN_SHARE, UNMEASURED_CLEARS};
 
 /// One sample against its ceiling.
 struct Standing<'a> {
@@ -19,6 +19,8 @@ struct Standing<'a> {
     is_crowded: bool,
     /// Crowded beyond doubt, by cores enough to be the cause.
     is_suspect: bool,
+    /// Much of it was not measured, on cores enough to matter.
+    is_blind: bool,
 }
 
 impl Standing<'_> {
@@ -35,10 +37,12 @@ fn standings<'a>(paths: &Paths, moments: &'a Moments) -> Vec<Standing<'a>> {
         let (low, high) = moment.path.as_ref().map_or((core.gbs, f64::MAX), |it| (it.ceiling.low, it.ceiling.high));
         let could_fill = moment.limit().map_or(moment.cores >= CROWDING_CORES, |_| moment.cores * core.gbs >= low);
         let looks_full = moment.slowdown.is_some_and(|it| it.worst >= when_full.max(CROWDED));
+        let possible = moment.rate.traffic_range()[1] / low;
         Standing {
+            is_blind: moment.unmeasured_share(core) > RUN_SHARE && possible >= UNMEASURED_CLEARS,
             moment,
             share: moment.rate.traffic() / high,
-            possible: moment.rate.traffic_range()[1] / low,
+            possible,
             is_crowded: moment.slowdown.is_some_and(|it| it.usual >= when_full),
             is_suspect: looks_full && could_fill && !moment.has_other_load,
         }
@@ -131,6 +135,13 @@ fn convicted(
     })
 }
 
+/// The share of the run that was not measured, if a saturated phase could hide in it.
+fn blind_share(standings: &[Standing], criteria: &Criteria, run_seconds: f64) -> Option<f64> {
+    let seconds: f64 = standings.iter().filter(|it| it.is_blind).map(|it| it.moment.seconds).sum();
+    let fewest = criteria.phase_seconds.min(run_seconds / 2.0).max(criteria.run_share * run_seconds);
+    (seconds >= fewest && seconds > 0.0).then_some(seconds / run_seconds)
+}
+
 pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
     let (standings, criteria) = (standings(paths, moments), &check.thresholds);
     let near_share = criteria.near_share();
@@ -143,8 +154,9 @@ pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
         &|it| if it.is_suspect { 1.0 } else { it.possible.min(1.0) },
         criteria.phase_seconds.min(0.999 * check.seconds),
     );
-    let verdicts =
-        Vec::from_iter(saturated.iter().zip(possibly).map(|(&is, may_be)| Verdict::from_findings(is, may_be)));
+    let blind_share = blind_share(&standings, criteria, check.seconds);
+    let may_be = |index: usize| possibly[index] || blind_share.is_some() && standings[index].is_blind;
+    let verdicts = Vec::from_iter((0..standings.len()).map(|it| Verdict::from_findings(saturated[it], may_be(it))));
     let share_of = |wanted: &[Verdict]| share_of_run(&check.samples, |index| wanted.contains(&verdicts[index]));
     let saturated_share = share_of(&[Verdict::Saturated]);
     let verdict = criteria.verdict(saturated_share, share_of(&[Verdict::Saturated, Verdict::Inconclusive]));
@@ -155,8 +167,13 @@ pub fn judge(paths: &Paths, check: &Check, moments: &Moments) -> Opinion {
         Verdict::Saturated => typical(with(verdict).filter(|it| it.confirmed() > 0.0), |it| it.share)
             .and_then(|standing| convicted(paths, check, standing, &verdicts, saturated_share)),
         Verdict::Inconclusive => {
-            typical(with(verdict).filter(|it| it.is_suspect || it.possible >= near_share), |it| it.share)
-                .map(|standing| doubt(paths, standing, near_share))
+            let doubtful = with(verdict).filter(|it| it.is_suspect || it.is_blind || it.possible >= near_share);
+            typical(doubtful, |it| it.share).map(|standing| match blind_share {
+                Some(share) if standing.is_blind && !standing.is_suspect && standing.share < near_share => {
+                    Opinion::new(verdict, Evidence::Estimated(Estimated::Unmeasured { share }))
+                }
+                _ => doubt(paths, standing, near_share),
+            })
         }
         Verdict::NotSaturated => typical(with(verdict), |it| it.possible)
             .map(|standing| Opinion::new(verdict, Evidence::Estimated(cleared(standing, moments)))),

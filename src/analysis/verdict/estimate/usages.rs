@@ -1,7 +1,7 @@
-//! Fills in what was not sampled, from the nearest moment at which it was.
+//! Gives each sampled function the pace that the nearest burst showed of it. Time that was not sampled gets nothing.
 
 use crate::record::{Check, Pattern, Sample, Usage};
-use crate::thresholds::{RUN_SHARE, SPEAKS_FOR_SECONDS};
+use crate::thresholds::{PACE_HOLDS_SECONDS, RUN_SHARE};
 use std::collections::BTreeMap;
 
 fn gap(a: &Sample, b: &Sample) -> f64 {
@@ -15,30 +15,34 @@ fn nearest(samples: &[Sample], candidates: &[usize], index: usize) -> Option<usi
     around.min_by(|&a, &b| gap(&samples[a], &samples[index]).total_cmp(&gap(&samples[b], &samples[index])))
 }
 
-/// For each sample, unless none near it was sampled.
-pub fn of(check: &Check) -> Vec<Option<Vec<Usage>>> {
-    let (samples, is_paced) = (&check.samples, |usage: &&Usage| usage.share > 0.0 && usage.pattern < Pattern::Kernel);
+fn is_paced(usage: &&Usage) -> bool {
+    usage.share > 0.0 && usage.pattern < Pattern::Kernel
+}
+
+/// For each sample, with shares that add up to 1 at least.
+pub fn of(check: &Check) -> Vec<Vec<Usage>> {
+    let samples = &check.samples;
     let mut paced_in: BTreeMap<Option<usize>, Vec<usize>> = BTreeMap::new();
     for (index, sample) in samples.iter().enumerate() {
         for symbol in sample.usage.iter().filter(is_paced).map(|usage| usage.symbol) {
             paced_in.entry(symbol).or_default().push(index);
         }
     }
+    let reach_seconds = PACE_HOLDS_SECONDS.max(RUN_SHARE * check.seconds);
     let with_pace = |usage: &Usage, index: usize| {
         let symbol = (usage.pattern == Pattern::Unseen).then_some(usage.symbol)?;
-        let known = samples[nearest(samples, paced_in.get(&symbol)?, index)?].usage.iter();
-        let known = known.filter(is_paced).filter(move |it| it.symbol == symbol);
+        let source = &samples[nearest(samples, paced_in.get(&symbol)?, index)?];
+        let known = source.usage.iter().filter(is_paced).filter(move |it| it.symbol == symbol);
         let all: f64 = known.clone().map(|it| it.share).sum();
-        Some(Vec::from_iter(known.map(|it| Usage { share: usage.share * it.share / all, ..*it })))
+        (gap(source, &samples[index]) <= reach_seconds)
+            .then(|| Vec::from_iter(known.map(|it| Usage { share: usage.share * it.share / all, ..*it })))
     };
-    let sampled =
-        Vec::from_iter((0..samples.len()).filter(|&it| samples[it].usage.iter().any(|usage| usage.share > 0.0)));
-    let usage_at = |index: usize| {
-        let reach = SPEAKS_FOR_SECONDS.max(RUN_SHARE * check.seconds);
-        let speaker = nearest(samples, &sampled, index).filter(|&it| gap(&samples[it], &samples[index]) <= reach)?;
-        Some(
-            samples[speaker].usage.iter().flat_map(|usage| with_pace(usage, speaker).unwrap_or(vec![*usage])).collect(),
-        )
+    let usage_at = |(index, sample): (usize, &Sample)| {
+        let sampled = sample.usage.iter().filter(|usage| usage.share > 0.0);
+        let mut all = Vec::from_iter(sampled.flat_map(|usage| with_pace(usage, index).unwrap_or(vec![*usage])));
+        let rest = 1.0 - all.iter().map(|usage| usage.share).sum::<f64>();
+        all.extend((rest > 1e-6).then(|| Usage { pattern: Pattern::Unsampled, share: rest, ..Usage::default() }));
+        all
     };
-    (0..samples.len()).map(usage_at).collect()
+    samples.iter().enumerate().map(usage_at).collect()
 }

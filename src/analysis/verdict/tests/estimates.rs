@@ -2,6 +2,8 @@
 
 use super::*;
 use crate::analysis::job::merge;
+use crate::report::pages;
+use crate::report::writers::terminal;
 use Pattern::*;
 
 const NAMES: [&str; 3] = ["read_input", "solve", "MPI_Wait"];
@@ -54,13 +56,14 @@ fn streaming() -> Vec<Sample> {
 #[test]
 fn a_mixed_run_gets_advice_for_each_part_and_the_kernel_does_not_hide_a_borderline_loop() {
     let mixed = estimated(sampled(8.0, 2.0, &[doing(0, Scattered, 0.4, 0.5), doing(1, Contiguous, 0.6, 0.1)]));
-    let shares = mixed.estimate.as_ref().unwrap().mixed_bounds();
+    let shares = mixed.estimate.as_ref().unwrap().mixed_bounds(mixed.bound);
     assert_eq!(Vec::from_iter(shares.iter().map(|it| it.bound)), [Bound::Compute, Bound::Latency]);
     assert!(says(&mixed, "For the 40% bound by latency") && !says(&mixed, "will not help"), "{:?}", mixed.advice);
 
     let half_in_kernel = estimated(sampled(8.0, 2.0, &[doing(0, Kernel, 0.45, 0.0), doing(1, Contiguous, 0.55, 2.0)]));
     assert!(
-        half_in_kernel.estimate.as_ref().unwrap().is_borderline && says(&half_in_kernel, "For the 45% in the kernel")
+        half_in_kernel.estimate.as_ref().unwrap().is_borderline
+            && says(&half_in_kernel, "For the 45% idle, serial or in the kernel")
     );
 }
 
@@ -77,6 +80,7 @@ fn each_pattern_has_its_bound_and_its_own_advice() {
         (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting, "Balance the work"),
         (2.0, doing(0, Kernel, 1.0, 0.0), Bound::Idle, "Look for I/O"),
         (0.2, doing(1, Contiguous, 1.0, 8.0), Bound::Idle, "Look for I/O"),
+        (0.4, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "For the 60% idle"),
         (2.0, doing(1, Unpaced, 1.0, 0.0), Bound::Unknown, "no more than 38%"),
         (2.0, doing(1, Contiguous, 1.0, 198.0), Bound::Unknown, "no more than 38%"),
     ];
@@ -88,22 +92,19 @@ fn each_pattern_has_its_bound_and_its_own_advice() {
             check.evidence
         );
         let estimate = check.estimate.unwrap();
-        assert!(
-            estimate.low <= estimate.loaded_gbs
-                && estimate.loaded_gbs <= estimate.high
-                && estimate.high <= 11.6 * cores
-        );
+        assert_eq!(estimate.loaded_gbs.is_none(), bound == Bound::Unknown);
+        let loaded_gbs = estimate.loaded_gbs.unwrap_or(estimate.low);
+        assert!(estimate.low <= loaded_gbs && loaded_gbs <= estimate.high && estimate.high <= 11.6 * cores);
     }
 }
 
 #[test]
 fn the_set_up_and_a_serial_part_are_kept_apart_from_the_work() {
-    let mut reading = sampled(6.0, 1.0, &[doing(0, Contiguous, 1.0, 0.1)]);
-    (1..).zip(&mut reading).for_each(|(index, sample)| sample.resident_bytes = (1 << 34) / 24 * index);
+    let reading = sampled(2.0, 1.0, &[doing(0, Contiguous, 0.4, 0.1), doing(0, Kernel, 0.6, 0.0)]);
     let solving = sampled(4.0, 4.0, &[doing(1, Contiguous, 0.75, 8.0), doing(2, Waiting, 0.25, 0.0)]);
     let check = estimated([reading, solving.clone()].concat());
     let (estimate, function) = (check.estimate.unwrap(), &check.functions[0]);
-    assert_eq!((check.bound, estimate.setup_seconds, estimate.loaded_gbs.round()), (Bound::CoreBandwidth, 6.0, 24.0));
+    assert_eq!((check.bound, estimate.setup_seconds, estimate.loaded_gbs), (Bound::CoreBandwidth, 2.0, Some(24.0)));
     assert_eq!((function.symbol.name.as_str(), function.share, check.functions[1].loaded_gbs), ("solve", 0.75, None));
     assert_eq!(
         Vec::from_iter(check.phases.iter().map(|it| (it.is_setup, it.bound))),
@@ -111,7 +112,8 @@ fn the_set_up_and_a_serial_part_are_kept_apart_from_the_work() {
     );
 
     let writing = sampled(6.0, 1.0, &[doing(0, Contiguous, 1.0, 0.1)]);
-    assert_eq!(estimated([solving, writing].concat()).bound, Bound::Idle);
+    let mostly_serial = estimated([solving, writing].concat());
+    assert!(mostly_serial.bound == Bound::CoreBandwidth && says(&mostly_serial, "For the 60% idle, serial"));
 }
 
 #[test]
@@ -181,16 +183,115 @@ fn counters_decide_and_functions_share_out_what_they_count() {
     let estimate = check.estimate.unwrap();
     assert_eq!(
         (check.verdict, check.bound, estimate.loaded_gbs, estimate.counted_gbs),
-        (Saturated, Bound::Bandwidth, 32.0, Some(40.0))
+        (Saturated, Bound::Bandwidth, Some(32.0), Some(40.0))
     );
     assert_eq!(Vec::from_iter(check.functions.iter().map(|it| it.loaded_gbs)), [Some(10.0), Some(30.0)]);
 }
 
 #[test]
-fn a_function_that_no_burst_caught_has_the_pace_of_its_nearest_one() {
-    let (caught, missed) =
-        (sampled(0.25, 2.0, &[doing(1, Contiguous, 1.0, 8.0)]), sampled(7.75, 2.0, &[doing(1, Unseen, 1.0, 0.0)]));
-    assert_eq!(estimated([missed, caught].concat()).estimate.unwrap().loaded_gbs, 16.0);
+fn a_function_keeps_the_pace_of_its_nearest_burst_only_for_a_while() {
+    let caught = sampled(0.25, 2.0, &[doing(1, Contiguous, 1.0, 8.0)]);
+    let after = |seconds| estimated([caught.clone(), sampled(seconds, 2.0, &[doing(1, Unseen, 1.0, 0.0)])].concat());
+    assert_eq!(after(1.75).estimate.unwrap().loaded_gbs, Some(16.0));
+    let late = after(7.75);
+    assert_eq!((late.bound, late.functions[0].reason), (Bound::Unknown, Some(Unmeasured::NoBurst)));
+}
+
+#[test]
+fn what_was_not_measured_is_unknown_with_its_reason_and_clears_no_cores_that_could_matter() {
+    let cases = [
+        (vec![doing(1, Unseen, 1.0, 0.0)], Unmeasured::NoBurst),
+        (vec![Usage { high: 6.0, ..doing(1, Partial, 1.0, 0.5) }], Unmeasured::NotFollowed),
+        (vec![Usage { high: 9.0, ..doing(1, Contiguous, 1.0, 0.0) }], Unmeasured::NotFollowed),
+        (vec![Usage { symbol: None, ..doing(0, Touched, 1.0, 0.1) }], Unmeasured::OnlyPages),
+        (vec![Usage { symbol: None, ..doing(0, Unlocated, 1.0, 0.0) }], Unmeasured::CodeNotRead),
+        (Vec::new(), Unmeasured::NotSampled),
+    ];
+    for (usage, reason) in cases {
+        let check = estimated(sampled(8.0, 3.0, &usage));
+        assert_eq!((check.verdict, check.bound), (Inconclusive, Bound::Unknown), "{reason:?}");
+        assert!(says(&check, "was not measured") && !says(&check, "will not help"), "{:?}", check.evidence);
+        let estimate = check.estimate.unwrap();
+        assert_eq!((estimate.loaded_gbs, estimate.fills_at_cores, estimate.unknown[0].reason), (None, None, reason));
+        assert!(
+            estimate.high > 25.0 && check.phases.iter().all(|it| it.bound == Bound::Unknown && it.loaded_gbs.is_none())
+        );
+    }
+}
+
+#[test]
+fn unsampled_time_takes_no_profile_from_the_time_around_or_beside_it() {
+    let computing = |share| sampled(1.0, 2.0, &[doing(1, Contiguous, share, 0.0)]);
+    assert_eq!(estimated(computing(0.95)).bound, Bound::Compute);
+    for samples in [computing(0.8), [computing(1.0), sampled(0.5, 2.0, &[]), computing(1.0)].concat()] {
+        let check = estimated(samples);
+        let shares =
+            Vec::from_iter(check.functions.iter().map(|it| (it.symbol.name.as_str(), (100.0 * it.share).round())));
+        assert_eq!((check.bound, shares), (Bound::Unknown, vec![("solve", 80.0), ("[not sampled]", 20.0)]));
+    }
+}
+
+#[test]
+fn counters_are_evidence_of_low_traffic_where_samples_have_none() {
+    let bound = |gbs| {
+        let mut samples = sampled(8.0, 4.0, &[doing(1, Unpaced, 1.0, 0.0)]);
+        samples.iter_mut().for_each(|it| it.sockets.clone_from(&phase(0.25, &[], &[Some(gbs), Some(0.0)])[0].sockets));
+        with(true, samples, |_| {}).bound
+    };
+    assert_eq!([bound(1.0), bound(30.0)], [Bound::Compute, Bound::Unknown]);
+}
+
+#[test]
+fn neither_growth_nor_the_length_of_a_run_makes_work_its_set_up() {
+    let mut growing = sampled(7.0, 1.0, &[doing(1, Contiguous, 0.9, 8.0), doing(1, Kernel, 0.1, 0.0)]);
+    (1..).zip(&mut growing).for_each(|(index, sample)| sample.resident_bytes = index << 28);
+    let check = estimated([growing, sampled(3.0, 1.0, &[doing(0, Contiguous, 1.0, 0.0)])].concat());
+    assert_eq!((check.bound, check.estimate.unwrap().setup_seconds), (Bound::CoreBandwidth, 0.0));
+
+    let setup_seconds = |faulting: f64, solving: f64| {
+        let parts = [(faulting, doing(0, Kernel, 1.0, 0.0)), (solving, doing(1, Contiguous, 1.0, 8.0))];
+        estimated(parts.map(|(seconds, usage)| sampled(seconds, 1.0, &[usage])).concat())
+            .estimate
+            .unwrap()
+            .setup_seconds
+    };
+    assert_eq!([setup_seconds(1.0, 1.5), setup_seconds(1.0, 7.5)], [1.0; 2]);
+    assert!(setup_seconds(8.0, 2.0) < 5.0);
+}
+
+#[test]
+fn the_headline_the_json_the_phase_and_the_figure_give_one_answer() {
+    let mixtures = [
+        (
+            [(Kernel, 0.4, 0.0), (Contiguous, 0.33, 0.1), (Contiguous, 0.27, 10.0)],
+            Bound::CoreBandwidth,
+            "Partly memory-bound",
+        ),
+        ([(Kernel, 0.05, 0.0), (Contiguous, 0.35, 0.1), (Contiguous, 0.6, 8.0)], Bound::CoreBandwidth, "Memory-bound"),
+        ([(Kernel, 0.05, 0.0), (Contiguous, 0.9, 0.1), (Contiguous, 0.05, 8.0)], Bound::Compute, "Compute-bound"),
+        (
+            [(Kernel, 0.05, 0.0), (Contiguous, 0.65, 0.1), (Unpaced, 0.3, 0.0)],
+            Bound::Unknown,
+            "What bounds it is only partly known",
+        ),
+    ];
+    for (parts, bound, title) in mixtures {
+        let usage =
+            Vec::from_iter((0..).zip(parts).map(|(symbol, (pattern, share, gbs))| doing(symbol, pattern, share, gbs)));
+        let record = Record {
+            check: Some(estimated(sampled(8.0, 2.0, &usage))),
+            ..reference_record(&TWO_SOCKETS, "0-31", false)
+        };
+        let check = record.check.as_ref().unwrap();
+        assert_eq!((check.bound, Vec::from_iter(check.phases.iter().map(|it| it.bound))), (bound, vec![bound]));
+        let page = pages::record_in_full(&record);
+        let job = pages::fleet::job(&merge(std::slice::from_ref(&record), &[]), std::slice::from_ref(&record));
+        let figure = page.figures().find(|(name, _)| *name == "timeline").unwrap().1.svg();
+        assert!(figure.contains("Loaded from memory"));
+        for text in [terminal::write(&page), terminal::write(&job), figure] {
+            assert!(text.contains(title), "{title}: {text}");
+        }
+    }
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! Which parts of some records can be set against each other.
+//!
+//! A check holds a copy of the reference that judged it. That copy says nothing of the application, and often
+//! nothing of the node on that day.
+
+use crate::record::{Check, Record, ReferenceSource};
+
+fn have_one_reference(a: &Record, b: &Record) -> bool {
+    let samples = |record: &Record| record.stream.iter().find_map(|it| Some(it.timings().next()?.seconds.clone()));
+    samples(a).is_some() && samples(a) == samples(b)
+}
+
+/// Takes the reference out of each check that was given it, or shares it with another of these records.
+pub fn drop_borrowed_references(records: &mut [Record], baseline: Option<&Record>) {
+    let is_borrowed = |(index, record): (usize, &Record)| {
+        let Some(origin) = record.check.as_ref().and_then(|check| check.reference.as_ref()) else { return false };
+        let others = records.iter().enumerate().filter(|&(other, _)| other != index).map(|(_, other)| other);
+        matches!(origin.from, ReferenceSource::File(_))
+            || others.chain(baseline).any(|it| have_one_reference(it, record))
+    };
+    let borrowed = Vec::from_iter(records.iter().enumerate().map(is_borrowed));
+    for (record, _) in records.iter_mut().zip(borrowed).filter(|(_, is_borrowed)| *is_borrowed) {
+        record.stream.clear();
+        record.sweeps.clear();
+    }
+}
+
+/// How many times as fast the second run was, if both commands were watched from start to end and ended well.
+pub fn speedup(before: &Record, after: &Record) -> Option<f64> {
+    let is_whole = |check: &&Check| check.ended_well() && check.disruptions.leftover_processes == 0;
+    let seconds = |record: &Record| Some(record.check.as_ref().filter(is_whole).filter(|_| record.complete)?.seconds);
+    Some(seconds(before)? / seconds(after)?).filter(|speedup| speedup.is_finite())
+}
