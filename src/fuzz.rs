@@ -103,7 +103,7 @@ proptest! {
             if let Ok(mut log) = archive::log_from_text(mutated(text, &mut rng), "log".as_ref()) {
                 petsc::explain(&mut log, petsc::Context::default());
                 crate::analysis::imported::as_reference(&log, &Default::default()).iter_mut().for_each(derive);
-                terminal::write(&pages::logs::logs(&[log], &[], None));
+                terminal::write(&pages::logs::logs(&[log], &[], &[]));
             }
         }
     }

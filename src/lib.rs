@@ -15,6 +15,7 @@ mod plan;
 mod record;
 mod report;
 mod saving;
+mod series;
 mod stats;
 #[cfg(test)]
 mod testing;

@@ -16,6 +16,10 @@ pub const SCALING_SLOPE: f64 = 0.5;
 pub const LINEAR_SLOPE: f64 = 0.8;
 /// A point under this share of an earlier one has fallen, beyond any usual noise.
 pub const FALLEN: f64 = 0.85;
+/// A fall to this share from one count to the next is a step, as when the clock drops, and more than noise.
+pub const STEP_DOWN: f64 = 0.95;
+/// A lone high point is luck if this many others lie level under it, and otherwise the curve's peak.
+pub const LEVEL_POINTS: usize = 4;
 /// A relative error above this is worth a warning, and can carry a slope from flat to scaling.
 pub const NOISY: f64 = 0.05;
 /// Published sockets that were filled in order stay this close to plateau × cores / cores of a domain.
@@ -234,6 +238,10 @@ pub const SLOW_GPU_LINK: f64 = 0.6;
 pub const CACHE_PER_THREAD: u64 = 8 << 20;
 /// A `likwid-bench` working set below this may fit in a server's L3.
 pub const BENCH_IN_CACHE: u64 = 64 << 20;
+/// Sizes this close are one setting: `likwid-bench` rounds its size down to suit its threads.
+pub const SAME_SIZE: f64 = 1.05;
+/// Times an even share of the traffic, from which a socket may be full while the node's sum is not.
+pub const UNEVEN_SOCKET: f64 = 1.25;
 /// A PETSc ratio of the longest rank to the shortest, from which they differ beyond the noise.
 pub const UNEQUAL_RANKS: f64 = 1.25;
 /// What a barrier may take for each doubling of the ranks, and an empty send, on a sound interconnect.
@@ -254,6 +262,10 @@ pub const SLOWEST_MEMORY_GBS: f64 = 0.51;
 /// Of a curve's first point. Contention may take a rate a little under it, but only a run time falls so far.
 pub const FALLS_LIKE_A_TIME: f64 = 0.7;
 pub const FALLS_SLIGHTLY: f64 = 0.95;
+/// Runs of one count that all lie within this factor may be pooled, whatever else differs between them.
+pub const REPEATS_AGREE: f64 = 1.15;
+/// Of all pairs of a column's value and a count of cores. A sweep over a setting leaves few out.
+pub const GRID_COVERAGE: f64 = 0.6;
 /// Rows of one count that usually differ by this factor are no repeats.
 pub const OTHER_SERIES: f64 = 1.4;
 /// Times the cores: a problem that falls into the caches gains less than this.

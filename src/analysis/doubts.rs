@@ -44,7 +44,9 @@ pub fn find(curve: &Curve) -> Vec<Doubt> {
     let reading = &curve.reading;
     let medians = Vec::from_iter(curve.medians().map(|(cores, value, _)| (cores as f64, value)));
     let direction = of_direction(curve, &medians).or(of_rise(&medians));
-    let unit = of_unit(&medians).filter(|_| reading.quantity == Quantity::Bandwidth);
+    // An application's own rate may be as low as it likes, so a low one is doubted only where its unit is a guess.
+    let is_stated = |doubt: &Doubt| matches!(doubt, Doubt::TooSlow { .. }) && reading.unit_from != Basis::Default;
+    let unit = of_unit(&medians).filter(|doubt| reading.quantity == Quantity::Bandwidth && !is_stated(doubt));
     [direction, unit, of_repeats(curve)].into_iter().flatten().collect()
 }
 

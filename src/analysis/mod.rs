@@ -18,6 +18,7 @@ pub mod petsc;
 mod phases;
 pub mod rates;
 pub mod references;
+pub mod runs;
 mod saturation;
 mod self_check;
 pub mod sizes;

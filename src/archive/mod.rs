@@ -24,7 +24,15 @@ pub fn record_from_text(text: &str, file: &Path) -> Result<Record> {
 }
 
 pub fn log_from_text(text: String, file: &Path) -> Result<Log> {
+    log_of_nodes(text, file, None)
+}
+
+/// `nodes` is how many nodes the user says that the log's ranks ran on.
+pub fn log_of_nodes(text: String, file: &Path, nodes: Option<usize>) -> Result<Log> {
     let mut log = import::log(text, file)?;
+    if let Some(nodes) = nodes {
+        log.set_nodes(nodes);
+    }
     logs::conclude(&mut log);
     Ok(log)
 }
@@ -61,13 +69,20 @@ pub fn baseline(path: &Path, machine: &Machine) -> Result<Record> {
 
 /// The reference for `machine`'s own memory.
 pub fn reference(path: &Path, machine: &Machine) -> Result<Record> {
-    let found = any_reference(path, machine)?;
+    let found = any_reference(path, machine)?.record;
     ensure!(!found.stream.is_empty(), "{} is of a GPU, and says nothing of the host's memory", path.display());
     Ok(found)
 }
 
+pub struct OpenedReference {
+    pub record: Record,
+    /// Which series of a log stands for the host's memory, if it has several.
+    pub series: Option<String>,
+}
+
 /// Of its memory or its GPUs: a record, a benchmark's log, or that host's in a folder of hosts.
-pub fn any_reference(path: &Path, machine: &Machine) -> Result<Record> {
+pub fn any_reference(path: &Path, machine: &Machine) -> Result<OpenedReference> {
+    let mut series = None;
     let found = if is_job_folder(path) {
         record(&path.join(host_folder(&machine.host)).join(store::FILE_NAME))?
     } else if path.is_dir() {
@@ -77,8 +92,15 @@ pub fn any_reference(path: &Path, machine: &Machine) -> Result<Record> {
         if is_record(&text) {
             record_from_text(&text, path)?
         } else {
-            let lacking = || format!("{} has no valid triad rate to serve as a reference", path.display());
-            derived(imported::as_reference(&log_from_text(text, path)?, machine).with_context(lacking)?)
+            let log = log_from_text(text, path)?;
+            series = imported::host_series(&log, machine).filter(|_| log.series.len() > 1).map(|it| it.name.clone());
+            let lacking = || {
+                format!(
+                    "{} has no valid triad rate of the host or of one kind of GPU to serve as a reference; `memsat explain` shows what it has",
+                    path.display()
+                )
+            };
+            derived(imported::as_reference(&log, machine).with_context(lacking)?)
         }
     };
     let has_gpu = found.gpus.iter().any(|gpu| gpu.triad_gbs.is_some());
@@ -87,5 +109,5 @@ pub fn any_reference(path: &Path, machine: &Machine) -> Result<Record> {
         "{} holds no reference; `memsat run --out DIR` measures one",
         path.display()
     );
-    Ok(found)
+    Ok(OpenedReference { record: found, series })
 }

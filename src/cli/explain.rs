@@ -1,10 +1,10 @@
 use super::{Outcome, console, values};
-use crate::analysis::{knee, logs, petsc};
+use crate::analysis::{logs, petsc};
 use crate::archive;
 use crate::import;
 use crate::record::Machine;
-use crate::record::logs::{Log, LogFinding, LogKind};
-use crate::report::pages;
+use crate::record::logs::{Log, LogFinding, LogKind, LogSeries};
+use crate::report::{notes, pages};
 use anyhow::Result;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,7 +21,7 @@ pub struct Args {
     /// The rank count, where the log does not give it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     ranks: Option<u64>,
-    /// How many nodes the job ran on; PETSc does not log it
+    /// How many nodes the job ran on; PETSc and STREAM do not log it
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
     /// How many GPUs it used in all [default: those of the reference, on each node]
@@ -40,14 +40,20 @@ pub struct Args {
 
 pub fn main(args: Args) -> Outcome {
     // The logs are of some other machine, about which a STREAM log says nothing.
-    let reference =
-        args.reference.as_deref().map(|path| archive::any_reference(path, &Machine::default())).transpose()?;
+    let opened = args.reference.as_deref().map(|path| archive::any_reference(path, &Machine::default())).transpose()?;
+    if let Some(series) = opened.as_ref().and_then(|opened| opened.series.as_ref()) {
+        console::note(&notes::reference_series(series));
+    }
+    let reference = opened.map(|opened| opened.record);
     reference.iter().for_each(console::warn_of_reference);
-    let read = |file: &PathBuf| archive::log_from_text(import::read_text(file)?, file);
+    let read = |file: &PathBuf| archive::log_of_nodes(import::read_text(file)?, file, args.nodes.map(|it| it as usize));
     let mut logs: Vec<Log> = args.files.iter().map(read).collect::<Result<_>>()?;
     if logs.iter().all(|log| log.kind != LogKind::Petsc) {
-        let given = [("--ranks", args.ranks), ("--nodes", args.nodes), ("--gpus", args.gpus)];
+        let given = [("--ranks", args.ranks), ("--gpus", args.gpus)];
         console::warn_unused(&given.map(|(option, value)| (option, value.is_some())), "PETSc's logs");
+    }
+    if logs.iter().all(|log| log.kind != LogKind::Petsc && log.series.iter().all(|it| it.settings.ranks.is_none())) {
+        console::warn_unused(&[("--nodes", args.nodes.is_some())], "logs of PETSc and of STREAM under MPI");
     }
     if !logs.iter().any(|log| log.has(&LogFinding::NoElapsedTime)) {
         console::warn_unused(&[("--seconds", args.seconds.is_some())], "output of perf that lacks its time");
@@ -64,18 +70,21 @@ pub fn main(args: Args) -> Outcome {
             logs::set_against(log, reference);
         }
     }
+    if !logs.iter().any(logs::takes_a_reference) {
+        console::warn_unused(&[("--reference", reference.is_some())], "PETSc's logs and counted traffic");
+    }
     let changes = match logs.iter().filter(|log| log.kind == LogKind::Petsc).collect::<Vec<_>>()[..] {
         [first, second] => petsc::compare(first, second),
         _ => Vec::new(),
     };
-    let streams = logs.iter().filter(|log| log.kind == LogKind::Stream);
-    let joint_knee = logs::stream_curve(streams.clone()).filter(|_| streams.count() > 1).as_ref().map(knee::of_curve);
+    let joint = logs::joint_series(&logs);
     #[derive(serde::Serialize)]
     struct Explained<'a> {
         files: &'a [Log],
         changes: &'a [petsc::Change],
-        knee: &'a Option<crate::record::Knee>,
+        series: &'a [LogSeries],
+        knee: Option<crate::record::Knee>,
     }
-    let value = Explained { files: &logs, changes: &changes, knee: &joint_knee };
-    console::show(args.json, &value, || pages::logs::logs(&logs, &changes, joint_knee.as_ref())).map(|()| 0)
+    let value = Explained { files: &logs, changes: &changes, series: &joint, knee: logs::main_knee(&joint) };
+    console::show(args.json, &value, || pages::logs::logs(&logs, &changes, &joint)).map(|()| 0)
 }

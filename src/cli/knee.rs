@@ -13,7 +13,7 @@ use std::path::PathBuf;
     after_help = "Examples:\n  memsat knee scaling.csv\n  memsat knee stream.dat --column triad --unit MB/s --json\n  memsat knee runs.md --column total --as time --series large"
 )]
 pub struct Args {
-    /// A table with a column of cores and one of values, or a log of several STREAM runs; - for stdin
+    /// A table with a column of cores and one of values, or a log of several runs of STREAM or likwid-bench; - for stdin
     file: PathBuf,
     /// Print JSON
     #[arg(long)]

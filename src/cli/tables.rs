@@ -1,7 +1,7 @@
 //! Users' own curves, for `knee` and `plot`: the options that say how to read them, and the questions that remain.
 
 use super::console;
-use crate::analysis::{doubts, logs};
+use crate::analysis::{doubts, runs};
 use crate::archive;
 use crate::import::table::{self, Choices, Unit};
 use crate::record::curves::{Curve, Doubt, Quantity};
@@ -9,6 +9,7 @@ use crate::record::logs::LogFinding;
 use crate::text::some_of;
 use crate::usage;
 use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,6 +46,9 @@ pub struct TableOptions {
     /// One of several series: its number in the list, or its labels, as in close,triad
     #[arg(long, value_name = "NAME", overrides_with = "series")]
     series: Option<String>,
+    /// The columns that were set, and so tell series apart; or none, if rows with the same cores are repeats
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    by: Option<Vec<String>>,
     /// The decimal mark, where 12,500 could be read in two ways
     #[arg(long, value_name = "MARK", ignore_case = true)]
     decimal: Option<DecimalMark>,
@@ -81,37 +85,40 @@ impl TableOptions {
             quantity,
             unit: self.unit.clone(),
             decimal_mark: self.decimal.map(|mark| if matches!(mark, DecimalMark::Point) { '.' } else { ',' }),
+            settings: self.by.clone().map(|names| names.into_iter().filter(|name| name != "none").collect()),
             command: typed_command(),
         })
     }
 
-    /// The series of a table, or the curve in a log of several STREAM runs.
+    /// The series of a table, or those of a benchmark's log that have a count of threads.
     fn all_curves(&self, text: String, file: &Path, choices: &Choices) -> Result<Vec<Curve>> {
         let from_table = table::read(&text, choices);
-        let log = archive::log_from_text(text, file).ok();
-        match (log.as_ref().and_then(|log| logs::stream_curve([log])), from_table) {
-            (Some(curve), _) if self.column.is_none() => {
-                let findings = log.iter().flat_map(|log| &log.findings);
-                ensure!(
-                    !log.as_ref().is_some_and(|log| log.has(&LogFinding::FailedValidation)),
-                    "{}",
-                    LogFinding::FailedValidation
-                );
-                let given = [
-                    ("--as", self.meaning.is_some()),
-                    ("--unit", self.unit.is_some()),
-                    ("--cores", self.cores.is_some()),
-                    ("--decimal", self.decimal.is_some()),
-                ];
-                console::warn_unused(&given, "tables, not for a log of STREAM");
-                findings.for_each(|finding| console::warn(&finding.to_string()));
-                Ok(vec![curve])
-            }
-            (_, Err(_)) if log.is_some_and(|log| !log.cut_off) => {
-                bail!("it is a log, and holds no curve; `memsat explain` reads it")
-            }
-            (_, curves) => curves,
+        let Ok(log) = archive::log_from_text(text, file) else { return from_table };
+        let curves = Vec::from_iter(log.series.iter().map(|it| it.curve.clone()).filter(|it| !it.points.is_empty()));
+        let counts = BTreeSet::from_iter(curves.iter().flat_map(|curve| curve.points.keys()));
+        if counts.len() < 2 || self.column.is_some() && from_table.is_ok() {
+            ensure!(from_table.is_ok() || log.cut_off, "it is a log, and holds no curve; `memsat explain` reads it");
+            return from_table;
         }
+        ensure!(!log.has(&LogFinding::FailedValidation), "{}", LogFinding::FailedValidation);
+        ensure!(
+            curves.iter().any(|curve| curve.points.len() > 1),
+            "its runs differ in more than their threads, so they form no curve: {}. `memsat explain` reads it",
+            listed(&curves)
+        );
+        let given = [
+            ("--column", self.column.is_some()),
+            ("--as", self.meaning.is_some()),
+            ("--unit", self.unit.is_some()),
+            ("--cores", self.cores.is_some()),
+            ("--by", self.by.is_some()),
+            ("--decimal", self.decimal.is_some()),
+        ];
+        console::warn_unused(&given, "tables, not for a benchmark's log");
+        if log.has(&LogFinding::RateOfOneProcess) {
+            console::warn(&LogFinding::RateOfOneProcess.to_string());
+        }
+        Ok(curves)
     }
 
     fn picked(&self, text: String, file: &Path, choices: &Choices) -> Result<Vec<Curve>> {
@@ -130,32 +137,40 @@ impl TableOptions {
         self.picked(text, file, &choices).and_then(checked).with_context(|| file.display().to_string())
     }
 
+    /// The question to a user whose options leave several series.
+    fn which_series(&self, curves: &[Curve], choices: &Choices) -> String {
+        let longest = curves.iter().rev().max_by_key(|curve| curve.points.len());
+        let are_columns = curves.iter().all(|curve| curve.reading.series.is_empty());
+        let names = if self.series.is_some() {
+            some_of(&Vec::from_iter(curves.iter().map(|it| format!("'{}'", it.name))))
+        } else {
+            listed(curves)
+        };
+        format!(
+            "it has {} series, which `memsat plot` draws together: {names}.{} Choose one, as in: {}",
+            curves.len(),
+            if are_columns { "" } else { " If a table's series are only repeats, give --by none." },
+            choices.command_with(if are_columns { "--column" } else { "--series" }, longest.map_or("", |it| &it.name))
+        )
+    }
+
     pub fn one_curve(&self, text: String, file: &Path) -> Result<Curve> {
         let choices = self.choices()?;
         let only = |mut curves: Vec<Curve>| {
-            if curves.len() > 1 {
-                let longest = curves.iter().rev().max_by_key(|curve| curve.points.len());
-                let option =
-                    if curves.iter().all(|curve| curve.reading.series.is_empty()) { "--column" } else { "--series" };
-                let names = if self.series.is_some() {
-                    some_of(&Vec::from_iter(curves.iter().map(|it| format!("'{}'", it.name))))
-                } else {
-                    listed(&curves)
-                };
-                bail!(
-                    "it has {} series, which `memsat plot` draws together: {names}. Choose one, as in: {}",
-                    curves.len(),
-                    choices.command_with(option, longest.map_or("", |curve| &curve.name))
-                );
-            }
-            question(&curves[0], &choices).map(|()| curves.remove(0))
+            let columns_differ = curves.iter().any(|it| it.reading.value_column != curves[0].reading.value_column);
+            let main = if curves.len() == 1 { Some(0) } else { runs::main_curve(&curves).filter(|_| !columns_differ) };
+            let Some(main) = main else { bail!(self.which_series(&curves, &choices)) };
+            let mut curve = curves.remove(main);
+            curve.reading.other_series = curves.into_iter().map(|other| other.name).collect();
+            question(&curve, &choices).map(|()| curve)
         };
         self.picked(text, file, &choices).and_then(only).with_context(|| file.display().to_string())
     }
 }
 
-/// Fails if the curve is too doubtful for an answer.
+/// Warns of the curve's caveats, and fails if it is too doubtful for an answer.
 fn question(curve: &Curve, choices: &Choices) -> Result<()> {
+    curve.caveats.iter().for_each(|caveat| console::warn(&caveat.to_string()));
     let Some(doubt) = doubts::find(curve).into_iter().find(|&doubt| doubts::forbids_answer(doubt, curve)) else {
         return Ok(());
     };

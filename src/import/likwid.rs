@@ -1,7 +1,7 @@
 //! `likwid-perfctr` and `likwid-mpirun` tables, drawn or as CSV, and `likwid-bench`.
 
 use super::{Lines, finite, is_over_limit, number_after};
-use crate::record::logs::{Log, LogFinding, LogKind, Rate};
+use crate::record::logs::{Log, LogFinding, LogKind, Rate, Settings};
 use crate::thresholds;
 use std::collections::BTreeSet;
 
@@ -46,6 +46,7 @@ pub fn read(lines: &Lines) -> Option<Log> {
     let mut log = Log { kind: LogKind::Likwid, ..Log::default() };
     let (mut name, mut test, mut threads, mut seen) = ("whole run", BENCH, None, false);
     let mut bench = BENCH;
+    let mut settings = Settings::default();
     // Where the last table of single threads starts, for its STAT table to replace it.
     let mut table_start = 0;
     let mut without_value = BTreeSet::new();
@@ -70,15 +71,20 @@ pub fn read(lines: &Lines) -> Option<Log> {
                     threads: (!is_stat).then_some(columns),
                     mbs,
                     counted: true,
+                    settings: None,
                 }),
             }
         } else if let Some(mbs) = line.starts_with("MByte/s:").then(|| number_after(line, "MByte/s")).flatten() {
-            log.rates.push(Rate { name: test.into(), metric: bench.into(), threads, mbs, counted: false });
+            let settings = Some(std::mem::take(&mut settings));
+            log.rates.push(Rate { name: test.into(), metric: bench.into(), threads, mbs, counted: false, settings });
             log.cut_off = false;
         } else if line.contains("LIKWID MICRO BENCHMARK") || line.starts_with("CPU name:") {
             (seen, log.cut_off) = (true, line.contains("LIKWID"));
         } else if let Some(bytes) = number_after(line, "Size (Byte)") {
             bench = if bytes < thresholds::BENCH_IN_CACHE as f64 { BENCH_IN_CACHE } else { BENCH };
+            settings.array_bytes = Some(bytes as u64);
+        } else if line.starts_with("Using") && line.ends_with("work groups") {
+            settings.work_groups = number_after(line, "Using").map(|count| count as usize);
         } else if let Some(kernel) = line.strip_prefix("Test:").filter(|kernel| kernel.len() < 200) {
             test = kernel.trim();
         } else if line.starts_with("Using") && line.ends_with("threads") {
@@ -97,6 +103,9 @@ pub fn read(lines: &Lines) -> Option<Log> {
         add_up_channels(&mut log);
     }
     log.findings.extend(remarks(&log).filter(|_| without_value.is_empty() || !log.rates.is_empty()).map(Into::into));
+    if has_several_runs(&log) {
+        log.note(LogFinding::SeveralRuns);
+    }
     if !without_value.is_empty() {
         log.note(LogFinding::NoValue(without_value.into_iter().take(20).map(String::from).collect()));
     }
@@ -114,6 +123,14 @@ fn add_up_channels(log: &mut Log) {
         let channels = vec![first.metric["Memory bandwidth (".len()..].trim_end_matches(')').into()];
         log.note(LogFinding::NamedChannels { channels, are_a_part: true });
     }
+}
+
+/// Whether the first region's traffic was counted more than once.
+fn has_several_runs(log: &Log) -> bool {
+    let mut counts = log.rates.iter().filter(|rate| MEMORY.contains(&rate.metric.as_str()));
+    let Some(first) = counts.next() else { return false };
+    log.memory_bandwidth_mbs == Some(first.mbs)
+        && counts.any(|rate| rate.name == first.name && rate.metric == first.metric)
 }
 
 fn remarks(log: &Log) -> Option<LogFinding> {

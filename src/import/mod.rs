@@ -36,7 +36,7 @@ const READERS: [(Reader, &[&str]); 8] = [
     (likwid::read, &["[MBytes/s]", "MByte/s:", "CPU name:", "LIKWID", "RDTSC"]),
     (perf::read, &["_", "/", "Performance counter", "counter-value"]),
     (pcm::read, &["(MB/s)", "Memory Channel"]),
-    (mlc::read, &["Reads", "reads", "-triad", "Latency Checker"]),
+    (mlc::read, &["Reads", "reads", "-triad", "Latency Checker", "Bandwidths between"]),
     (babelstream::read, &["unction", "BabelStream", "GPU-STREAM"]),
     (stream::read, &["riad", "TRIAD", "STREAM", "Function", "Rate (MB/s)"]),
     // Its words come in any letter case.

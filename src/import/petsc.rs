@@ -143,7 +143,7 @@ pub fn read(text: &Lines) -> Option<Log> {
             (seen, log.cut_off) = (true, log.cut_off || !seen);
         } else if line.contains(" process") && line.contains(" named ") || line.contains("PETSc Performance Summary") {
             if seen && !log.events.is_empty() {
-                log.note(LogFinding::OnlyFirstRead(LogKind::Petsc));
+                log.note(LogFinding::OnlyFirstRead);
                 break;
             }
             log.ranks = line
@@ -165,6 +165,10 @@ pub fn read(text: &Lines) -> Option<Log> {
     }
     if !seen && log.events.is_empty() {
         return None;
+    }
+    // A pasted line about the barrier is not expected to come with events.
+    if log.events.is_empty() && (log.barrier_s.is_none() || log.ranks.is_some()) {
+        log.note(LogFinding::NoEvents);
     }
     // A complex number of two floats is as large as a double.
     let is_single = text.mention("single precision PetscScalar") || text.mention("--with-precision=single");

@@ -1,5 +1,6 @@
 //! A user's own curve against cores, and how it was read. None of it is saved in a record.
 
+use super::logs::LogFinding;
 use crate::stats::median;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -24,6 +25,8 @@ pub struct Curve {
     /// The repeats at each count of cores. More is better.
     pub points: BTreeMap<usize, Vec<f64>>,
     pub reading: Reading,
+    /// What its log says that limits its meaning.
+    pub caveats: Vec<LogFinding>,
 }
 
 /// How a file's text became a curve.
@@ -49,6 +52,8 @@ pub struct Reading {
     /// The first few of those.
     pub left_out: Vec<LeftOut>,
     pub other_columns: Vec<String>,
+    /// The names of the file's other series, where this one was taken without being asked for.
+    pub other_series: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -115,6 +120,7 @@ impl Reading {
             rows_left_out: 0,
             left_out: Vec::new(),
             other_columns: Vec::new(),
+            other_series: Vec::new(),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use super::Ceiling;
 use super::bandwidth::Knee;
+use super::curves::Curve;
 use super::dimms::{Dimms, Peak};
 use super::findings::{Flaw, Worded};
 use serde::Serialize;
+use std::ops::RangeInclusive;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +39,9 @@ pub struct Log {
     pub counted_bytes: Option<f64>,
     /// The stretches of a second or more in which the traffic is near its highest, if that is well above its mean.
     pub phases: Vec<Interval>,
-    /// The GPU that BabelStream ran on.
+    /// Where the log tells the sockets apart.
+    pub sockets: Vec<SocketTraffic>,
+    /// The GPU of BabelStream's first run.
     pub gpu: Option<String>,
     pub ranks: Option<u64>,
     pub barrier_s: Option<f64>,
@@ -48,7 +52,9 @@ pub struct Log {
     pub array_bytes: Option<u64>,
     pub events: Vec<PetscEvent>,
     pub rates: Vec<Rate>,
-    /// Of several STREAM runs with different thread counts.
+    /// A benchmark's runs, grouped by their settings.
+    pub series: Vec<LogSeries>,
+    /// Of the one series that can show the memory's knee.
     pub knee: Option<Knee>,
     pub findings: Vec<Worded<LogFinding>>,
     /// Of a table of DIMMs: the whole node's theoretical peak in GB/s, and how it comes about.
@@ -56,9 +62,6 @@ pub struct Log {
     pub peak: Option<Peak>,
     #[serde(skip)]
     pub dimms: Option<Dimms>,
-    /// Whether the rates are sums over MPI ranks, each with arrays of its own.
-    #[serde(skip)]
-    pub over_ranks: bool,
     #[serde(skip)]
     pub intervals: Vec<Interval>,
     #[serde(skip)]
@@ -68,6 +71,46 @@ pub struct Log {
     /// Whether PETSc's matrices share an index among the values of a block.
     #[serde(skip)]
     pub has_blocks: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SocketTraffic {
+    pub socket: u32,
+    pub mbs: f64,
+}
+
+/// How a benchmark's run was set up, as far as its log says.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Settings {
+    /// The programming model, such as `OpenMP`, `MPI` or `CUDA`.
+    pub model: Option<String>,
+    pub gpu: Option<String>,
+    /// Of each array over all ranks, or of all that `likwid-bench` works on.
+    pub array_bytes: Option<u64>,
+    pub ranks: Option<usize>,
+    pub nodes: Option<usize>,
+    pub work_groups: Option<usize>,
+    /// Its binding, its launcher, its precision or its options.
+    pub variant: Option<String>,
+}
+
+/// The runs of a benchmark that share all their settings but the count of threads.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LogSeries {
+    pub name: String,
+    /// Of triad, or of the kernel of `likwid-bench`.
+    pub best_mbs: f64,
+    pub most_threads: Option<usize>,
+    /// Of the run with the most threads.
+    pub settings: Settings,
+    /// If the runs have more than one count of threads.
+    pub knee: Option<Knee>,
+    pub findings: Vec<Worded<LogFinding>>,
+    /// One for each run.
+    #[serde(skip)]
+    pub rates: Vec<Rate>,
+    #[serde(skip)]
+    pub curve: Curve,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -85,7 +128,8 @@ impl Interval {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum LogFinding {
-    OnlyFirstRead(LogKind),
+    OnlyFirstRead,
+    NoEvents,
     FailedValidation,
     RateOfOneProcess,
     SmallArrays {
@@ -94,6 +138,29 @@ pub enum LogFinding {
     SmallWorkingSet {
         under_bytes: u64,
     },
+    SumOverNodes(usize),
+    MaySpanNodes {
+        ranks: usize,
+    },
+    /// Runs that the log gives the same settings and threads differ by this factor.
+    RunsDiffer {
+        factor: f64,
+    },
+    ChannelNotCounted,
+    /// With its share of the node's traffic.
+    BusiestSocket {
+        traffic: SocketTraffic,
+        share: f64,
+    },
+    /// In MB/s, from the lowest to the highest.
+    NumaMatrix {
+        /// MLC's options, if the log has several matrices.
+        options: Option<String>,
+        local: Option<RangeInclusive<f64>>,
+        remote: Option<RangeInclusive<f64>>,
+    },
+    ReferenceOfGpu,
+    PartHasNoCeiling,
     CountersGaveNothing,
     ImpossibleCounts,
     NoBandwidthRows,
@@ -243,6 +310,8 @@ pub struct Rate {
     pub mbs: f64,
     /// By hardware, and not computed from the bytes that the code names.
     pub counted: bool,
+    /// Of a benchmark's run.
+    pub settings: Option<Settings>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -293,12 +362,27 @@ impl Log {
         self.findings.push(finding.into());
     }
 
+    /// Gives the count of nodes to the runs that lack one. No run spans more nodes than it has ranks.
+    pub fn set_nodes(&mut self, nodes: usize) {
+        for settings in self.rates.iter_mut().filter_map(|rate| rate.settings.as_mut()) {
+            settings.nodes = settings.nodes.or(settings.ranks.map(|ranks| ranks.min(nodes)));
+        }
+    }
+
     pub fn has(&self, finding: &LogFinding) -> bool {
         self.findings.iter().any(|own| own.found() == Some(finding))
     }
 }
 
 impl Rate {
+    /// The metrics of the cells of MLC's matrix.
+    pub const LOCAL: &str = "Local memory";
+    pub const REMOTE: &str = "Remote memory";
+
+    pub fn is_of_likwid_bench(&self) -> bool {
+        self.metric.starts_with("likwid-bench")
+    }
+
     pub fn is_of_hbm(&self) -> bool {
         ["HBM bandwidth", "MCDRAM Memory bandwidth"].contains(&self.metric.as_str())
     }

@@ -37,6 +37,10 @@ pub fn unused(option: &str, use_is_for: &str) -> String {
     format!("{option} is only for {use_is_for}, and was not used.")
 }
 
+pub fn reference_series(name: &str) -> String {
+    format!("The reference holds several series; its runs of '{name}' stand for the host's memory.")
+}
+
 pub fn no_nontemporal_form(kernel: &str) -> String {
     format!("{kernel} has no form with non-temporal stores; leave --stores out")
 }

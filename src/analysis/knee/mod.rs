@@ -53,7 +53,30 @@ pub fn of_curve(curve: &Curve) -> Knee {
         ([first, .., last], Quantity::Time) if knee.knee_cores == Some(first.cores) => {
             Knee::undecided(KneeReason::TimeStays { cores: last.cores, efficiency: last.value / first.value })
         }
-        _ => knee,
+        _ => with_peak(knee, &points, quantity == Quantity::Bandwidth),
+    }
+}
+
+/// A user's few counts may have one alone at the top, which the plateau would pass over as luck.
+fn with_peak(knee: Knee, points: &[CurvePoint], in_gbs: bool) -> Knee {
+    let is_plain = knee.domain_cores.is_none() && knee.team_step.is_none();
+    let has_an_end = knee.saturates() || matches!(knee.reason.found(), Some(KneeReason::TooFewAfter { .. }));
+    let Some(peak) = patterns::peak(points).filter(|_| is_plain && has_an_end) else { return knee };
+    let reason = KneeReason::Peak { cores: points[peak].cores };
+    let end_share = Some(points[points.len() - 1].value / points[peak].value);
+    // One point that has collapsed may be a bad sample.
+    if peak + 2 == points.len() {
+        return Knee { end_share, tail_slope: knee.tail_slope, ..Knee::undecided(reason) };
+    }
+    Knee {
+        verdict: Shape::Saturates,
+        knee_cores: Some(points[peak].cores),
+        knee_range: Some((points[peak - 1].cores + 1, points[peak].cores)),
+        plateau_gbs: in_gbs.then_some(points[peak].value),
+        plateau_speedup: (points[0].cores == 1).then(|| points[peak].value / points[0].value),
+        end_share,
+        reason: reason.into(),
+        ..knee
     }
 }
 

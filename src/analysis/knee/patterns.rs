@@ -1,9 +1,9 @@
-//! The two shapes that a curve takes when it runs over several domains or chiplets.
+//! Shapes other than one plateau: those of a curve over several domains or chiplets, and a peak.
 
 use super::plateau;
 use super::trend::{self, CurvePoint, Trend};
 use crate::stats::{least, mean, most};
-use crate::thresholds::{LINEAR_SLOPE, OFF_THE_LINE, SAME_RATE, TOOTH_DEPTH};
+use crate::thresholds::{FALLEN, KNEE_SHARE, LEVEL_POINTS, LINEAR_SLOPE, OFF_THE_LINE, SAME_RATE, TOOTH_DEPTH};
 
 /// More cores than any node has, which bounds the search on a huge table.
 const MOST_CORES: usize = 1024;
@@ -47,6 +47,18 @@ fn distance_from_line(points: &[CurvePoint], end: usize) -> Option<f64> {
         return None;
     }
     mean(near.map(off_line))
+}
+
+/// The index of the highest point, if the curve rises steeply to it and then falls.
+pub fn peak(points: &[CurvePoint]) -> Option<usize> {
+    let peak = (0..points.len()).max_by(|&a, &b| points[a].value.total_cmp(&points[b].value))?;
+    let top = points[peak].value;
+    let before = most(points[..peak].iter().map(|point| point.value))?;
+    let after = most(points[peak + 1..].iter().map(|point| point.value))?;
+    let level = points.iter().filter(|point| point.value < top && point.value >= KNEE_SHARE * before.max(after));
+    let falls = points[points.len() - 1].value < FALLEN * top;
+    let stands_out = before < KNEE_SHARE * top && (after < KNEE_SHARE * top || before >= KNEE_SHARE * after);
+    (stands_out && falls && level.count() < LEVEL_POINTS).then_some(peak)
 }
 
 /// The count at whose multiples the curve peaks, if it is a saw: in between, the team waits for its fullest group.

@@ -4,7 +4,7 @@ use super::trend::{CurvePoint, Trend};
 use crate::record::{Knee, KneeReason, Shape};
 use crate::stats::median;
 use crate::thresholds::{
-    FALLEN, FLAT_SLOPE, FLAT_SLOPE_AFTER_LATE_KNEE, KNEE_SHARE, LINEAR_SLOPE, NOISY, SCALING_SLOPE,
+    FALLEN, FLAT_SLOPE, FLAT_SLOPE_AFTER_LATE_KNEE, KNEE_SHARE, LINEAR_SLOPE, NOISY, SCALING_SLOPE, STEP_DOWN,
 };
 
 /// `points` are two or more, and their values positive.
@@ -66,7 +66,7 @@ impl<'a> Candidate<'a> {
         let (knee, after) = (self.points[self.knee], &self.points[self.knee + 1..]);
         // One point that has collapsed is no plateau; nor are two points alone, which one bad sample can level.
         let holds = after.len() > 1 || after.iter().any(|point| point.value >= FALLEN * knee.value);
-        if !holds || self.points.len() < 3 {
+        if !holds || self.points.len() < 3 || self.only_steps_down() {
             return false;
         }
         let is_late = 4 * knee.cores > 3 * self.last().cores;
@@ -74,6 +74,17 @@ impl<'a> Candidate<'a> {
         // Noise must not be able to carry a slope over to the opposite verdict; a longer stretch has less of it.
         let cannot_scale = [tail, from_knee].iter().any(|slope| slope.value + slope.doubt < SCALING_SLOPE);
         tail.value < if is_late { FLAT_SLOPE_AFTER_LATE_KNEE } else { FLAT_SLOPE } && cannot_scale
+    }
+
+    /// Whether the curve falls once after the knee and otherwise rises with the cores, as when the clock drops.
+    fn only_steps_down(&self) -> bool {
+        let from_knee = &self.points[self.knee..];
+        let gain = |pair: &[CurvePoint]| pair[1].value / pair[0].value;
+        let widening = |pair: &[CurvePoint]| pair[1].cores as f64 / pair[0].cores as f64;
+        let Some(fall) = from_knee.windows(2).min_by(|a, b| gain(a).total_cmp(&gain(b))) else { return false };
+        let whole = [from_knee[0], self.last()];
+        let slope_elsewhere = (gain(&whole) / gain(fall)).ln() / (widening(&whole) / widening(fall)).ln();
+        from_knee.len() > 2 && gain(fall) < STEP_DOWN && slope_elsewhere >= LINEAR_SLOPE
     }
 
     fn keeps_rising(&self) -> bool {

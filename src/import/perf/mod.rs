@@ -123,9 +123,9 @@ impl<'a> Reader<'a> {
                 self.log.rates.push(Rate {
                     name: format!("run {}", self.runs),
                     metric: metric.into(),
-                    threads: None,
                     mbs,
                     counted: true,
+                    ..Rate::default()
                 });
             }
         }

@@ -28,7 +28,7 @@ pub struct ValueColumn {
 fn role(heading: &str, suffix: Option<Suffix>) -> Role {
     match (heading::role(heading), suffix) {
         (Role::Unknown | Role::Repeat | Role::Value(_), Some(Suffix::Cores)) => Role::Cores(Counted::Cores),
-        (Role::Unknown, Some(Suffix::Percent)) => Role::Aside,
+        (Role::Unknown, Some(Suffix::Percent)) => Role::Measured,
         (Role::Unknown | Role::Repeat | Role::Cores(_), Some(Suffix::Unit(unit))) => {
             Role::Value(Meaning { unit: Some(unit.clone()), ..Meaning::of(unit.quantity) })
         }
@@ -74,7 +74,7 @@ pub fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
 }
 
 /// By its name, a part of its name that no other has, or its number.
-fn named<'a>(columns: &[&'a Column], wanted: &str) -> Result<&'a Column> {
+pub fn named<'a>(columns: &[&'a Column], wanted: &str) -> Result<&'a Column> {
     let wanted = wanted.trim().to_lowercase();
     let tests: [&dyn Fn(&Column) -> bool; 4] = [
         &|column| column.name.to_lowercase() == wanted,
@@ -87,7 +87,7 @@ fn named<'a>(columns: &[&'a Column], wanted: &str) -> Result<&'a Column> {
             return Ok(only);
         }
     }
-    bail!("there is no such column of numbers as '{wanted:.80}'; the table has {}", names(columns.iter().copied()))
+    bail!("'{wanted:.80}' is none of the columns to choose from: {}", names(columns.iter().copied()))
 }
 
 pub fn cores<'a>(table: &Table, columns: &'a [Column], choices: &Choices) -> Result<&'a Column> {
@@ -129,11 +129,19 @@ pub fn cores<'a>(table: &Table, columns: &'a [Column], choices: &Choices) -> Res
     if table.headings.is_empty() || is_n {
         return Ok(first);
     }
-    let likeliest = numeric.iter().find(|column| counts(column).len() == table.rows.len() && varies(column));
-    ask(
-        format!("no heading names cores, threads or ranks: the columns are {}", names(numeric.iter().copied())),
-        likeliest.unwrap_or(&first),
-    )
+    let cause = format!(
+        "no heading names cores, threads or ranks: the columns of numbers are {}",
+        names(numeric.iter().copied())
+    );
+    // A column of sizes or iterations would give a confident answer to another question.
+    let could_count_cores = |column: &&&Column| {
+        let counts = counts(column);
+        column.role == Role::Unknown && counts.len() == table.rows.len() && counts[0] <= 2 && varies(column)
+    };
+    match numeric.iter().find(could_count_cores) {
+        Some(likeliest) => ask(cause, likeliest),
+        None => bail!("{cause}. Give the table a column of its own for the cores, or name that column with --cores"),
+    }
 }
 
 fn meaning(column: &Column) -> Option<&Meaning> {

@@ -16,9 +16,11 @@ pub enum Counted {
 pub enum Role {
     Cores(Counted),
     Value(Meaning),
-    /// Numbers the repeats of one measurement.
+    /// Numbers or counts the repeats of one measurement.
     Repeat,
-    /// Known to be no measure of speed: a size, a spread, a latency.
+    /// Something else that was measured: a spread, a latency, a temperature.
+    Measured,
+    /// No measure of speed, and perhaps a setting: a size, a frequency, a remark.
     Aside,
     Unknown,
 }
@@ -45,9 +47,43 @@ const CORE_WORDS: [(Counted, &[&str]); 4] = [
     (Counted::Ranks, &["rank", "proc", "process", "np", "mpi", "task", "pe", "locale"]),
     (Counted::Nodes, &["node"]),
 ];
-const REPEAT_WORDS: [&str; 12] =
-    ["run", "rep", "repeat", "repetition", "replicate", "trial", "iter", "iteration", "sample", "seed", "index", "id"];
-const ASIDE_WORDS: [&str; 30] = [
+/// Each may have a plural.
+const REPEAT_WORDS: [&str; 12] = [
+    "run",
+    "rep",
+    "repeat",
+    "repetition",
+    "replicate",
+    "trial",
+    "attempt",
+    "round",
+    "sample",
+    "seed",
+    "iter",
+    "iteration",
+];
+/// What may stand beside one of those, as in `run_no` or `trial 2 of 3`.
+const NUMBERING_WORDS: [&str; 10] = ["n", "no", "nr", "num", "number", "count", "id", "idx", "index", "of"];
+const SETTING_WORDS: [&str; 16] = [
+    "size",
+    "elements",
+    "kernel",
+    "function",
+    "benchmark",
+    "variant",
+    "version",
+    "implementation",
+    "compiler",
+    "precision",
+    "device",
+    "binding",
+    "bind",
+    "problem",
+    "dataset",
+    "machine",
+];
+const ASIDE_WORDS: [&str; 8] = ["cap", "limit", "freq", "ghz", "mhz", "note", "comment", "remark"];
+const MEASURED_WORDS: [&str; 34] = [
     "std",
     "stddev",
     "stdev",
@@ -63,8 +99,12 @@ const ASIDE_WORDS: [&str; 30] = [
     "error",
     "stderr",
     "spread",
-    "size",
     "rss",
+    "maxrss",
+    "resident",
+    "temp",
+    "temperature",
+    "residual",
     "footprint",
     "latency",
     "lat",
@@ -159,11 +199,33 @@ fn quantity(text: &str, words: &[&str]) -> Option<(Quantity, Option<Unit>)> {
     }
 }
 
+fn are_about_repeats(words: &[&str]) -> bool {
+    // A count of iterations may set how long a run takes.
+    let is_repeat = |word: &&str| {
+        REPEAT_WORDS
+            .iter()
+            .any(|stem| word == stem || !stem.starts_with("iter") && word.strip_suffix('s') == Some(stem))
+    };
+    words.iter().any(is_repeat) && words.iter().all(|word| is_repeat(word) || NUMBERING_WORDS.contains(word))
+}
+
+/// Whether a cell or a title only numbers a repeat, as `rep2` and `Run 1 of 3` do.
+pub fn names_a_repeat(text: &str) -> bool {
+    text.contains(|letter: char| letter.is_ascii_digit()) && are_about_repeats(&words(&lowered(text)))
+}
+
+pub fn names_a_setting(heading: &str) -> bool {
+    words(&lowered(heading)).iter().any(|word| SETTING_WORDS.contains(word))
+}
+
 pub fn role(heading: &str) -> Role {
     let text = lowered(heading);
     let words = words(&text);
     let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
-    if has(&ASIDE_WORDS) && !has(&["world", "comm"]) || text.contains('±') {
+    if has(&MEASURED_WORDS) && !has(&["cap", "limit"]) || text.contains('±') {
+        return Role::Measured;
+    }
+    if has(&["size"]) && !has(&["world", "comm"]) {
         return Role::Aside;
     }
     if has(&["efficiency", "eff"]) {
@@ -175,17 +237,20 @@ pub fn role(heading: &str) -> Role {
         let per_core = quantity != Quantity::Time && self::words(&spelled_out).windows(2).any(is_divisor);
         return Role::Value(Meaning { quantity, unit, per_core, is_second_choice: has(&SECOND_CHOICE_WORDS) });
     }
-    let is_share = text.contains('%') || has(&["usage", "util", "percent", "load", "freq", "ghz", "mhz"]);
-    if is_share || matches!(words[..], ["user" | "sys" | "system"]) || units::bytes_within(&text).is_some() {
+    let is_share = text.contains('%') || has(&["usage", "util", "percent", "load"]);
+    if is_share || matches!(words[..], ["user" | "sys" | "system"]) {
+        return Role::Measured;
+    }
+    if has(&ASIDE_WORDS) || units::bytes_within(&text).is_some() {
         return Role::Aside;
     }
     // In `cells per core` the count is of something else.
     let counted = words.split(|word| *word == "per").next().unwrap_or_default();
     match counted.iter().filter_map(|word| core_word(word)).min() {
-        _ if words.last() == Some(&"id") => Role::Repeat,
+        _ if are_about_repeats(&words) || matches!(words[..], ["id" | "index"]) => Role::Repeat,
+        _ if words.last() == Some(&"id") => Role::Aside,
         Some(counted) => Role::Cores(counted),
         None if words == ["p"] || has(&["world", "comm"]) && has(&["size"]) => Role::Cores(Counted::Ranks),
-        None if words.iter().all(|word| REPEAT_WORDS.contains(word)) && !words.is_empty() => Role::Repeat,
         None => Role::Unknown,
     }
 }

@@ -45,7 +45,9 @@ pub fn as_csv(json: &str) -> Result<String> {
         #[serde(default)]
         parameters: std::collections::BTreeMap<String, String>,
     }
-    let export: Export = serde_json::from_str(json).context("of JSON files only hyperfine's export is a table")?;
+    let export: Export = serde_json::from_str(json).ok().context(
+        "JSON of this shape is not read, only hyperfine's export; save the cores and the values as two columns of a CSV",
+    )?;
     let mut table = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     let parameters =
         export.results.iter().take(1).flat_map(|it| it.parameters.keys().map(|name| format!("parameter_{name}")));

@@ -30,7 +30,9 @@ pub fn promote_first_row(table: &mut Table) {
     let label =
         |row: &Row| row.cells.iter().take_while(|cell| !cell::is_number(cell)).cloned().collect::<Vec<_>>().join(" ");
     let starts_at_one = first.filled().filter_map(cell::count).take(2).eq([1, 2]) && first.numbers() > 2;
-    let is_header = label(first) != label(second) && (heading::mentions_cores(&label(first)) || starts_at_one);
+    let has_units = first.filled().filter_map(cell::number).any(|it| matches!(it.suffix, Suffix::Unit(_)));
+    let is_header =
+        label(first) != label(second) && (heading::mentions_cores(&label(first)) || starts_at_one) && !has_units;
     if has_counts_across(first) && label(first) != label(second)
         || is_header
             && table.headings.is_empty()
@@ -112,7 +114,7 @@ fn turn(table: &Table) -> Option<Table> {
     })
 }
 
-/// In rows such as `Threads: 4 Elapsed time: 2.1`, the words that all rows have before a number are its heading.
+/// In rows such as `Threads: 4 Elapsed time: 2.1`, the words that all rows have before a value are its heading.
 fn name_by_words_before(table: &mut Table) {
     let mut words: Vec<String> = Vec::new();
     let mut headings = Vec::new();
@@ -120,9 +122,11 @@ fn name_by_words_before(table: &mut Table) {
         let first = table.rows[0].cell(column);
         if cell::is_number(first) {
             headings.push(std::mem::take(&mut words).join(" "));
-        } else {
-            words.extend(table.cells(column).all(|cell| cell == first).then(|| first.to_string()));
+        } else if table.cells(column).all(|cell| cell == first) {
+            words.extend(first.contains(char::is_alphanumeric).then(|| first.to_string()));
             headings.push(String::new());
+        } else {
+            headings.push(std::mem::take(&mut words).join(" "));
         }
     }
     let has_unit = |cell: &str| cell::number(cell).is_some_and(|it| it.suffix != Suffix::None);

@@ -20,6 +20,7 @@ mod values;
 pub use units::{Unit, bandwidth_unit};
 
 use crate::record::curves::{Curve, LeftOut, Quantity, Reading};
+use crate::series::SERIES_LIMIT;
 use crate::text::one_line;
 use anyhow::{Context, Result, bail, ensure};
 use columns::Column;
@@ -42,6 +43,8 @@ pub struct Choices {
     pub quantity: Option<Quantity>,
     pub unit: Option<Unit>,
     pub decimal_mark: Option<char>,
+    /// The columns that set series apart, in place of all that the table suggests.
+    pub settings: Option<Vec<String>>,
     /// As it was typed, for messages that say what to add.
     pub command: String,
 }
@@ -97,18 +100,18 @@ fn curves_of(mut table: Table, choices: &Choices, left_out: &mut Vec<usize>) -> 
     let is_other =
         |column: &&Column| column.index != cores.index && chosen.iter().all(|it| it.column.index != column.index);
     let others: Vec<&Column> = all.iter().filter(is_other).collect();
-    let series = series::split(&table, &counts, &others)?;
+    let results = values::read(&table, &counts, &chosen[0], choices)?.numbers;
+    let series = series::split(&table, &counts, &results, &others, choices)?;
     ensure!(
-        series.len() * chosen.len() <= series::SERIES_LIMIT,
-        "it holds over {} series; choose a --column",
-        series::SERIES_LIMIT
+        series.len() * chosen.len() <= SERIES_LIMIT,
+        "it holds over {SERIES_LIMIT} series; choose a --column, or name the settings with --by"
     );
     let mut curves = Vec::new();
     for of in &chosen {
         let (values, meaning) = (values::read(&table, &counts, of, choices)?, &of.meaning);
         for series in &series {
             let (mut points, mut lacking) = (BTreeMap::<usize, Vec<f64>>::new(), Vec::new());
-            for &row in &series.rows {
+            for &row in &series.runs {
                 match values.numbers[row] {
                     None => {
                         lacking.push(table.column_lines.get(of.column.index).copied().unwrap_or(table.rows[row].line))
@@ -129,11 +132,11 @@ fn curves_of(mut table: Table, choices: &Choices, left_out: &mut Vec<usize>) -> 
                 per_core: meaning.per_core,
                 decimal_mark: values.inferred_mark,
                 series: series.labels.iter().map(|label| one_line(label)).collect(),
-                rows: series.rows.len() - lacking.len(),
+                rows: series.runs.len() - lacking.len(),
                 other_columns: others.iter().filter(|it| it.has_numbers).map(|it| it.name.clone()).collect(),
                 ..Reading::new(&cores.name, &of.column.name, meaning.quantity)
             };
-            curves.push((Curve { name: String::new(), points, reading }, lacking));
+            curves.push((Curve { name: String::new(), points, reading, caveats: Vec::new() }, lacking));
         }
     }
     Ok(curves)
@@ -151,10 +154,17 @@ fn plain(text: &str) -> String {
     text.replace("\r\n", "\n").split(['\n', '\r']).map(plain_line).collect::<Vec<_>>().join("\n")
 }
 
+/// A line that starts with a rank or a time in brackets is no JSON.
+fn is_json(text: &str) -> bool {
+    static START: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^\s*(?:\{|\[\s*[\[{"])"#).expect("a valid pattern"));
+    START.is_match(text)
+        || text.trim_start().starts_with('[') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
 /// Every series of the best kind of value, or of the column that was chosen.
 pub fn read(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
     ensure!(text.len() as u64 <= SIZE_LIMIT, "it is over the limit of {} for a table", crate::text::size(SIZE_LIMIT));
-    let text = if text.trim_start().starts_with('{') { hyperfine::as_csv(text)? } else { plain(text) };
+    let text = if is_json(text) { hyperfine::as_csv(text)? } else { plain(text) };
     let text = shell_time::as_rows(&text).unwrap_or(text);
     let lines: Vec<&str> = text.lines().collect();
     let grid::Grid { tables, mut left_out } = grid::read(&text, &lines)?;
@@ -182,9 +192,8 @@ pub fn read(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
             }
         }
         ensure!(
-            found.iter().map(|(_, curves)| curves.len()).sum::<usize>() <= series::SERIES_LIMIT,
-            "it holds over {} series",
-            series::SERIES_LIMIT
+            found.iter().map(|(_, curves)| curves.len()).sum::<usize>() <= SERIES_LIMIT,
+            "it holds over {SERIES_LIMIT} series"
         );
     }
     if let (true, Some(error)) = (found.is_empty(), failure) {

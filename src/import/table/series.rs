@@ -1,55 +1,83 @@
-//! Tells apart the series that share one table, so that they are never pooled.
+//! What a table says about how its rows were run, for the rule in [`crate::series`].
 
-use super::cell;
-use super::columns::Column;
+use super::columns::{self, Column};
 use super::grid::Table;
-use super::heading::Role;
+use super::heading::{self, Role};
 use super::layout::without_count;
-use anyhow::{Result, ensure};
-use std::collections::{HashMap, HashSet};
+use super::{Choices, cell};
+use crate::series::{self, Attribute, Kind, Series, Unclear};
+use anyhow::{Result, anyhow};
+use std::collections::HashSet;
 
-pub const SERIES_LIMIT: usize = 1000;
-
-pub struct Series {
-    /// What its rows have in common. Empty for a table's only series.
-    pub labels: Vec<String>,
-    /// Indices into the table's rows.
-    pub rows: Vec<usize>,
-}
-
-/// Each row's label in a column, if the column sets series apart: rows of one count differ in it, and it takes few values.
-fn labels(table: &Table, cores: &[usize], column: &Column) -> Option<Vec<String>> {
-    let is_key = |labels: &Vec<String>| {
-        let distinct = labels.iter().collect::<HashSet<_>>().len();
-        let mut first_at = HashMap::new();
-        2 * distinct <= labels.len()
-            && labels.iter().zip(cores).any(|(label, count)| *first_at.entry(count).or_insert(label) != label)
+/// Whether the cells number the repeats: by their heading, by their words, or as `1/3`, `2/3` and `3/3` do.
+fn numbers_repeats(table: &Table, column: &Column) -> bool {
+    let mut cells = table.cells(column.index);
+    let total = |cell: &str| {
+        let (number, total) = cell.trim_matches(|it: char| !it.is_alphanumeric()).split_once('/')?;
+        let total: usize = total.parse().ok()?;
+        (number.parse::<usize>().ok()? <= total).then_some(total)
     };
-    let cells = table.cells(column.index);
-    let mut labels: Vec<String> = cells.clone().map(|cell| format!("{cell:.80}")).collect();
-    // A spreadsheet names a series once, in its first row.
-    let mut counts_seen = HashSet::new();
-    let starts_again = |row: usize| cores[row] == cores[0];
-    if !column.has_numbers
-        && (0..labels.len()).all(|row| labels[row].is_empty() != starts_again(row))
-        && !cores.iter().all(|count| counts_seen.insert(count))
-    {
-        (1..labels.len()).filter(|&row| !starts_again(row)).for_each(|row| labels[row] = labels[row - 1].clone());
-    }
-    if is_key(&labels) {
-        return Some(labels);
-    }
-    let without_counts = cells.zip(cores).map(|(cell, &count)| without_count(&format!("{cell:.200}"), count));
-    (!column.has_numbers).then(|| without_counts.collect()).filter(is_key)
+    let first_total = cells.clone().next().and_then(total);
+    column.role == Role::Repeat && column.has_numbers
+        || cells.clone().all(heading::names_a_repeat)
+        || first_total.is_some() && cells.all(|cell| total(cell) == first_total)
 }
 
-/// Cuts a series where its counts start again after a break in the rows.
-fn sections(table: &Table, cores: &[usize], series: Series) -> Vec<Series> {
+/// `None` if the column is known to be no setting.
+fn kind(table: &Table, column: &Column) -> Option<Kind> {
+    // Dates, and measurements with a unit that we do not know, start as numbers do.
+    let has_figures = column.has_numbers
+        || table.cells(column.index).all(|it| cell::is_missing(it) || it.starts_with(|it: char| it.is_ascii_digit()));
+    match column.role {
+        _ if numbers_repeats(table, column) => None,
+        Role::Value(_) | Role::Measured if has_figures => None,
+        Role::Cores(_) => Some(Kind::Label),
+        _ if heading::names_a_setting(&column.name) => Some(Kind::SettingOrScaled),
+        Role::Aside => Some(Kind::Unknown),
+        _ if column.has_numbers => Some(Kind::Unknown),
+        _ => Some(Kind::Label),
+    }
+}
+
+/// Each row's value in a column, as it is shown in the name of a series.
+fn labels(table: &Table, cores: &[usize], column: &Column) -> Vec<String> {
+    let mut labels: Vec<String> = table.cells(column.index).map(|cell| format!("{cell:.200}")).collect();
+    if !column.has_numbers {
+        // A spreadsheet names a series once, in its first row.
+        let starts_again = |row: usize| cores[row] == cores[0];
+        let is_named_once = (0..labels.len()).all(|row| labels[row].is_empty() != starts_again(row));
+        if is_named_once {
+            (1..labels.len()).filter(|&row| !starts_again(row)).for_each(|row| labels[row] = labels[row - 1].clone());
+        }
+        let templates = Vec::from_iter(labels.iter().zip(cores).map(|(label, &count)| without_count(label, count)));
+        if HashSet::<&String>::from_iter(&templates).len() < HashSet::<&String>::from_iter(&labels).len() {
+            labels = templates;
+        }
+    }
+    let shown = |label: String| {
+        if column.has_numbers || label.is_empty() {
+            format!("{}={label:.80}", column.name)
+        } else {
+            format!("{label:.80}")
+        }
+    };
+    labels.into_iter().map(shown).collect()
+}
+
+/// A stretch of rows between two breaks.
+struct Section {
+    title: Option<String>,
+    rows: Vec<usize>,
+}
+
+/// Cuts the rows where their counts start again after a break.
+fn sections(table: &Table, cores: &[usize], rows: &[usize]) -> Vec<Section> {
     let break_before =
         |row: usize| table.breaks.partition_point(|it| it.before_line <= table.rows[row].line).checked_sub(1);
-    let mut sections: Vec<(Option<usize>, Vec<usize>)> = Vec::new();
-    let (mut counts, mut last) = (HashSet::new(), None::<usize>);
-    for &row in &series.rows {
+    let mut sections: Vec<Section> = Vec::new();
+    let mut counts = HashSet::new();
+    let mut last = None::<usize>;
+    for &row in rows {
         let at = break_before(row);
         let opens = last.is_none_or(|last| {
             let is_titled = at.is_some_and(|at| table.breaks[at].repeats_header && table.breaks[at].title.is_some());
@@ -58,62 +86,61 @@ fn sections(table: &Table, cores: &[usize], series: Series) -> Vec<Series> {
         });
         if opens {
             counts.clear();
-            sections.push((at, Vec::new()));
+            sections.push(Section { title: at.and_then(|at| table.breaks[at].title.clone()), rows: Vec::new() });
         }
         counts.insert(cores[row]);
-        sections.last_mut().into_iter().for_each(|(_, rows)| rows.push(row));
+        sections.last_mut().into_iter().for_each(|section| section.rows.push(row));
         last = Some(row);
     }
-    if sections.len() == 1 {
-        return vec![series];
-    }
-    let section = |(at, rows): (Option<usize>, Vec<usize>)| {
-        let title = at.and_then(|at| table.breaks[at].title.clone());
-        let label = title.unwrap_or_else(|| format!("from line {}", table.rows[rows[0]].line));
-        Series { labels: series.labels.iter().cloned().chain([label]).collect(), rows }
-    };
-    sections.into_iter().map(section).collect()
+    sections
 }
 
-/// `others` are the columns that hold neither the cores nor the values.
-pub fn split(table: &Table, cores: &[usize], others: &[&Column]) -> Result<Vec<Series>> {
-    let too_many = || format!("it holds over {SERIES_LIMIT} series; keep only the rows that you need");
-    let mut all = vec![Series { labels: Vec::new(), rows: (0..cores.len()).collect() }];
-    // Numbers with a fraction are measurements, which may be equal by chance.
-    let is_setting = |column: &&&Column| match column.role {
-        Role::Repeat => false,
-        Role::Value(_) | Role::Aside if column.has_numbers && !column.name.to_lowercase().contains("size") => {
-            column.role == Role::Aside && table.cells(column.index).all(|it| cell::count(it).is_some())
-        }
-        _ => true,
+/// Each section is a series, unless their titles or one of the columns in `numbering` shows them to be repeats.
+fn by_section(table: &Table, cores: &[usize], series: Series, numbering: &[&Column]) -> Vec<Series> {
+    let sections = sections(table, cores, &series.runs);
+    let numbers_them = |column: &&Column| {
+        let number = |row: usize| table.rows[row].cell(column.index);
+        let mut seen = HashSet::new();
+        sections
+            .iter()
+            .all(|it| seen.insert(number(it.rows[0])) && it.rows.iter().all(|&row| number(row) == number(it.rows[0])))
     };
-    for column in others.iter().filter(is_setting) {
-        let Some(labels) = labels(table, cores, column) else { continue };
-        let mut finer: Vec<Series> = Vec::new();
-        for series in &all {
-            let mut places = HashMap::new();
-            for &row in &series.rows {
-                let place = *places.entry(&labels[row]).or_insert(finer.len());
-                if place == finer.len() {
-                    let label = if column.has_numbers || labels[row].is_empty() {
-                        format!("{}={}", column.name, labels[row])
-                    } else {
-                        labels[row].clone()
-                    };
-                    finer.push(Series {
-                        labels: series.labels.iter().cloned().chain([label]).collect(),
-                        rows: Vec::new(),
-                    });
-                    ensure!(finer.len() <= SERIES_LIMIT, too_many());
-                }
-                finer[place].rows.push(row);
-            }
-        }
-        if finer.len() > all.len() {
-            all = finer;
-        }
+    let are_titled_repeats = sections.iter().all(|it| it.title.as_deref().is_some_and(heading::names_a_repeat));
+    if sections.len() == 1 || are_titled_repeats || numbering.iter().any(numbers_them) {
+        return vec![series];
     }
-    let all: Vec<Series> = all.into_iter().flat_map(|series| sections(table, cores, series)).collect();
-    ensure!(all.len() <= SERIES_LIMIT, too_many());
-    Ok(all)
+    let own_series = |Section { title, rows }| {
+        let label = title.unwrap_or_else(|| format!("from line {}", table.rows[rows[0]].line));
+        Series { labels: series.labels.iter().cloned().chain([label]).collect(), runs: rows }
+    };
+    sections.into_iter().map(own_series).collect()
+}
+
+/// `cores` and `results` have an item for each row. `others` are the columns that hold neither of the two.
+pub fn split(
+    table: &Table,
+    cores: &[usize],
+    results: &[Option<f64>],
+    others: &[&Column],
+    choices: &Choices,
+) -> Result<Vec<Series>> {
+    let attribute = |column: &Column, kind| Attribute::new(&column.name, kind, labels(table, cores, column));
+    let attributes: Vec<Attribute> = match &choices.settings {
+        Some(names) => names
+            .iter()
+            .map(|name| Ok(attribute(columns::named(others, name)?, Kind::Setting)))
+            .collect::<Result<_>>()?,
+        None => others.iter().filter_map(|column| Some(attribute(column, kind(table, column)?))).collect(),
+    };
+    let all = series::split(cores, results, &attributes).map_err(|Unclear(name)| {
+        anyhow!(
+            "rows with the same cores differ in '{name}', which may have been set or measured. Name the columns that were set, as in: {}, or give --by none if such rows are repeats",
+            choices.command_with("--by", &name)
+        )
+    })?;
+    if choices.settings.is_some() {
+        return Ok(all);
+    }
+    let numbering = Vec::from_iter(others.iter().copied().filter(|column| numbers_repeats(table, column)));
+    Ok(all.into_iter().flat_map(|series| by_section(table, cores, series, &numbering)).collect())
 }

@@ -46,17 +46,19 @@ fn value(row: &Row, of: &ValueColumn, mark: char) -> Result<Option<f64>> {
     Ok(Some(value * factor / base).filter(|value| *value > 0.0))
 }
 
+fn is_smooth(numbers: &[Option<f64>], cores: &[usize]) -> bool {
+    let present = Vec::from_iter(numbers.iter().zip(cores).filter_map(|(value, &cores)| Some(((*value)?, cores))));
+    present.windows(2).all(|pair| pair[0].1 >= pair[1].1 || (1.0 / JUMP..JUMP).contains(&(pair[0].0 / pair[1].0)))
+}
+
 fn is_plausible(numbers: &[Option<f64>], cores: &[usize], of: &ValueColumn) -> bool {
-    let present: Vec<(f64, f64)> =
-        numbers.iter().zip(cores).filter_map(|(value, &cores)| Some(((*value)?, cores as f64))).collect();
-    let is_possible = |&(value, cores): &(f64, f64)| match of.meaning.quantity {
+    let is_possible = |value: f64, cores: f64| match of.meaning.quantity {
         Quantity::Bandwidth => value >= SLOWEST_MEMORY_GBS && value <= FASTEST_CORE_GBS * cores,
         Quantity::Speedup => value <= 10.0 * IMPOSSIBLE_SPEEDUP * cores,
         Quantity::Time | Quantity::Rate => true,
     };
-    let is_smooth =
-        |pair: &[(f64, f64)]| pair[0].1 >= pair[1].1 || (1.0 / JUMP..JUMP).contains(&(pair[0].0 / pair[1].0));
-    present.iter().all(is_possible) && present.windows(2).all(is_smooth)
+    let mut rows = numbers.iter().zip(cores);
+    rows.all(|(value, &cores)| value.is_none_or(|value| is_possible(value, cores as f64))) && is_smooth(numbers, cores)
 }
 
 /// `cores` has the count of each of the table's rows.
@@ -70,18 +72,26 @@ pub fn read(table: &Table, cores: &[usize], of: &ValueColumn, choices: &Choices)
         return Ok(Values { numbers: with(choices.decimal_mark.or(shown).unwrap_or('.'))?, inferred_mark: None });
     };
     let (as_decimals, as_thousands) = (with(mark)?, with(other_mark(mark))?);
+    let ask = |name: &str| {
+        let command = choices.command_with("--decimal", "point");
+        format!(
+            "the {name} in '{example}' could mark decimals or thousands; say which mark is the decimal one, as in: {command}"
+        )
+    };
     let is_usual = mark == '.' || table.separator == b';';
     // Without a unit, the size of a bandwidth cannot tell.
     let has_scale = of.meaning.quantity != Quantity::Bandwidth || of.unit_from != Basis::Default;
     match (is_plausible(&as_decimals, cores, of), is_plausible(&as_thousands, cores, of)) {
+        // An application's MB/s need not be the memory's, so a low rate alone does not make a point mark thousands.
+        (false, true) if mark == '.' && table.separator != b';' && is_smooth(&as_decimals, cores) => {
+            ensure!(table.separator == b',', ask("point"));
+            Ok(Values { numbers: as_decimals, inferred_mark: None })
+        }
         (false, true) => Ok(Values { numbers: as_thousands, inferred_mark: Some(other_mark(mark)) }),
         (true, false) if has_scale || is_usual => {
             Ok(Values { numbers: as_decimals, inferred_mark: (mark == ',').then_some(mark) })
         }
         _ if is_usual => Ok(Values { numbers: as_decimals, inferred_mark: (table.separator == b';').then_some(mark) }),
-        _ => bail!(
-            "the comma in '{example}' could mark decimals or thousands; say which mark is the decimal one, as in: {}",
-            choices.command_with("--decimal", "point")
-        ),
+        _ => bail!(ask("comma")),
     }
 }

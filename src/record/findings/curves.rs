@@ -7,6 +7,10 @@ pub enum KneeReason {
     Plateau {
         cores: usize,
     },
+    /// One point stands clearly above the rest, and the curve falls after it.
+    Peak {
+        cores: usize,
+    },
     /// A plateau, and then a straight line as further domains are filled.
     FilledInOrder {
         domain_cores: usize,
@@ -63,6 +67,8 @@ choices! {
         OneProcess,
         /// From a log of a run on chosen CPUs or buffers.
         Narrowed,
+        /// From a log of MPI ranks that ran, or may have run, on more than one node.
+        SeveralNodes,
         InCache,
         RemotePages,
         /// Other processes, the hypervisor or a CPU quota held it back.

@@ -5,7 +5,7 @@ use crate::record::{Knee, KneeReason, Shape};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{cell, decline};
-use crate::text::{count, gbs, number};
+use crate::text::{count, gbs, number, percent};
 
 /// What a curve's shape tells of how its threads were placed.
 fn pattern(knee: &Knee) -> String {
@@ -24,12 +24,19 @@ fn pattern(knee: &Knee) -> String {
 }
 
 pub fn knee_sentence(knee: &Knee) -> String {
+    let plateau = knee.plateau_gbs.map(gbs).or(knee.plateau_speedup.map(|it| format!("{}× one core", number(it))));
+    let is_peak = matches!(knee.reason.found(), Some(KneeReason::Peak { .. }));
     match (knee.verdict, knee.knee_cores) {
+        (Shape::Saturates, Some(cores)) if is_peak => format!(
+            "It is best at {}{}, and then falls{}.",
+            count(cores, "core"),
+            plateau.map_or(String::new(), |peak| format!(", with {peak}")),
+            knee.end_share.map_or(String::new(), |share| format!(" to {} of that", percent(share)))
+        ),
+        (Shape::Inconclusive, _) if is_peak => {
+            format!("Inconclusive: {}, but only one point follows to show it.", knee.reason)
+        }
         (Shape::Saturates, Some(cores)) => {
-            let plateau = knee
-                .plateau_gbs
-                .map(gbs)
-                .or(knee.plateau_speedup.map(|speedup| format!("{}× one core", number(speedup))));
             let range = knee
                 .knee_range
                 .filter(|(least, most)| least != most)

@@ -2,16 +2,73 @@
 
 use super::curves::knee_sentence;
 use crate::analysis::petsc::Change;
-use crate::record::logs::{Log, LogKind, PetscEvent, Rate};
-use crate::record::{Knee, word};
+use crate::record::logs::{Log, LogKind, LogSeries, PetscEvent, Rate};
+use crate::record::word;
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{cell, share_cell};
-use crate::stats::most;
 use crate::text::{count, gbs, number, volume};
 
 /// The JSON has them all.
 const ROWS_SHOWN: usize = 30;
+
+/// What a series reaches, and how that is to be understood.
+fn best_rate(series: &LogSeries, kind: LogKind) -> String {
+    let best = gbs(series.best_mbs / 1e3);
+    match (&series.settings.gpu, kind) {
+        (Some(gpu), _) => format!("Triad reaches {best} on the GPU ({gpu}). That is not the host's memory."),
+        (None, LogKind::Mlc) => {
+            format!("Its triad-like mix reaches {best}. MLC's rates are all that the memory moves.")
+        }
+        (None, LogKind::Likwid) => format!("It reaches {best} at best."),
+        _ => format!(
+            "Triad reaches {best} at best, in STREAM's counting: with regular stores the memory moves a third more."
+        ),
+    }
+}
+
+/// One of several series, in one item of a list.
+fn series_item(series: &LogSeries, all: &[LogSeries]) -> String {
+    let best = gbs(series.best_mbs / 1e3);
+    let place = match &series.settings.gpu {
+        Some(gpu) if series.name.contains(gpu) => ", on the GPU".into(),
+        Some(gpu) => format!(", on the GPU ({gpu})"),
+        None if all.iter().any(|other| other.settings.gpu.is_some()) => ", on the host".into(),
+        None => String::new(),
+    };
+    let rate = format!("{}: {best} at best{place}.", series.name);
+    let findings = series.findings.iter().map(ToString::to_string);
+    Vec::from_iter([rate].into_iter().chain(series.knee.as_ref().map(knee_sentence)).chain(findings)).join(" ")
+}
+
+fn series_items(log: &Log) -> Vec<String> {
+    let as_curve =
+        |series: &LogSeries| series.knee.as_ref().map(|knee| format!("The runs form a curve. {}", knee_sentence(knee)));
+    match &log.series[..] {
+        [] => Vec::new(),
+        // The line about the memory's bandwidth gives that one rate.
+        [only] if log.kind == LogKind::Likwid && only.rates.len() == 1 => Vec::new(),
+        [only] => [best_rate(only, log.kind)].into_iter().chain(as_curve(only)).collect(),
+        all => {
+            let rates = match log.kind {
+                LogKind::Likwid => "their kernels' rates",
+                LogKind::Mlc => "the rates of the triad-like mix",
+                _ => "triad's rates, in STREAM's counting",
+            };
+            let lead = format!("The runs differ in their settings, and form {} series. These are {rates}.", all.len());
+            [lead].into_iter().chain(all.iter().take(ROWS_SHOWN).map(|series| series_item(series, all))).collect()
+        }
+    }
+}
+
+/// The rates for the table, each with what it is of. Many runs get one row each.
+fn named_rates(log: &Log) -> Vec<(&str, &Rate)> {
+    if log.series.len() < 2 && log.knee.is_none() {
+        return log.rates.iter().map(|rate| (rate.name.as_str(), rate)).collect();
+    }
+    let runs = log.series.iter().flat_map(|series| series.rates.iter().map(|rate| (series.name.as_str(), rate)));
+    runs.chain(log.rates.iter().filter(|rate| rate.counted).map(|rate| (rate.name.as_str(), rate))).collect()
+}
 
 fn add_log(document: &mut Document, log: &Log) {
     let kind = match log.kind {
@@ -32,17 +89,10 @@ fn add_log(document: &mut Document, log: &Log) {
     if let Some(peak) = &log.peak {
         return super::peak::add_in_detail(document, peak);
     }
-    let triad = |best| match (&log.gpu, log.kind) {
-        (Some(gpu), _) => format!("Triad reaches {} on the GPU ({gpu}). That is not the host's memory.", gbs(best)),
-        (None, LogKind::Mlc) => {
-            format!("Its triad-like mix reaches {}. MLC's rates are all that the memory moves.", gbs(best))
-        }
-        _ => format!(
-            "Triad reaches {} at best, in STREAM's counting: with regular stores the memory moves a third more.",
-            gbs(best)
-        ),
-    };
+    let runs: usize = log.series.iter().map(|series| series.rates.len()).sum();
     let traffic = match (log.memory_bandwidth_mbs, log.counted_bytes) {
+        // The first of several runs does not stand for them.
+        _ if runs > 1 => None,
         (Some(mbs), _) if log.partial => {
             Some(format!("The part of the traffic that was counted is {}.", gbs(mbs / 1e3)))
         }
@@ -50,18 +100,14 @@ fn add_log(document: &mut Document, log: &Log) {
         (Some(mbs), _) => Some(format!("Memory bandwidth is {}.", gbs(mbs / 1e3))),
         (None, bytes) => bytes.filter(|&bytes| bytes > 0.0).map(|bytes| format!("The memory moved {}.", volume(bytes))),
     };
-    let headline = [
-        log.cut_off.then(|| "The log is cut off; this is what it has.".into()),
-        most(log.rates.iter().filter(|rate| rate.metric == "Triad").map(|rate| rate.mbs / 1e3)).map(triad),
-        traffic,
-        log.knee.as_ref().map(|knee| format!("The runs form a curve. {}", knee_sentence(knee))),
-    ];
-    document.list(None, headline.into_iter().flatten().chain(log.findings.iter().map(ToString::to_string)));
-    let rates: Vec<&Rate> = log.rates.iter().filter(|rate| log.knee.is_none() || rate.metric == "Triad").collect();
-    let row = |it: &&Rate| {
+    let cut_off = log.cut_off.then(|| "The log is cut off; this is what it has.".into());
+    let findings = log.findings.iter().map(ToString::to_string);
+    document.list(None, cut_off.into_iter().chain(series_items(log)).chain(traffic).chain(findings));
+    let rates = named_rates(log);
+    let row = |&(name, it): &(&str, &Rate)| {
         let source = if it.counted { "counted" } else { "bytes named in the code" };
         vec![
-            it.name.clone(),
+            name.into(),
             it.metric.clone(),
             it.threads.map_or(String::new(), |threads| threads.to_string()),
             number(it.mbs / 1e3),
@@ -118,12 +164,12 @@ fn add_log(document: &mut Document, log: &Log) {
     }
 }
 
-pub fn logs(logs: &[Log], changes: &[Change], joint_knee: Option<&Knee>) -> Document {
+pub fn logs(logs: &[Log], changes: &[Change], joint: &[LogSeries]) -> Document {
     let mut document = Document::new("Logs");
     logs.iter().for_each(|log| add_log(&mut document, log));
-    if let Some(knee) = joint_knee {
-        document.heading("The STREAM runs together");
-        document.text(knee_sentence(knee));
+    if !joint.is_empty() {
+        document.heading("The runs of all the logs together");
+        document.list(None, joint.iter().take(ROWS_SHOWN).map(|series| series_item(series, joint)));
     }
     if !changes.is_empty() {
         document.heading("The second PETSc log against the first, largest change first");

@@ -19,6 +19,7 @@ impl Display for KneeReason {
                 percent(KNEE_SHARE),
                 count(cores, "core")
             ),
+            Self::Peak { cores } => write!(out, "it is best at {}, and then falls", count(cores, "core")),
             Self::FilledInOrder { domain_cores } => write!(
                 out,
                 "its first {domain_cores} cores saturate their domain, and it rises again only as further domains are filled"
@@ -73,6 +74,9 @@ impl Display for Flaw {
             Self::NotValidated => "its STREAM run failed validation",
             Self::OneProcess => "HPC Challenge gives the rate of one process, not of the node",
             Self::Narrowed => "MLC ran on chosen CPUs or buffers, so its rates need not be the node's",
+            Self::SeveralNodes => {
+                "its STREAM ranks may span several nodes (if they ran on one, add the line nodes=1 to the log)"
+            }
             Self::InCache => "the arrays were too small to be sure that this is the memory and not the cache",
             Self::RemotePages => "the arrays were on another NUMA domain's memory",
             Self::Disturbed => "other work, the hypervisor or a CPU quota held it back",

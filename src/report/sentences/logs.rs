@@ -1,11 +1,17 @@
 //! What other tools' logs show.
 
-use crate::record::logs::{EventValue, Fill, Imbalance, LogFinding, LogKind, NetworkBar, PetscEvent, RateStanding};
+use crate::record::logs::{EventValue, Fill, Imbalance, LogFinding, NetworkBar, PetscEvent, RateStanding};
 use crate::text::{gbs, number, percent, size, some_of, volume};
 use std::fmt::{Display, Formatter, Result};
+use std::ops::RangeInclusive;
 
 fn microseconds(seconds: f64) -> String {
     format!("{} µs", number(1e6 * seconds))
+}
+
+fn span(mbs: &RangeInclusive<f64>) -> String {
+    let high = gbs(mbs.end() / 1e3);
+    if mbs.start() == mbs.end() { high } else { format!("{} to {high}", number(mbs.start() / 1e3)) }
 }
 
 fn listed(events: &[EventValue], unit: fn(f64) -> String) -> String {
@@ -87,12 +93,47 @@ fn imbalanced(out: &mut Formatter, kind: Imbalance, events: &[PetscEvent]) -> Re
 impl Display for LogFinding {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
-            Self::OnlyFirstRead(kind) => {
-                let what = match kind {
-                    LogKind::Stream => "`make streams`",
-                    _ => "log",
-                };
-                write!(out, "The file holds more than one {what}; only the first was read.")
+            Self::OnlyFirstRead => write!(out, "The file holds more than one log; only the first was read."),
+            Self::NoEvents => write!(
+                out,
+                "The log has no events, so it shows neither rates nor imbalance. Give the whole output of a run that uses PETSc's vectors or solvers."
+            ),
+            Self::SumOverNodes(nodes) => {
+                write!(out, "The rates are sums over {nodes} nodes, and not those of one node's memory.")
+            }
+            Self::MaySpanNodes { ranks } => write!(
+                out,
+                "The rates are sums over as many as {ranks} ranks, which may span several nodes. A line such as nodes=1 in the log would say."
+            ),
+            Self::RunsDiffer { factor } => write!(
+                out,
+                "Runs with the same threads differ {}-fold, so they may differ in a setting that the log does not show.",
+                number(*factor)
+            ),
+            Self::ChannelNotCounted => write!(
+                out,
+                "A channel reads -1: pcm has no count of it. Unless that channel is empty, the total is a lower bound."
+            ),
+            Self::BusiestSocket { traffic, share } => write!(
+                out,
+                "Socket {} has {} of the traffic, {}. Its memory may be full even if the node's total is low.",
+                traffic.socket,
+                percent(*share),
+                gbs(traffic.mbs / 1e3)
+            ),
+            Self::NumaMatrix { options, local, remote } => {
+                let rates = [(local, "local"), (remote, "remote")];
+                let parts = rates
+                    .iter()
+                    .filter_map(|(mbs, place)| Some(format!("{} from {place} memory", span(mbs.as_ref()?))));
+                let options = options.as_ref().map_or(String::new(), |options| format!(" (with {options})"));
+                write!(out, "One NUMA node's cores get {}{options}.", Vec::from_iter(parts).join(", and "))
+            }
+            Self::ReferenceOfGpu => {
+                write!(out, "The reference is of a GPU and says nothing of the host's memory, so it was not used.")
+            }
+            Self::PartHasNoCeiling => {
+                write!(out, "A part of the traffic cannot be set against the reference, so that was not used.")
             }
             Self::FailedValidation => write!(out, "A run failed its own validation, so its rates mean nothing."),
             Self::RateOfOneProcess => {

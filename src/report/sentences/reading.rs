@@ -34,6 +34,15 @@ impl Display for Reading {
         if !self.other_columns.is_empty() {
             write!(out, ". Its other numbers, for --column: {}", some_of(&self.other_columns))?;
         }
+        if !self.other_series.is_empty() {
+            let names = Vec::from_iter(self.other_series.iter().map(|name| format!("'{name}'")));
+            write!(
+                out,
+                ". The file has {} series; the others have one count of cores or may fit in cache, and --series reads them: {}",
+                names.len() + 1,
+                some_of(&names)
+            )?;
+        }
         if self.rows_left_out > 0 {
             let lines: Vec<String> =
                 self.left_out.iter().map(|it| format!("line {} ('{}')", it.line, it.text)).collect();
@@ -64,7 +73,7 @@ impl Display for Doubt {
             ),
             Self::RepeatsDiffer { factor } => write!(
                 out,
-                "Is this one series? Rows of the same count differ {}-fold; a column that names each row's series would tell them apart.",
+                "Is this one series? Rows of the same count differ {}-fold; --by names a column that tells them apart.",
                 number(factor)
             ),
         }
