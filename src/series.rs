@@ -1,9 +1,9 @@
 //! The one rule for tables and logs: runs that differ in a setting are separate series, and the rest are repeats.
 //!
-//! What was measured, and what only numbers the repeats, is no setting, so callers do not pass it.
+//! Readers say what they know about each attribute of the runs, and the runs themselves settle the rest.
 
 use crate::stats::{least, most};
-use crate::thresholds::{GRID_COVERAGE, REPEATS_AGREE};
+use crate::thresholds::{GRID_COVERAGE, NOISY, REPEATS_AGREE};
 use std::collections::{HashMap, HashSet};
 
 pub const SERIES_LIMIT: usize = 1000;
@@ -13,12 +13,16 @@ pub const SERIES_LIMIT: usize = 1000;
 pub enum Kind {
     /// It is a setting.
     Setting,
-    /// It is a setting, unless it changes with every count of cores, as the size does under weak scaling.
-    SettingOrScaled,
+    /// It is called a setting, but may change with every count of cores, as a list of CPUs does.
+    Named,
+    /// The same for a size, which grows under weak scaling. It may also have been measured, if nothing depends on it.
+    Size,
     /// A name or a placement. It is a setting if runs on the same count of cores differ in it, and its values recur.
     Label,
-    /// It may have been set or measured. It is a setting if the runs form a grid of its values and the counts.
+    /// It may have been set or measured. It is a setting if the runs form a grid over it and their results differ.
     Unknown,
+    /// It is called a measurement, so it is never a setting. A grid over it with different results is questioned.
+    Measured,
 }
 
 pub struct Attribute {
@@ -65,16 +69,21 @@ impl Attribute {
         let counts = HashSet::<usize>::from_iter(repeats.keys().map(|(_, count)| *count)).len();
         let follows_cores = repeats.len() == counts;
         let recurs = 2 * values <= runs.len();
-        Ok(match self.kind {
-            _ if values == 1 => false,
-            Kind::Setting => true,
-            Kind::SettingOrScaled => !follows_cores || values < counts,
-            Kind::Label | Kind::Unknown if follows_cores || !recurs => false,
-            Kind::Label => true,
-            Kind::Unknown if is_grid(&repeats, values * counts) => true,
-            Kind::Unknown if agree(runs, cores, results) => false,
-            Kind::Unknown => return Err(Unclear(self.name.clone())),
-        })
+        let is_grid = || is_grid(&repeats, values * counts);
+        let differ_by = |factor: f64| widest_spread(runs, cores, results) > factor;
+        match self.kind {
+            _ if values == 1 => Ok(false),
+            Kind::Setting => Ok(true),
+            Kind::Named | Kind::Size if follows_cores => Ok(values < counts),
+            Kind::Named => Ok(true),
+            Kind::Size => Ok(is_grid() || differ_by(REPEATS_AGREE)),
+            _ if follows_cores || !recurs => Ok(false),
+            Kind::Label => Ok(true),
+            Kind::Unknown if is_grid() => Ok(differ_by(1.0 + NOISY)),
+            Kind::Measured if !is_grid() => Ok(false),
+            Kind::Unknown | Kind::Measured if differ_by(REPEATS_AGREE) => Err(Unclear(self.name.clone())),
+            Kind::Unknown | Kind::Measured => Ok(false),
+        }
     }
 }
 
@@ -88,21 +97,24 @@ fn is_grid(repeats: &HashMap<(usize, usize), usize>, cells: usize) -> bool {
     by_value.values().all(is_regular) && repeats.len() as f64 >= GRID_COVERAGE * cells as f64
 }
 
-/// Whether the runs on each count of cores gave the same result, so that nothing is lost if they are pooled.
-fn agree(runs: &[usize], cores: &[usize], results: &[Option<f64>]) -> bool {
+/// The largest factor between two results on the same count of cores.
+fn widest_spread(runs: &[usize], cores: &[usize], results: &[Option<f64>]) -> f64 {
     let mut by_count: HashMap<usize, Vec<f64>> = HashMap::new();
     for &run in runs {
         by_count.entry(cores[run]).or_default().extend(results[run]);
     }
     let spread = |results: &Vec<f64>| Some(most(results.iter().copied())? / least(results.iter().copied())?);
-    by_count.values().filter_map(spread).all(|spread| spread <= REPEATS_AGREE)
+    most(by_count.values().filter_map(spread)).unwrap_or(1.0)
 }
 
 /// The series among the runs, in the order of their first runs. `cores` and `results` have one item for each run.
 pub fn split(cores: &[usize], results: &[Option<f64>], attributes: &[Attribute]) -> Result<Vec<Series>, Unclear> {
-    // The coarsest go first, since a finer attribute may only follow the cores within each of their series.
+    // The surest and coarsest go first, since another attribute may only follow the cores within their series.
     let mut order = Vec::from_iter(0..attributes.len());
-    order.sort_by_key(|&index| (attributes[index].kind == Kind::Unknown, attributes[index].labels.len()));
+    order.sort_by_key(|&index| {
+        let Attribute { kind, labels, .. } = &attributes[index];
+        (*kind == Kind::Measured, *kind == Kind::Unknown, labels.len())
+    });
     let mut groups = vec![Vec::from_iter(0..cores.len())];
     let mut settings = Vec::new();
     for index in order {

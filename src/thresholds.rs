@@ -19,7 +19,7 @@ pub const FALLEN: f64 = 0.85;
 /// A fall to this share from one count to the next is a step, as when the clock drops, and more than noise.
 pub const STEP_DOWN: f64 = 0.95;
 /// A lone high point is luck if this many others lie level under it, and otherwise the curve's peak.
-pub const LEVEL_POINTS: usize = 4;
+pub const LEVEL_POINTS: usize = 6;
 /// A relative error above this is worth a warning, and can carry a slope from flat to scaling.
 pub const NOISY: f64 = 0.05;
 /// Published sockets that were filled in order stay this close to plateau × cores / cores of a domain.
@@ -262,7 +262,7 @@ pub const SLOWEST_MEMORY_GBS: f64 = 0.51;
 /// Of a curve's first point. Contention may take a rate a little under it, but only a run time falls so far.
 pub const FALLS_LIKE_A_TIME: f64 = 0.7;
 pub const FALLS_SLIGHTLY: f64 = 0.95;
-/// Runs of one count that all lie within this factor may be pooled, whatever else differs between them.
+/// Runs of one count that all lie within this factor are pooled without a question, if no setting is known to differ.
 pub const REPEATS_AGREE: f64 = 1.15;
 /// Of all pairs of a column's value and a count of cores. A sweep over a setting leaves few out.
 pub const GRID_COVERAGE: f64 = 0.6;

@@ -19,7 +19,7 @@ fn is_out_of_cache(series: &LogSeries, machine: &Machine) -> bool {
     }
 }
 
-/// Where the log does not say, ranks that just fill the machine's cores or its hardware threads are taken to.
+/// Where the log does not say, ranks that just fill the machine's cores or its hardware threads are taken to be on it.
 fn is_of_one_node(series: &LogSeries, machine: &Machine) -> bool {
     let topology = &machine.topology;
     let fills_it = series.most_threads.is_some_and(|it| [topology.cores.len(), topology.online.len()].contains(&it));
@@ -30,7 +30,7 @@ fn is_of_one_node(series: &LogSeries, machine: &Machine) -> bool {
     })
 }
 
-/// The series that shows best what the host's memory can do: the fastest of those on one node and out of cache.
+/// The series that shows best what the host's memory can do: the fastest parallel one on one node and out of cache.
 pub fn host_series<'a>(log: &'a Log, machine: &Machine) -> Option<&'a LogSeries> {
     let all = Vec::from_iter(triads(log).filter(|series| series.settings.gpu.is_none()));
     let is_fit = |series: &LogSeries| is_of_one_node(series, machine) && is_out_of_cache(series, machine);
@@ -44,7 +44,9 @@ pub fn host_series<'a>(log: &'a Log, machine: &Machine) -> Option<&'a LogSeries>
                 && is_fit(other)
         })
     };
-    let rank = |series: &LogSeries| (is_fit(series), !has_larger_twin(series), series.best_mbs as u64);
+    let rank = |series: &LogSeries| {
+        (series.most_threads > Some(1), is_fit(series), !has_larger_twin(series), series.best_mbs as u64)
+    };
     all.iter().copied().max_by_key(|series| rank(series))
 }
 

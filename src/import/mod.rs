@@ -82,10 +82,10 @@ pub fn log(text: String, file: &Path) -> Result<Log> {
         }
         without_figures = without_figures.or(Some(log));
     }
-    match (unread::kind(&lines), without_figures) {
-        (Some(kind), _) => bail!("{name} is {}, which memsat does not read. {}", kind.name, kind.instead),
-        (None, Some(log)) => Ok(Log { file: name.to_string(), ..log }),
-        (None, None) => bail!(
+    unread::refuse(&text, &name.to_string())?;
+    match without_figures {
+        Some(log) => Ok(Log { file: name.to_string(), ..log }),
+        None => bail!(
             "{name} is no log that memsat reads. It reads PETSc -log_view and -log_summary, STREAM and PETSc's `make streams`, \
              BabelStream, Intel MLC, LIKWID (likwid-perfctr and likwid-bench), perf stat with memory-controller events, pcm-memory, \
              and `sudo dmidecode`. A table of cores and rates is for `memsat knee`"

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 const KERNELS: [&str; 4] = ["Copy", "Scale", "Add", "Triad"];
 /// What stands before the count of ranks in `make streams`, and in the C and the Fortran form for MPI.
-const RANKS: [&str; 3] = ["Number of MPI processes", "distributed across", "Number of processors"];
+const RANKS: [&str; 3] = ["Number of MPI processes", "distributed across", "Number of processors ="];
 
 fn cells(line: &str) -> impl Iterator<Item = &str> {
     line.split([' ', '\t', '|']).filter(|cell| !cell.is_empty())
@@ -151,6 +151,8 @@ pub fn read(lines: &Lines) -> Option<Log> {
             if run.has_ended {
                 run = Run::default();
             }
+            // A count of ranks above the banner is the job script's, and not this program's.
+            run.ranks = None;
             seen = true;
             log.cut_off = true;
         } else if line.contains("Function") && line.contains("B/s") {

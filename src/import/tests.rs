@@ -62,8 +62,42 @@ const PCM_CSV: &str = "\
 Date,Time,Mem Read (MB/s),Memory (MB/s),Read,Write,Memory
 2026-01-05,10:00:00.100, 1.0, 2.0, 3000.00, 1000.00, 4000.00
 ";
-pub const SAMPLES: [&str; 11] =
-    [PETSC, STREAM, LIKWID, PERF, PERF_INTERVALS, PERF_JSON, PERF_METRICS, BABELSTREAM, MLC, PCM, PCM_CSV];
+const PCM_SOCKETS: &str = "\
+|-- Mem Ch  0: Reads (MB/s):   800.00 --||-- Mem Ch  0: Reads (MB/s):  7000.00 --|
+|-- SKT  0 Memory (MB/s):     1000.00 --||-- SKT  1 Memory (MB/s):     9000.00 --|
+|--  System Memory Throughput(MB/s):  10000.00  --|
+";
+const MLC_MATRIX: &str = "\
+Measuring idle latencies (in ns)...
+Numa node 0 1
+0 80.1 130.2
+1 131.0 79.5
+Measuring Memory Bandwidths between nodes within system
+\tNuma node
+Numa node 0 1
+0 90000.0 30000.0
+1 30100.0 70000.0
+";
+const BABELSTREAM_CSV: &str = "\
+function,num_times,n_elements,sizeof,max_MB_per_sec,min_runtime,max_runtime,avg_runtime
+Triad,20,100000000,8,1.5e+05,0.016,0.017,0.0165
+";
+pub const SAMPLES: [&str; 14] = [
+    PCM_SOCKETS,
+    MLC_MATRIX,
+    BABELSTREAM_CSV,
+    PETSC,
+    STREAM,
+    LIKWID,
+    PERF,
+    PERF_INTERVALS,
+    PERF_JSON,
+    PERF_METRICS,
+    BABELSTREAM,
+    MLC,
+    PCM,
+    PCM_CSV,
+];
 
 fn read(text: &str) -> Log {
     crate::archive::log_from_text(text.into(), Path::new("log")).unwrap()
@@ -110,6 +144,8 @@ fn each_kind_is_recognised_and_survives_mail_and_windows() {
         (PERF_JSON, LogKind::Perf, Some(3145.728)),
         (PERF_METRICS, LogKind::Perf, Some(2000.0)),
         (BABELSTREAM, LogKind::Babelstream, Some(10485.76)),
+        (BABELSTREAM_CSV, LogKind::Babelstream, Some(150000.0)),
+        (MLC_MATRIX, LogKind::Mlc, None),
         (MLC, LogKind::Mlc, Some(80000.0)),
         (PCM, LogKind::Pcm, Some(6000.0)),
         (PCM_CSV, LogKind::Pcm, Some(4000.0)),
@@ -342,4 +378,35 @@ fn a_lone_row_of_petsc_loses_its_prefix_and_a_name_keeps_its_colons() {
         assert_eq!(name(start), "VecAXPY");
     }
     assert_eq!(["GAMG: partLevel", "Mesh::MatFill"].map(name), ["GAMG: partLevel", "Mesh::MatFill"]);
+}
+
+fn findings(text: &str) -> String {
+    read(text).findings.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_socket_with_most_of_the_traffic_is_named() {
+    let csv =
+        "Date,Time,Ch0Read,Memory (MB/s),Ch0Read,Memory (MB/s),Memory\n2026-01-05,10:00:00,800,1000,7000,9000,10000\n";
+    let perf = "S0 1 15625000 unc_m_cas_count.all\nS1 1 140625000 unc_m_cas_count.all\n1.0 seconds time elapsed\n";
+    for text in [PCM_SOCKETS, csv, perf] {
+        assert!(findings(text).contains("Socket 1 has 90% of the traffic, 9.00 GB/s"), "{text}");
+    }
+    assert_eq!(findings(&PCM_SOCKETS.replace(" 1000.00", " 8000.00")), "");
+    for text in [PCM_SOCKETS.replace("800.00", "-1.00"), csv.replace("800", "-1.00")] {
+        assert!(read(&text).partial && findings(&text).ends_with("the total is a lower bound."), "{text}");
+    }
+}
+
+#[test]
+fn mlcs_matrix_gives_local_and_remote_rates_and_no_latencies() {
+    assert!(findings(MLC_MATRIX).contains("70.0 to 90.0 GB/s from local memory, and 30.1 GB/s from remote memory."));
+    let two = ["-W2", "-W5"].map(|option| format!("Command line parameters: {option}\n{MLC_MATRIX}")).concat();
+    assert!(findings(&two).contains("(with -W2)") && findings(&two).contains("(with -W5)"));
+}
+
+#[test]
+fn a_petsc_log_without_events_says_so() {
+    let without = String::from_iter(PETSC.split_inclusive('\n').filter(|line| !line.contains("e+")));
+    assert!(findings(&without).contains("no events") && !findings(PETSC).contains("no events"));
 }

@@ -1,15 +1,15 @@
 //! Files that people bring and memsat does not read, each with what to do instead.
 
-use super::Lines;
+use anyhow::{Result, bail};
 
-pub struct Kind {
+struct Kind {
     /// Any of these is in one of its lines.
     marks: &'static [&'static str],
-    pub name: &'static str,
-    pub instead: &'static str,
+    name: &'static str,
+    instead: &'static str,
 }
 
-const KINDS: [Kind; 5] = [
+const KINDS: [Kind; 6] = [
     Kind {
         marks: &["HPCG-Benchmark", "HPCG result is", "HPCG benchmark"],
         name: "a report of HPCG",
@@ -23,12 +23,21 @@ const KINDS: [Kind; 5] = [
         instead: "Run likwid-perfctr without -t, or `memsat watch` for traffic over time",
     },
     Kind {
+        marks: &["/threads:"],
+        name: "the output of Google Benchmark",
+        instead: "Write its threads and its rates as two columns of a CSV, for `memsat knee`",
+    },
+    Kind {
         marks: &["# Overhead ", "# Samples: "],
         name: "the output of `perf report`",
         instead: "Run `memsat check -- COMMAND`, which says what bounds each function",
     },
 ];
 
-pub fn kind(lines: &Lines) -> Option<&'static Kind> {
-    KINDS.iter().find(|kind| kind.marks.iter().any(|mark| lines.mention(mark)))
+/// Fails if the text is of one of those kinds. `subject` is what the message calls it.
+pub fn refuse(text: &str, subject: &str) -> Result<()> {
+    match KINDS.iter().find(|kind| kind.marks.iter().any(|mark| text.contains(mark))) {
+        Some(kind) => bail!("{subject} is {}, which memsat does not read. {}", kind.name, kind.instead),
+        None => Ok(()),
+    }
 }

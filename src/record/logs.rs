@@ -362,10 +362,11 @@ impl Log {
         self.findings.push(finding.into());
     }
 
-    /// Gives the count of nodes to the runs that lack one. No run spans more nodes than it has ranks.
+    /// Gives the count of nodes to the runs that lack one. The ranks span no more nodes than there are ranks.
     pub fn set_nodes(&mut self, nodes: usize) {
+        let most_ranks = self.rates.iter().filter_map(|rate| rate.settings.as_ref()?.ranks).max();
         for settings in self.rates.iter_mut().filter_map(|rate| rate.settings.as_mut()) {
-            settings.nodes = settings.nodes.or(settings.ranks.map(|ranks| ranks.min(nodes)));
+            settings.nodes = settings.nodes.or(settings.ranks.and(most_ranks).map(|ranks| ranks.min(nodes)));
         }
     }
 

@@ -112,3 +112,49 @@ fn run_times_from_a_shell_loop_from_many_nodes_and_of_weak_scaling() {
     let weak = sandbox.sh("memsat knee weak.csv --json").json();
     assert!(weak["verdict"] == "inconclusive" && weak["reason"].to_string().contains("91% efficient"), "{weak}");
 }
+
+#[test]
+fn knee_takes_the_series_out_of_cache_and_names_the_rest() {
+    let sandbox = Sandbox::new();
+    let run = |elements: u32, threads: u32, mbs: u32| {
+        format!("Array size = {elements}\nNumber of Threads counted = {threads}\nTriad: {mbs}\n")
+    };
+    let runs = [1, 2, 4, 8].map(|it| run(1 << 20, it, 50_000 * it) + &run(1 << 29, it, 20_000 * it.min(2)));
+    sandbox.write("stream.log", runs.concat());
+    let knee = sandbox.sh("memsat knee stream.log --json").json();
+    assert!(knee["plateau_gbs"] == 40.0 && knee["reading"]["other_series"][0] == "8 MiB", "{knee}");
+    let small = sandbox.sh("memsat knee stream.log --series '8 MiB'").ok();
+    assert!(small.out.starts_with("It scales") && small.err.contains("may partly fit in cache"), "{small:?}");
+    assert_eq!(sandbox.sh("memsat plot stream.log -o both.svg").ok().err.matches("Read 4 rows").count(), 2);
+}
+
+#[test]
+fn by_answers_whether_a_column_was_set() {
+    let sandbox = Sandbox::new();
+    sandbox.write("runs.csv", "np,time,power\n1,12,100\n1,9,200\n2,7,100\n2,5,200\n");
+    sandbox.sh("memsat knee runs.csv").fails(1, "--by power");
+    sandbox.sh("memsat knee runs.csv --by watts").fails(1, "'power'");
+    for (options, rows) in [("--by power --series power=200", 2), ("--by none", 4)] {
+        assert_eq!(sandbox.sh(&format!("memsat knee runs.csv {options} --json")).json()["reading"]["rows"], rows);
+    }
+}
+
+#[test]
+fn a_reference_is_never_passed_over_without_a_word() {
+    let sandbox = Sandbox::new();
+    sandbox.write("gpu.log", "BabelStream\nImplementation: CUDA\nFunction MBytes/sec\nTriad 900000\n");
+    sandbox.write("mpi.log", "Data is distributed across 64 MPI ranks\nTriad: 400000\n");
+    sandbox.write("pcm.log", "System Memory Throughput(MB/s): 9000\n");
+    sandbox.write("part.log", "Reads (MB/s): -1.00\nSystem Memory Throughput(MB/s): 9000\n");
+    let cases = [
+        ("pcm.log --reference gpu.log", "The reference is of a GPU"),
+        ("pcm.log --reference mpi.log", "may span several nodes"),
+        ("part.log --reference $FIXTURE", "cannot be set against the reference"),
+        ("gpu.log --reference $FIXTURE", "--reference is only for"),
+        ("mpi.log --nodes 4", "sums over 4 nodes"),
+    ];
+    for (arguments, words) in cases {
+        let out = sandbox.sh(&format!("memsat explain {arguments} 2>&1")).ok().out;
+        assert!(out.contains(words), "{arguments}: {out}");
+    }
+}

@@ -114,6 +114,36 @@ fn tables_and_logs_that_invite_a_misreading() {
     }
 }
 
+/// Each command of the table in `inputs/README.md`, with what its output must match.
+const INPUTS: [(&str, &str); 14] = [
+    ("knee clock_step.csv", r"^It scales[^\n]*more\.\n"),
+    ("knee peak_then_fall.csv", "^It is best at 8 cores.*then falls"),
+    ("knee stream_sizes_pooled.txt", r"^It saturates at 8 cores.* 71\.0 GB/s.*3 series"),
+    ("explain pcm_uneven.csv --reference stream_sizes_pooled.txt", r"'6\.7 GiB' stand for.*23% to 31% of the whole"),
+    ("explain babel_gpu_then_cpu.txt", "1,500 GB/s at best, on the GPU.* 200 GB/s at best, on the host"),
+    ("explain babel_csv.txt", "Triad reaches 200 GB/s"),
+    ("knee run_i_of_n.txt", "^It saturates at 8 cores.*Read 12 rows"),
+    ("knee app_rate_in_mbps.csv", r"^It scales[^\n]*\nRead"),
+    ("knee gbench.txt", "^error.*Google Benchmark, which memsat does not read"),
+    ("knee records.json", "^error.*JSON of this shape is not read"),
+    ("explain petsc_no_events.txt", "has no events"),
+    ("explain pcm_minus_one.txt", "reads -1.*lower bound"),
+    ("explain pcm_uneven.csv", "Socket 0 has 99% of the traffic"),
+    ("explain mlc_matrix.txt", r"120 GB/s from local memory, and 50\.0 GB/s from remote"),
+];
+
+#[test]
+fn runs_that_differ_and_figures_that_a_total_hides() {
+    let sandbox = Sandbox::new();
+    let table = sandbox.sh("cat $MEMSAT_DATA/inputs/README.md").ok().out;
+    let commands = table.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    assert_eq!(Vec::from_iter(commands), INPUTS.map(|(command, _)| command));
+    for (command, expected) in INPUTS {
+        let out = sandbox.sh(&format!("cd $MEMSAT_DATA/inputs; memsat {command} 2>&1")).out;
+        assert!(regex::Regex::new(&format!("(?s){expected}")).unwrap().is_match(&out), "{command}: {out}");
+    }
+}
+
 #[test]
 fn published_gpu_logs_against_a_reference() {
     let sandbox = Sandbox::new();

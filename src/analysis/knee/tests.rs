@@ -40,6 +40,31 @@ fn a_step_on_the_way_is_no_plateau() {
 }
 
 #[test]
+fn a_drop_of_the_clock_is_neither_a_plateau_nor_a_domain() {
+    for (last_fast, share, most) in [(3, 0.7, 12), (5, 0.78, 18), (6, 0.6, 20), (12, 0.8, 24), (16, 0.75, 20)] {
+        let rate = |cores: usize| 30.0 * cores as f64 * if cores > last_fast { share } else { 1.0 };
+        let knee = knee_of((1..=most).map(|cores| (cores, rate(cores))));
+        let expected = if most >= 2 * last_fast { Shape::Scales } else { Shape::Inconclusive };
+        assert_eq!((knee.verdict, knee.domain_cores), (expected, None), "{share} after {last_fast}");
+    }
+}
+
+#[test]
+fn a_users_curve_is_best_at_its_peak_unless_that_is_one_lucky_point() {
+    let doubling = |values: &[f64]| {
+        let points = values.iter().enumerate().map(|(power, &value)| (1 << power, vec![value])).collect();
+        let reading = crate::record::curves::Reading::new("cores", "GB/s", Quantity::Bandwidth);
+        of_curve(&Curve { name: String::new(), points, reading, caveats: Vec::new() })
+    };
+    let peak = doubling(&[10.0, 19.0, 34.0, 47.0, 36.0, 24.0]);
+    assert_eq!((peak.knee_cores, peak.plateau_gbs), (Some(8), Some(47.0)));
+    assert_eq!(peak.reason.found(), Some(&KneeReason::Peak { cores: 8 }));
+    assert_eq!(doubling(&[10.0, 19.0, 34.0, 47.0, 33.0]).verdict, Shape::Inconclusive);
+    let lucky = doubling(&[10.0, 19.0, 30.0, 30.0, 30.0, 38.0, 30.0, 30.0, 30.0]);
+    assert_eq!((lucky.knee_cores, lucky.plateau_gbs), (Some(4), Some(30.0)));
+}
+
+#[test]
 fn too_little_or_too_noisy_is_inconclusive() {
     let cases: [&[u32]; 6] =
         [&[10], &[10, 13], &[10, 15], &[10, 20, 30, 12], &[50, 90, 55, 110, 60, 120, 70, 115, 75], &[1, 0, 1]];

@@ -138,7 +138,9 @@ impl<'a> Reader<'a> {
         match lengths {
             Some(lengths) => {
                 log.intervals = run.intervals(main, &lengths);
-                log.memory_bandwidth_mbs = Some(Interval::mean_mbs(&log.intervals));
+                let mbs = Interval::mean_mbs(&log.intervals);
+                log.memory_bandwidth_mbs = Some(mbs);
+                log.sockets = run.by_socket(main, mbs);
             }
             None => log.note(LogFinding::NoElapsedTime),
         }

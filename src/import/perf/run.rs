@@ -2,9 +2,9 @@
 
 use super::row::Head;
 use crate::counters::event::Direction;
-use crate::record::logs::Interval;
+use crate::record::logs::{Interval, SocketTraffic};
 use crate::stats::median;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::BuildHasher;
 
 /// Events that add up. Two sets of one direction count the same traffic twice, as a free-running PMU does.
@@ -27,6 +27,7 @@ struct Totals {
 struct Count {
     interval: u32,
     set: u32,
+    socket: Option<u32>,
     amount: f64,
 }
 
@@ -97,7 +98,8 @@ impl Run {
         if let Some(channel) = channel.filter(|channel| !totals.channels.contains(*channel)) {
             totals.channels.insert(channel.clone());
         }
-        self.counts.push(Count { interval: self.stamps.len().saturating_sub(1) as u32, set: number, amount });
+        let socket = head.place.strip_prefix('S').and_then(|place| place.split('-').next()?.parse().ok());
+        self.counts.push(Count { interval: self.stamps.len().saturating_sub(1) as u32, set: number, socket, amount });
     }
 
     /// Drops a last interval that has fewer rows than the one before, and says whether there was one.
@@ -144,6 +146,18 @@ impl Run {
             .filter(|count| sets.contains(&count.set))
             .for_each(|count| amounts[count.interval as usize] += count.amount);
         amounts
+    }
+
+    /// The sets' traffic, which has this mean rate, by socket. Empty unless perf counted with `--per-socket`.
+    pub fn by_socket(&self, sets: &[u32], mbs: f64) -> Vec<SocketTraffic> {
+        let mut amounts: BTreeMap<u32, f64> = BTreeMap::new();
+        for count in self.counts.iter().filter(|count| sets.contains(&count.set)) {
+            let Some(socket) = count.socket else { return Vec::new() };
+            *amounts.entry(socket).or_default() += count.amount;
+        }
+        let total: f64 = amounts.values().sum();
+        let traffic = |(socket, amount): (u32, f64)| SocketTraffic { socket, mbs: mbs * amount / total };
+        amounts.into_iter().filter(|_| total > 0.0).map(traffic).collect()
     }
 
     /// Each interval's length. Intervals may have been cut out before the first, or between two.

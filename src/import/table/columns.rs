@@ -126,7 +126,9 @@ pub fn cores<'a>(table: &Table, columns: &'a [Column], choices: &Choices) -> Res
         bail!("there is no column of numbers")
     };
     let is_n = ["n", "parameter_n"].contains(&first.name.to_lowercase().as_str()) && counts(first).contains(&1);
-    if table.headings.is_empty() || is_n {
+    // After a name, the first number of a row may as well count iterations.
+    let is_first = first.index == 0 || counts(first).iter().any(|&count| count <= 2);
+    if table.headings.is_empty() && is_first || is_n {
         return Ok(first);
     }
     let cause = format!(

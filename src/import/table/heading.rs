@@ -2,6 +2,8 @@
 
 use super::units::{self, Unit};
 use crate::record::curves::Quantity;
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// What a column of cores counts, the most direct first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,14 +67,14 @@ const REPEAT_WORDS: [&str; 12] = [
 /// What may stand beside one of those, as in `run_no` or `trial 2 of 3`.
 const NUMBERING_WORDS: [&str; 10] = ["n", "no", "nr", "num", "number", "count", "id", "idx", "index", "of"];
 const SETTING_WORDS: [&str; 16] = [
-    "size",
-    "elements",
     "kernel",
     "function",
     "benchmark",
     "variant",
     "version",
     "implementation",
+    "model",
+    "backend",
     "compiler",
     "precision",
     "device",
@@ -82,7 +84,8 @@ const SETTING_WORDS: [&str; 16] = [
     "dataset",
     "machine",
 ];
-const ASIDE_WORDS: [&str; 8] = ["cap", "limit", "freq", "ghz", "mhz", "note", "comment", "remark"];
+const ASIDE_WORDS: [&str; 12] =
+    ["cap", "limit", "freq", "ghz", "mhz", "iterations", "note", "notes", "comment", "status", "host", "hostname"];
 const MEASURED_WORDS: [&str; 34] = [
     "std",
     "stddev",
@@ -209,9 +212,25 @@ fn are_about_repeats(words: &[&str]) -> bool {
     words.iter().any(is_repeat) && words.iter().all(|word| is_repeat(word) || NUMBERING_WORDS.contains(word))
 }
 
-/// Whether a cell or a title only numbers a repeat, as `rep2` and `Run 1 of 3` do.
+/// Whether a cell or a title only numbers a repeat, as `rep2`, `#2` and `Run 1 of 3` do.
 pub fn names_a_repeat(text: &str) -> bool {
-    text.contains(|letter: char| letter.is_ascii_digit()) && are_about_repeats(&words(&lowered(text)))
+    let is_numbered = text.contains(|letter: char| letter.is_ascii_digit());
+    let is_bare = text.starts_with('#') && !text.contains(char::is_alphabetic);
+    is_numbered && (is_bare || are_about_repeats(&words(&lowered(text))))
+}
+
+/// A name without the number of its repeat, so that `solver-run1` and `solver-run2` are one.
+pub fn without_repeat(name: &str) -> String {
+    static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
+        let words = REPEAT_WORDS.iter().filter(|word| !word.starts_with("iter") && **word != "sample");
+        let words = Vec::from_iter(words.copied()).join("|");
+        Regex::new(&format!("(?i)(^|[^a-z])({words})[ _=#-]*[0-9]+")).expect("a valid pattern")
+    });
+    NUMBERED.replace_all(name, "$1$2").into()
+}
+
+pub fn names_a_size(heading: &str) -> bool {
+    words(&lowered(heading)).iter().any(|word| ["size", "elements"].contains(word))
 }
 
 pub fn names_a_setting(heading: &str) -> bool {
@@ -226,7 +245,7 @@ pub fn role(heading: &str) -> Role {
         return Role::Measured;
     }
     if has(&["size"]) && !has(&["world", "comm"]) {
-        return Role::Aside;
+        return if has(&["max", "peak", "heap", "output"]) { Role::Measured } else { Role::Aside };
     }
     if has(&["efficiency", "eff"]) {
         return Role::Value(Meaning { per_core: true, is_second_choice: true, ..Meaning::of(Quantity::Rate) });

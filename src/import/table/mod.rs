@@ -163,6 +163,10 @@ fn is_json(text: &str) -> bool {
 
 /// Every series of the best kind of value, or of the column that was chosen.
 pub fn read(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
+    read_tables(text, choices).or_else(|error| super::unread::refuse(text, "it").and(Err(error)))
+}
+
+fn read_tables(text: &str, choices: &Choices) -> Result<Vec<Curve>> {
     ensure!(text.len() as u64 <= SIZE_LIMIT, "it is over the limit of {} for a table", crate::text::size(SIZE_LIMIT));
     let text = if is_json(text) { hyperfine::as_csv(text)? } else { plain(text) };
     let text = shell_time::as_rows(&text).unwrap_or(text);

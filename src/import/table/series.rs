@@ -23,20 +23,21 @@ fn numbers_repeats(table: &Table, column: &Column) -> bool {
         || first_total.is_some() && cells.all(|cell| total(cell) == first_total)
 }
 
-/// `None` if the column is known to be no setting.
+/// `None` if the column only numbers the repeats.
 fn kind(table: &Table, column: &Column) -> Option<Kind> {
     // Dates, and measurements with a unit that we do not know, start as numbers do.
     let has_figures = column.has_numbers
         || table.cells(column.index).all(|it| cell::is_missing(it) || it.starts_with(|it: char| it.is_ascii_digit()));
-    match column.role {
-        _ if numbers_repeats(table, column) => None,
-        Role::Value(_) | Role::Measured if has_figures => None,
-        Role::Cores(_) => Some(Kind::Label),
-        _ if heading::names_a_setting(&column.name) => Some(Kind::SettingOrScaled),
-        Role::Aside => Some(Kind::Unknown),
-        _ if column.has_numbers => Some(Kind::Unknown),
-        _ => Some(Kind::Label),
-    }
+    Some(match column.role {
+        _ if numbers_repeats(table, column) => return None,
+        Role::Value(_) | Role::Measured if has_figures => Kind::Measured,
+        Role::Cores(_) => Kind::Label,
+        _ if heading::names_a_size(&column.name) => Kind::Size,
+        _ if column.has_numbers => Kind::Unknown,
+        _ if heading::names_a_setting(&column.name) => Kind::Named,
+        Role::Aside => Kind::Unknown,
+        _ => Kind::Label,
+    })
 }
 
 /// Each row's value in a column, as it is shown in the name of a series.
@@ -49,6 +50,7 @@ fn labels(table: &Table, cores: &[usize], column: &Column) -> Vec<String> {
         if is_named_once {
             (1..labels.len()).filter(|&row| !starts_again(row)).for_each(|row| labels[row] = labels[row - 1].clone());
         }
+        labels.iter_mut().for_each(|label| *label = heading::without_repeat(label));
         let templates = Vec::from_iter(labels.iter().zip(cores).map(|(label, &count)| without_count(label, count)));
         if HashSet::<&String>::from_iter(&templates).len() < HashSet::<&String>::from_iter(&labels).len() {
             labels = templates;

@@ -113,7 +113,15 @@ fn headings_settle_what_they_say_and_no_more() {
 fn what_is_in_doubt_is_asked_with_the_command_to_type() {
     let cases = [
         ("cores,total,init\n1,9,1\n2,5,1", "knee f --column total --as time"),
-        ("size,GB/s\n1,10\n2,20", "knee f --cores size"),
+        ("width,GB/s\n1,10\n2,20", "knee f --cores width"),
+        ("iterations,GB/s\n1,10\n2,20", "Give the table a column of its own for the cores"),
+        ("Sum-1 250 4000 ns/op\nSum-2 480 2100 ns/op", "Give the table a column of its own for the cores"),
+        ("Name Time CPU Iterations\nSum/threads:1 9 ms 9 ms 70 1GB/s\nSum/threads:2 5 ms 9 ms 130 2GB/s", "Google"),
+        (r#"[{"np": 1, "time": 8}, {"np": 2, "time": 4}]"#, "JSON of this shape is not read"),
+        (r#"{"np": [1, 2], "time": [8, 4]}"#, "JSON of this shape is not read"),
+        ("np,time,gc\n1,9,3\n1,12,4\n1,9,3\n2,5,4\n2,7,3\n2,5,4", "knee f --by gc, or give --by none"),
+        ("np,time,power\n1,12,100\n1,9,200\n2,7,100\n2,5,200", "knee f --by power"),
+        ("threads MB/s\n1 40.125\n2 78.250", "the point in '40.125'"),
         ("ranks,threads,time\n1,1,8\n2,1,4\n2,2,2", "'threads', 'ranks' all vary"),
         ("cores,ops/s\n1,\"10,500\"\n2,\"20,000\"", "knee f --decimal point"),
         ("cores,GB/s\n1,10,5\n2,20,1", "decimal commas"),
@@ -152,11 +160,71 @@ fn series_are_never_pooled_but_repeats_are() {
     }
 }
 
+/// Three runs on each of three counts of cores, which differ by this factor from each run to the next.
+fn three_runs(header: &str, step: f64, row: impl Fn(usize, usize, f64) -> String) -> String {
+    let runs = [1, 2, 4].into_iter().flat_map(|cores| (1..=3).map(move |run| (cores, run)));
+    let rows = runs.map(|(cores, run)| row(cores, run, 40.0 / cores as f64 * step.powi(run as i32)) + "\n");
+    format!("{header}\n{}", String::from_iter(rows))
+}
+
+#[test]
+fn neither_a_measurement_nor_the_number_of_a_repeat_splits_a_series() {
+    let with_column = |heading: &str, step: f64, cells: [&str; 3]| {
+        three_runs(&format!("np,time,{heading}"), step, |cores, run, time| format!("{cores},{time},{}", cells[run - 1]))
+    };
+    let titled = |run: usize| format!("Run {run}\nnp,time\n1,9\n2,5\n4,3\n");
+    let numbered = |run: usize| format!("{run},1,9\n{run},2,5\n{run},4,3\n\n");
+    let cases = [
+        with_column("cpu%", 1.04, ["97", "98", "99"]),
+        with_column("max_rss_kb", 1.04, ["1024", "1028", "1032"]),
+        with_column("heap size", 1.04, ["512", "520", "528"]),
+        with_column("ipc", 1.01, ["1.1", "1.2", "1.3"]),
+        with_column("status", 1.01, ["ok", "ok", "slow"]),
+        with_column("date", 1.04, ["2026-01-01", "2026-01-02", "2026-01-03"]),
+        with_column("Run #", 1.1, ["1", "2", "3"]),
+        with_column("repeats", 1.1, ["5", "10", "20"]),
+        with_column("tag", 1.1, ["rep1", "rep2", "rep3"]),
+        with_column("file", 1.1, ["a_run1.log", "a_run2.log", "a_run3.log"]),
+        three_runs("", 1.1, |cores, run, time| format!("{cores} threads | pass {run}/3 | time {time} ms")),
+        three_runs("", 1.1, |cores, run, time| format!("np={cores} run #{run} time={time}")),
+        three_runs("np,time,gc", 1.04, |cores, run, time| format!("{cores},{time},{}", 7 + (cores + run) % 2)),
+        String::from_iter((1..=3).map(titled)),
+        format!("run,np,time\n{}", String::from_iter((1..=3).map(numbered))),
+    ];
+    for text in cases {
+        let found = curves(&text);
+        assert!(found.len() == 1 && found[0].points.values().all(|repeats| repeats.len() == 3), "{text}: {found:?}");
+    }
+}
+
+#[test]
+fn a_setting_splits_unless_it_grows_with_the_cores() {
+    let cases: [(&str, &[&str]); 8] = [
+        ("size_mb,np,GB/s\n0.5,1,90\n2048,1,9\n0.5,2,180\n2048,2,15", &["size_mb=0.5", "size_mb=2048"]),
+        ("size,np,GB/s\n64,1,20\n64,2,39\n4096,4,30\n4096,8,31", &["size=64", "size=4096"]),
+        ("model,np,GB/s\nOpenMP,1,20\nOpenMP,2,39\nMPI,4,30\nMPI,8,31", &["OpenMP", "MPI"]),
+        ("run,np,time\nplain,1,9\ntiled,1,7\nplain,2,5\ntiled,2,4", &["plain", "tiled"]),
+        ("device_id,np,time\n0,1,9\n1,1,7\n0,2,5\n1,2,4", &["device_id=0", "device_id=1"]),
+        ("size,np,GB/s\n100,1,20\n200,2,39\n400,4,41", &["GB/s"]),
+        ("size,app,np,GB/s\n100,a,1,20\n200,a,2,39\n200,b,1,10\n400,b,2,19", &["a", "b"]),
+        ("nodes,ranks,time\n1,1,9\n1,2,5\n2,4,3\n2,8,2", &["time"]),
+    ];
+    for (text, names) in cases {
+        assert_eq!(Vec::from_iter(curves(text).into_iter().map(|curve| curve.name)), names, "{text}");
+    }
+}
+
 #[test]
 fn three_zeros_are_thousands_of_cores_unless_every_count_has_them() {
     for (text, counts) in [("cores;GB/s\n500;9\n1,000;18", [500, 1000]), ("cores;GB/s\n1,000;9\n2,000;18", [1, 2])] {
         assert!(curves(text)[0].points.keys().eq(&counts), "{text}");
     }
+}
+
+#[test]
+fn a_low_rate_keeps_its_decimal_point() {
+    let text = "threads,MB/s\n1,40.125\n2,78.250";
+    assert_points(&curves(text)[0], &[(1, 0.040125), (2, 0.07825)], text);
 }
 
 #[test]
@@ -174,6 +242,8 @@ fn a_curve_that_belies_its_reading_is_questioned() {
         ("cores,time\n1,10\n2,19", Some(false)),
         ("1,10\n1,20\n2,19\n2,40", Some(false)),
         ("1,0.9\n2,1\n4,900", Some(true)),
+        ("threads,packed_MBps\n1,40.125\n2,78.250", None),
+        ("1,0.04\n2,0.078", Some(true)),
         ("1,20\n2,19.8\n4,19.9", None),
     ];
     for (text, forbids) in cases {
@@ -243,6 +313,8 @@ fn random_table(rng: &mut Rng) -> (String, Vec<(usize, f64)>) {
         _ => {}
     }
     let separator = any_of(rng, &[",", ", ", ";", "\t", " | ", "   "]);
+    // Where a point marks thousands, spreadsheets separate by semicolons.
+    let separator = if marks.1 == "." && decimals == 0 && separator.contains(',') { ";" } else { separator };
     let quoted =
         |cell: &String| if separator == "," && cell.contains(',') { format!("\"{cell}\"") } else { cell.clone() };
     let mut text = any_of(rng, &["", "", "Scaling on node 7, run 2\n", "# results\n\n"]).to_string();

@@ -33,7 +33,7 @@ fn series_item(series: &LogSeries, all: &[LogSeries]) -> String {
     let place = match &series.settings.gpu {
         Some(gpu) if series.name.contains(gpu) => ", on the GPU".into(),
         Some(gpu) => format!(", on the GPU ({gpu})"),
-        None if all.iter().any(|other| other.settings.gpu.is_some()) => ", on the host".into(),
+        None if all.iter().any(|other| other.settings.gpu.is_some()) => ", on the host unless it was offloaded".into(),
         None => String::new(),
     };
     let rate = format!("{}: {best} at best{place}.", series.name);

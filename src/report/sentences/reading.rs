@@ -73,7 +73,7 @@ impl Display for Doubt {
             ),
             Self::RepeatsDiffer { factor } => write!(
                 out,
-                "Is this one series? Rows of the same count differ {}-fold; --by names a column that tells them apart.",
+                "Is this one series? Rows of the same count differ {}-fold; in a table, --by names the column that tells them apart.",
                 number(factor)
             ),
         }

@@ -141,3 +141,6 @@ pub fn main_curve(curves: &[Curve]) -> Option<usize> {
     }
     if let [only] = candidates[..] { Some(only) } else { None }
 }
+
+#[cfg(test)]
+mod tests;
