@@ -64,6 +64,14 @@ fn rate(kernel: &str, mbs: f64, settings: Settings) -> Rate {
     Rate { name: "BabelStream".into(), metric: kernel.into(), mbs, settings: Some(settings), ..Rate::default() }
 }
 
+/// Whether a row of the CSV has numbers with marks between their thousands, which shift or shrink the rate.
+fn is_reformatted(line: &str, columns: Columns) -> bool {
+    let Some((elements, element_bytes)) = columns.elements.zip(columns.element_bytes) else { return false };
+    let whole = |index: usize| cells(line).nth(index).map(|cell| cell.parse::<u64>().unwrap_or(0));
+    let is_a_row = cells(line).next().is_some_and(|first| KERNELS.contains(&first));
+    is_a_row && (whole(elements) == Some(0) || whole(element_bytes).is_some_and(|bytes| ![4, 8].contains(&bytes)))
+}
+
 fn row(line: &str, columns: Columns, settings: &Settings) -> Option<Rate> {
     let kernel = cells(line).next().filter(|first| KERNELS.contains(first))?;
     let number = |index: Option<usize>| cells(line).nth(index?).and_then(finite);
@@ -83,7 +91,13 @@ pub fn read(lines: &Lines) -> Option<Log> {
     let mut of_next_table = Settings::default();
     let mut of_table = Settings::default();
     for line in lines.iter() {
-        if let Some(rate) = table.and_then(|columns| row(line, columns, &of_table)) {
+        if table.is_some_and(|columns| is_reformatted(line, columns)) {
+            return Some(Log {
+                kind: LogKind::Babelstream,
+                findings: vec![LogFinding::Reformatted.into()],
+                ..Log::default()
+            });
+        } else if let Some(rate) = table.and_then(|columns| row(line, columns, &of_table)) {
             log.rates.push(rate);
         } else if let Some(found) = columns(line, seen) {
             table = Some(found);

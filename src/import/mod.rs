@@ -37,7 +37,7 @@ const READERS: [(Reader, &[&str]); 8] = [
     (perf::read, &["_", "/", "Performance counter", "counter-value"]),
     (pcm::read, &["(MB/s)", "Memory Channel"]),
     (mlc::read, &["Reads", "reads", "-triad", "Latency Checker", "Bandwidths between"]),
-    (babelstream::read, &["unction", "BabelStream", "GPU-STREAM"]),
+    (babelstream::read, &["unction", "FUNCTION", "BabelStream", "GPU-STREAM"]),
     (stream::read, &["riad", "TRIAD", "STREAM", "Function", "Rate (MB/s)"]),
     // Its words come in any letter case.
     (read_dimms, &[""]),

@@ -42,7 +42,7 @@ fn drawn(lines: &Lines) -> Samples {
 
 fn from_csv(lines: &Lines) -> Option<Samples> {
     fn cells(line: &str) -> impl Iterator<Item = &str> {
-        line.trim_end_matches([',', ';']).split([',', ';']).map(|cell| cell.trim_matches([' ', '"']))
+        line.trim_end_matches([',', ';']).split([',', ';', '\t']).map(|cell| cell.trim_matches([' ', '"']))
     }
     let header = lines.iter().find(|line| cells(line).next() == Some("Date") && line.contains("Memory (MB/s)"))?;
     let names: Vec<&str> = cells(header).collect();

@@ -410,3 +410,11 @@ fn a_petsc_log_without_events_says_so() {
     let without = String::from_iter(PETSC.split_inclusive('\n').filter(|line| !line.contains("e+")));
     assert!(findings(&without).contains("no events") && !findings(PETSC).contains("no events"));
 }
+
+#[test]
+fn babelstreams_csv_with_grouped_digits_gives_no_rate() {
+    for grouped in ["\"100,000,000\"", "100.000.000", "100 000 000"] {
+        let text = BABELSTREAM_CSV.replace("100000000", grouped);
+        assert!(read(&text).rates.is_empty() && findings(&text).contains("give the original file"), "{text}");
+    }
+}

@@ -130,6 +130,7 @@ impl Interval {
 pub enum LogFinding {
     OnlyFirstRead,
     NoEvents,
+    Reformatted,
     FailedValidation,
     RateOfOneProcess,
     SmallArrays {

@@ -127,14 +127,24 @@ pub fn split(
     choices: &Choices,
 ) -> Result<Vec<Series>> {
     let attribute = |column: &Column, kind| Attribute::new(&column.name, kind, labels(table, cores, column));
-    let attributes: Vec<Attribute> = match &choices.settings {
+    let mut attributes: Vec<Attribute> = match &choices.settings {
         Some(names) => names
             .iter()
             .map(|name| Ok(attribute(columns::named(others, name)?, Kind::Setting)))
             .collect::<Result<_>>()?,
         None => others.iter().filter_map(|column| Some(attribute(column, kind(table, column)?))).collect(),
     };
-    let all = series::split(cores, results, &attributes).map_err(|Unclear(name)| {
+    let numbering = Vec::from_iter(others.iter().copied().filter(|column| numbers_repeats(table, column)));
+    let mut all = series::split(cores, results, &attributes);
+    if all.is_err() {
+        // What is unclear over the whole table may only differ from one section to the next.
+        let whole = Series { labels: Vec::new(), runs: (0..cores.len()).collect() };
+        let sections = by_section(table, cores, whole, &numbering);
+        let titles = sections.iter().flat_map(|section| section.runs.iter().map(|_| section.labels.concat()));
+        attributes.push(Attribute::new("section", Kind::Setting, titles));
+        all = series::split(cores, results, &attributes);
+    }
+    let all = all.map_err(|Unclear(name)| {
         anyhow!(
             "rows with the same cores differ in '{name}', which may have been set or measured. Name the columns that were set, as in: {}, or give --by none if such rows are repeats",
             choices.command_with("--by", &name)
@@ -143,6 +153,5 @@ pub fn split(
     if choices.settings.is_some() {
         return Ok(all);
     }
-    let numbering = Vec::from_iter(others.iter().copied().filter(|column| numbers_repeats(table, column)));
     Ok(all.into_iter().flat_map(|series| by_section(table, cores, series, &numbering)).collect())
 }

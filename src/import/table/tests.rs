@@ -142,11 +142,12 @@ fn what_is_in_doubt_is_asked_with_the_command_to_type() {
 
 #[test]
 fn series_are_never_pooled_but_repeats_are() {
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 9] = [
         ("kernel,threads,GB/s\ncopy,1,9\nadd,1,5\ncopy,2,18\nadd,2,9", &["copy", "add"]),
         ("kernel,threads,GB/s\ncopy,1,9\n,2,18\nadd,1,5\n,2,9", &["copy", "add"]),
         ("threads,domains,GB/s\n1,1,9\n2,1,12\n1,2,18\n2,2,24", &["domains=1", "domains=2"]),
         ("Small\nnp,time\n1,2\n2,1\n\nLarge\nnp,time\n1,9\n2,5", &["Small", "Large"]),
+        ("Small\nnp,time,rss\n1,2,7\n2,1,7\n\nLarge\nnp,time,rss\n1,9,70\n2,5,70", &["Small", "Large"]),
         ("1 10\n2 20\n\n1 5\n2 9", &["from line 1", "from line 4"]),
         ("np,gcc (s),clang (s)\n1,9,8\n2,5,4", &["gcc (s)", "clang (s)"]),
         ("what,np,time\na -n 1,1,9\nb -n 1,1,7\na -n 2,2,5\nb -n 2,2,4", &["a -n N", "b -n N"]),

@@ -98,6 +98,10 @@ impl Display for LogFinding {
                 out,
                 "The log has no events, so it shows neither rates nor imbalance. Give the whole output of a run that uses PETSc's vectors or solvers."
             ),
+            Self::Reformatted => write!(
+                out,
+                "Its numbers are not as its program wrote them, as after a spreadsheet has grouped their digits; give the original file."
+            ),
             Self::SumOverNodes(nodes) => {
                 write!(out, "The rates are sums over {nodes} nodes, and not those of one node's memory.")
             }
