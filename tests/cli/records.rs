@@ -159,7 +159,7 @@ fn an_option_that_can_have_no_effect_is_named() {
     sandbox.write("streams.log", "1 10000.0 Rate (MB/s)\n2 19000.0 Rate (MB/s) 1.9\n4 21000.0 Rate (MB/s) 2.1\n");
     let commands = [
         ("knee streams.log", "--unit GB/s"),
-        ("explain streams.log", "--nodes 2"),
+        ("explain streams.log", "--gpus 2"),
         ("explain streams.log", "--seconds 2"),
         ("report $FIXTURE", "--cluster main"),
         ("report $FIXTURE", "--reference $FIXTURE"),
