@@ -11,6 +11,8 @@ status=$?
 [[ $status = 0 && $line = *': healthy: '* ]] || logger --tag memsat -- "status $status: $line"
 # Only 3 is a fault. A busy node, a test that took too long or a missing baseline must not cost the job.
 [ $status = 3 ] || exit 0
-scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="memsat: ${line#*FAULT: }"
+reason=${line#*FAULT: }
+# Slurm keeps and shows a reason as one line.
+scontrol update NodeName="$SLURMD_NODENAME" State=DRAIN Reason="memsat: ${reason//[[:cntrl:]]/ }"
 # A batch job is queued again, and held unless SchedulerParameters has nohold_on_prolog_fail.
 exit 1

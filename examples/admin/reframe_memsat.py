@@ -9,6 +9,11 @@ import reframe.utility.sanity as sn
 from reframe.core.builtins import run_after, run_before, sanity_function, variable
 
 
+def literal(text: str) -> str:
+    """ReFrame takes an assertion's message for a format string."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 @rfm.simple_test
 class MemsatHealth(rfm.RunOnlyRegressionTest):
     valid_systems = ["*"]  # noqa: RUF012
@@ -31,10 +36,11 @@ class MemsatHealth(rfm.RunOnlyRegressionTest):
     def has_no_fault(self) -> object:
         out, err = (Path(self.stagedir, sn.evaluate(name)).read_text() for name in (self.stdout, self.stderr))
         if "error: " in err or not out:
-            return sn.assert_true(False, err.replace("{", "{{").replace("}", "}}"))
+            return sn.assert_true(False, literal(err))
         result = json.loads(out)
         self.skip_if(result["healthy"] is None, f"not tested: {result['not_tested']}")
         self.perf_variables = {
             it["domain"]: sn.make_performance_function(sn.defer(it["read_gbs"]), "GB/s") for it in result["domains"]
         }
-        return sn.assert_true(result["healthy"], "; ".join(finding["text"] for finding in result["findings"]))
+        faults = "; ".join(finding["text"] for finding in result["findings"])
+        return sn.assert_true(result["healthy"], literal(faults))

@@ -1,5 +1,6 @@
 //! The command line, as scripts and users meet it. These need only bash and coreutils, and time nothing.
 
+mod admin;
 mod check;
 #[path = "../common/mod.rs"]
 mod common;

@@ -23,7 +23,7 @@ impl Display for Fault {
             }
             Sign::SlowCores { cpus, share } => {
                 let subject = if cpus.len() == 1 { format!("CPU {cpus} runs") } else { format!("CPUs {cpus} run") };
-                write!(out, "on {place}, {subject} at as little as {} of the others' speed", percent(*share))
+                write!(out, "on {place}, {subject} at as little as {} of the speed of the others", percent(*share))
             }
             Sign::WrongData => write!(out, "the memory gave back other values than were written to it"),
         }
