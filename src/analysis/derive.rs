@@ -1,7 +1,8 @@
 //! Every conclusion in a record, drawn from its observations.
 
 use super::{
-    fitness, gpu, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict, warnings,
+    channels, fitness, gpu, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict,
+    warnings,
 };
 use crate::record::Record;
 
@@ -11,6 +12,7 @@ pub fn derive(record: &mut Record) {
     if record.check.is_none() {
         record.counters.self_check = self_check::judge(record);
     }
+    channels::limit_to_cpu(record);
     references::find_knees(record);
     references::find_write_allocate(record);
     sweeps::conclude(record);

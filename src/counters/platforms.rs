@@ -306,7 +306,7 @@ pub const PLATFORMS: &[Platform] = &[
     xeon("Intel Skylake-SP, Cascade Lake", &[0x55], SANDY_BRIDGE, UPI, Channels::All),
     xeon("Intel Ice Lake-SP", &[0x6a], ICE_LAKE, UPI, Channels::Exactly(8)),
     xeon("Intel Ice Lake-D, Snow Ridge", &[0x6c, 0x86], ICE_LAKE, UPI, Channels::Unknown),
-    xeon("Intel Sapphire and Emerald Rapids, Xeon Max", &[0x8f, 0xcf], SAPPHIRE, UPI, Channels::All),
+    xeon("Intel Sapphire and Emerald Rapids, Xeon Max", &[0x8f, 0xcf], SAPPHIRE, UPI, Channels::Exactly(8)),
     xeon("Intel Granite Rapids, Sierra Forest", &[0xad, 0xae, 0xaf, 0xb6, 0xdd], GRANITE, UPI, Channels::All),
     row("Intel Diamond Rapids", INTEL_SERVER, Cpus::LaterIntel(19, 0x01), DIAMOND),
     row("Intel Knights Landing", INTEL_SERVER, Cpus::Intel(&[0x57, 0x85]), KNIGHTS),

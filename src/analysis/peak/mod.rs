@@ -1,6 +1,6 @@
 //! The DIMMs' theoretical peak, and each socket's share of it. A wrong peak is far worse than none.
 
-mod cpus;
+pub mod cpus;
 mod layout;
 mod modules;
 mod shares;
