@@ -9,6 +9,7 @@ mod perf;
 mod platforms;
 pub mod pmu;
 mod recognise;
+mod reopening;
 pub mod resctrl;
 mod select;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use crate::machine::Root;
 use crate::record::{Counters, Machine, Source};
 use anyhow::Result;
 use event::{Event, Route};
+use reopening::Reopening;
 
 /// What to open besides the memory controllers.
 #[derive(Clone, Copy, Default)]
@@ -48,11 +50,20 @@ fn open_with(
     root: &Root,
     machine: &Machine,
     request: Request,
-    open: impl Fn(&Event, Subject) -> std::io::Result<Box<dyn Counter>>,
+    open: impl Fn(&Event, Subject) -> std::io::Result<Box<dyn Counter>> + Clone + 'static,
 ) -> Result<(Meter, Counters)> {
     let selection = select(root, machine, request.user_events)?;
+    let open_one = |event: &Event, subject| -> std::io::Result<Box<dyn Counter>> {
+        // An event that follows a process would lose that process's threads if it were reopened.
+        if event.cpu.is_none() {
+            return open(event, subject);
+        }
+        let open = open.clone();
+        let own_event = event.clone();
+        Ok(Box::new(Reopening::new(&event.pmu, Box::new(move || open(&own_event, subject)))?))
+    };
     let open_all = |events: &[Event], subject| {
-        let one = |event: &Event| match open(event, subject) {
+        let one = |event: &Event| match open_one(event, subject) {
             Ok(counter) => Ok((event.meaning.clone(), counter)),
             Err(error) => Err(Box::new(obstacle::refused(machine, &error, event, events.len()))),
         };

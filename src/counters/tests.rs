@@ -2,6 +2,8 @@ use super::event::Direction;
 use super::*;
 use crate::testing::{Node, Tree};
 use rustix::io::Errno;
+use std::cell::Cell;
+use std::rc::Rc;
 
 fn node(vendor: &str, family: u32, model: u32) -> Tree {
     let tree = Node { sockets: 2, cores_per_group: 2, ..Node::default() }.tree();
@@ -43,7 +45,7 @@ impl Counter for Steady {
 }
 
 fn opened(tree: &Tree, uncore: Result<f64, Errno>) -> (Meter, Counters) {
-    let open = |event: &Event, _| {
+    let open = move |event: &Event, _| {
         let running_share = if event.cpu.is_some() { uncore? } else { 1.0 };
         Ok(Box::new(Steady { seconds: 0, running_share }) as Box<dyn Counter>)
     };
@@ -87,6 +89,16 @@ fn a_desktop_part_with_a_servers_id_is_not_expected_to_have_its_channels() {
         tree.put("proc/cpuinfo", format!("vendor_id : AuthenticAMD\ncpu family : 23\nmodel : 49\nmodel name : {name}"));
         put_pmu(&tree, "amd_df", &[]);
         assert_eq!(selected(&tree, &[]).unwrap().expected_channels, channels);
+    }
+}
+
+#[test]
+fn sapphire_rapids_has_eight_channels_however_many_pmus_it_lists() {
+    for pmus in [7, 8, 12] {
+        let tree = node("GenuineIntel", 6, 0x8f);
+        (0..pmus).for_each(|number| put_pmu(&tree, &format!("uncore_imc_{number}"), &[]));
+        let selection = selected(&tree, &[]).unwrap();
+        assert_eq!((selection.memory.len(), selection.expected_channels), (4 * pmus, Some(8)));
     }
 }
 
@@ -184,6 +196,103 @@ fn multiplexed_counts_are_scaled_and_never_running_is_unknown() {
         let socket = &meter.window(&before, &after).sockets()[1];
         assert_eq!((socket.total_gbs, socket.read_gbs, socket.link_gbs), (total, None, links));
     }
+}
+
+const DAY: u64 = 86_400;
+/// Of each event, which makes 32 GB/s.
+const COUNTS_PER_SECOND: u64 = 500_000_000;
+
+/// The clock and the state of a kernel whose counters stop at 48 bits.
+#[derive(Default)]
+struct OldKernel {
+    seconds: Cell<u64>,
+    refuses: Cell<bool>,
+    open_events: Cell<usize>,
+}
+
+struct Saturating {
+    kernel: Rc<OldKernel>,
+    opened_at: u64,
+}
+
+impl Counter for Saturating {
+    fn count(&mut self) -> Option<Count> {
+        // A millisecond passes between the opening and the first reading.
+        let millis = 1 + 1000 * (self.kernel.seconds.get() - self.opened_at);
+        let value = (millis * (COUNTS_PER_SECOND / 1000)).min((1 << 48) - 1);
+        Some(Count { value, times: Some([millis * 1_000_000; 2]) })
+    }
+}
+
+impl Drop for Saturating {
+    fn drop(&mut self) {
+        self.kernel.open_events.update(|events| events - 1);
+    }
+}
+
+/// A meter on one channel of each of two sockets, with its first reading.
+struct LongWatch {
+    kernel: Rc<OldKernel>,
+    meter: Meter,
+    last: Reading,
+}
+
+impl LongWatch {
+    fn start() -> Self {
+        let tree = node("AuthenticAMD", 0x19, 0x11);
+        put_pmu(&tree, "amd_umc_0", &[("format/rdwrmask", "config:8-9")]);
+        let kernel = Rc::new(OldKernel::default());
+        let shared = kernel.clone();
+        let open = move |_: &Event, _| {
+            if shared.refuses.get() {
+                return Err(Errno::ACCESS.into());
+            }
+            shared.open_events.update(|events| events + 1);
+            Ok(Box::new(Saturating { kernel: shared.clone(), opened_at: shared.seconds.get() }) as Box<dyn Counter>)
+        };
+        let machine = crate::machine::read(&tree.root()).unwrap();
+        let (mut meter, _) = open_with(&tree.root(), &machine, Request::default(), open).unwrap();
+        Self { kernel, last: meter.read(), meter }
+    }
+
+    fn gbs_over(&mut self, seconds: u64) -> Option<f64> {
+        self.kernel.seconds.update(|now| now + seconds);
+        let before = std::mem::replace(&mut self.last, self.meter.read());
+        self.meter.window(&before, &self.last).sockets()[1].total_gbs
+    }
+}
+
+#[test]
+fn counters_that_saturate_in_a_week_give_the_right_rate_for_two_months() {
+    let mut watch = LongWatch::start();
+    for interval in 0..60 * DAY / 900 {
+        assert_eq!(watch.gbs_over(900), Some(64.0), "interval {interval}");
+    }
+    assert_eq!(watch.kernel.open_events.get(), 4);
+}
+
+#[test]
+fn reopening_neither_loses_counts_nor_repeats_them() {
+    let mut watch = LongWatch::start();
+    let counter = &mut watch.meter.counters[0].1;
+    let start = counter.count().unwrap();
+    for hour in 1..=24 * 60 {
+        watch.kernel.seconds.set(3600 * hour);
+        let now = counter.count().unwrap();
+        assert_eq!(now.value - start.value, 3600 * hour * COUNTS_PER_SECOND);
+        assert_eq!(now.times.unwrap()[1] - start.times.unwrap()[1], 3600 * hour * 1_000_000_000);
+    }
+}
+
+#[test]
+fn a_counter_that_may_have_saturated_is_unknown_until_it_is_reopened() {
+    let mut watch = LongWatch::start();
+    watch.kernel.refuses.set(true);
+    let days = Vec::from_iter((0..10).map(|_| watch.gbs_over(DAY)));
+    assert_eq!(days, [[Some(64.0); 3].as_slice(), &[None; 7]].concat());
+    watch.kernel.refuses.set(false);
+    assert_eq!([60; 3].map(|seconds| watch.gbs_over(seconds)), [None, None, Some(64.0)]);
+    assert_eq!(watch.gbs_over(10 * DAY), None);
 }
 
 #[test]
