@@ -58,7 +58,7 @@ pub struct Args {
     /// Leave out host names, and the arguments of commands
     #[arg(long, alias = "anonymize")]
     no_hosts: bool,
-    /// The cluster tag of InfluxDB's lines
+    /// Write InfluxDB's lines for this cluster of ClusterCockpit's
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     #[command(flatten)]

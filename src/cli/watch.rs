@@ -42,7 +42,7 @@ pub struct Args {
     /// Replace this file after each interval, in Prometheus's format
     #[arg(short, long, alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The cluster tag of InfluxDB's lines
+    /// Write InfluxDB's lines for this cluster of ClusterCockpit's
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     #[command(flatten)]

@@ -10,6 +10,8 @@ pub const PROMETHEUS_START: &str = "# HELP memsat_";
 pub const INFLUX_START: &str = "mem_";
 
 const RECORD_LABEL: &str = "record";
+/// The labels that tell apart several values of one metric in one domain.
+const SUBTYPE_LABELS: [&str; 2] = ["channel", "kernel"];
 
 /// What a value is: its name for Prometheus, its name for InfluxDB, and its help.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -202,20 +204,35 @@ fn influx_tag((name, value): (&str, &str)) -> String {
     format!(",{name}={}", if value.is_empty() { "unknown" } else { &value })
 }
 
-/// As ClusterCockpit takes them: one field named `value`, and the time in nanoseconds.
+/// ClusterCockpit keeps a value by its cluster, host, type and subtype, and ignores every other tag.
+fn influx_tags(row: &Row, cluster: Option<&str>) -> String {
+    let (kind, id) = row.place();
+    let id = id.to_string();
+    let labels = row.labels.iter().map(|(name, value)| (*name, value.as_str()));
+    let subtype = labels.clone().find(|(name, _)| SUBTYPE_LABELS.contains(name));
+    let mut tags = match cluster {
+        // It knows a host by the name without the domain.
+        Some(cluster) => vec![("cluster", cluster), ("hostname", row.host.split('.').next().unwrap_or_default())],
+        None => vec![("hostname", row.host.as_str())],
+    };
+    tags.push(("type", kind));
+    // With an id it takes the node's value for one more part, and adds the sockets' to it. A subtype needs the id.
+    if cluster.is_none() || row.domain != Domain::Node || subtype.is_some() {
+        tags.push(("type-id", &id));
+    }
+    tags.extend(row.metric.is_rate().then_some(("unit", "GB/s")));
+    tags.extend(labels);
+    if let Some((name, value)) = subtype {
+        tags.extend([("stype", name), ("stype-id", value)]);
+    }
+    tags.into_iter().map(influx_tag).collect()
+}
+
+/// One field named `value`, and the time in nanoseconds. With a cluster the lines are meant for ClusterCockpit.
 pub fn influx(rows: &[Row], cluster: Option<&str>) -> String {
     let line = |row: &Row| {
-        let (kind, id) = row.place();
-        let id = id.to_string();
-        let own = [("hostname", row.host.as_str()), ("type", kind), ("type-id", &id)];
-        let others = row.labels.iter().map(|(name, value)| (*name, value.as_str()));
-        let tags = cluster
-            .map(|name| ("cluster", name))
-            .into_iter()
-            .chain(own)
-            .chain(row.metric.is_rate().then_some(("unit", "GB/s")))
-            .chain(others);
-        let (tags, millis) = (String::from_iter(tags.map(influx_tag)), (1e3 * row.seconds) as u64);
+        let tags = influx_tags(row, cluster);
+        let millis = (1e3 * row.seconds) as u64;
         format!("{INFLUX_START}{}{tags} value={} {millis}000000\n", row.metric.1, rounded(row.value))
     };
     rows.iter().map(line).collect()
@@ -224,6 +241,53 @@ pub fn influx(rows: &[Row], cluster: Option<&str>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Where ClusterCockpit's store puts a line: the metric, and the path in its tree of clusters, hosts and parts.
+    fn place_in_store(line: &str) -> String {
+        let (metric, tags) = line.split(' ').next().unwrap().split_once(',').unwrap();
+        let tags = BTreeMap::from_iter(tags.split(',').map(|tag| tag.split_once('=').unwrap()));
+        let tag = |name| tags.get(name).copied().unwrap_or_default();
+        let part = [tag("type"), tag("type-id")].concat().replace("node", "");
+        let subtype = if part.is_empty() { String::new() } else { [tag("stype"), tag("stype-id")].concat() };
+        [metric, tag("cluster"), tag("hostname"), &part, &subtype].join("/").trim_end_matches('/').into()
+    }
+
+    fn rows_of_each_shape() -> Vec<Row> {
+        let moment = Moment { host: "n01.hpc.example.org", seconds: 1.0 };
+        let row = |metric, domain| moment.row(metric, domain, "timed", Some(1.0)).unwrap();
+        vec![
+            row(FULL_CORES, Domain::Node),
+            row(FULL_CORES, Domain::Socket(0)),
+            row(FULL_CORES, Domain::Numa(0)),
+            row(CHANNEL, Domain::Socket(1)).with("channel", "imc_0"),
+            row(CHANNEL, Domain::Socket(1)).with("channel", "imc_1"),
+            row(KERNEL, Domain::Node).with("kernel", "copy"),
+            row(KERNEL, Domain::Node).with("kernel", "triad"),
+        ]
+    }
+
+    #[test]
+    fn clustercockpit_keeps_each_value_apart_and_under_the_short_host_name() {
+        assert_eq!(
+            Vec::from_iter(influx(&rows_of_each_shape(), Some("main")).lines().map(place_in_store)),
+            [
+                "mem_full_cores/main/n01",
+                "mem_full_cores/main/n01/socket0",
+                "mem_full_cores/main/n01/memoryDomain0",
+                "mem_bw_channel/main/n01/socket1/channelimc_0",
+                "mem_bw_channel/main/n01/socket1/channelimc_1",
+                "mem_bw_kernel/main/n01/0/kernelcopy",
+                "mem_bw_kernel/main/n01/0/kerneltriad",
+            ]
+        );
+    }
+
+    #[test]
+    fn without_a_cluster_influxdb_gets_the_whole_host_name_and_every_tag() {
+        let text = influx(&rows_of_each_shape(), None);
+        assert!(text.lines().all(|line| line.contains(",hostname=n01.hpc.example.org,") && line.contains(",type-id=")));
+        assert!(text.contains(",channel=imc_1,") && text.contains(",kernel=triad,"), "{text}");
+    }
 
     #[test]
     fn a_hostile_host_stays_one_label_and_the_latest_row_wins() {
