@@ -160,7 +160,8 @@ fn against(record: &Record, baseline: &Record) -> Option<f64> {
     let best_gpus = Best::of(&[baseline]);
     // A record with no GPU at all may only have been made without them.
     let has_lost_some = !baseline.gpus.is_empty()
-        && (record.gpu_failure.is_some() || (1..baseline.gpus.len()).contains(&record.gpus.len()));
+        && (record.gpu_failure.as_ref().is_some_and(|it| !it.is_absence())
+            || (1..baseline.gpus.len()).contains(&record.gpus.len()));
     let gpus = record.gpus.iter().filter_map(|gpu| best_gpus.share(gpu)).chain(has_lost_some.then_some(0.0));
     if record.stream.is_empty() || baseline.stream.is_empty() {
         return least(gpus);

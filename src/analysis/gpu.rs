@@ -44,6 +44,11 @@ fn kind(gpu: &Gpu) -> (&str, u32) {
     (&gpu.name, gpu.compute_units)
 }
 
+/// Whether its transfers may have come from another socket, which slows them though its own link is sound.
+pub fn may_be_remote(record: &Record, gpu: &Gpu) -> bool {
+    gpu.host_cpus.is_none() && record.machine.topology.packages.len() > 1
+}
+
 fn link_gbs(gpu: &Gpu) -> Option<f64> {
     Some(gpu.gbs("to_device")?.min(gpu.gbs("to_host")?))
 }
@@ -79,6 +84,7 @@ impl<'a> Best<'a> {
             match self.share(gpu)? {
                 _ if gpu.failure.is_some() => record.complete.then_some(GpuFault::Failed),
                 share if share < SLOW_GPU => Some(GpuFault::Memory(share)),
+                _ if may_be_remote(record, gpu) => None,
                 _ => link.filter(|&share| share < SLOW_GPU_LINK).map(GpuFault::Link),
             }
         };
@@ -113,6 +119,19 @@ pub mod tests {
         };
         conclude(&mut gpu);
         gpu
+    }
+
+    #[test]
+    fn a_link_is_slow_only_if_it_was_driven_from_its_own_socket() {
+        let slow_ones = |sockets, is_near: bool| {
+            let host_cpus = is_near.then(|| [0].into_iter().collect());
+            let gpus = vec![modelled(0, 1000.0, 25.0), Gpu { host_cpus, ..modelled(1, 1000.0, 12.5) }];
+            let machine = crate::testing::Node { sockets, ..Default::default() }.machine();
+            let mut record = Record { gpus, ..Record::new(machine) };
+            find_slow(&mut record);
+            record.slow_gpus.len()
+        };
+        assert_eq!([slow_ones(2, true), slow_ones(2, false), slow_ones(1, false)], [1, 0, 1]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use super::{Outcome, values};
 use crate::analysis::derive;
 use crate::machine::{self, Root};
 use crate::measure::{Measured, Observer, gpu};
-use crate::record::{Gpu, GpuFailure, Record};
+use crate::record::{CpuSet, Gpu, GpuFailure, Record};
 use crate::report::notes;
 use crate::text::some_of;
 use crate::usage;
@@ -50,6 +50,7 @@ impl Patience {
 #[derive(clap::Args)]
 pub struct ProbeArgs {
     pub device: Option<usize>,
+    pub cpus: Option<CpuSet>,
 }
 
 fn listed(devices: &[Gpu]) -> String {
@@ -57,7 +58,7 @@ fn listed(devices: &[Gpu]) -> String {
 }
 
 fn add(record: &mut Record, devices: Vec<Gpu>, patience: &Patience, progress: &mut Progress) {
-    record.gpus = gpu::measure(devices, patience.timeout(), progress);
+    record.gpus = gpu::measure(devices, &record.machine.topology, patience.timeout(), progress);
     record.complete &= !progress.interrupted();
     derive(record);
 }
@@ -65,9 +66,13 @@ fn add(record: &mut Record, devices: Vec<Gpu>, patience: &Patience, progress: &m
 /// For `run --full`. A node that has no GPU gets no word of it.
 pub fn add_any(record: &mut Record, patience: &Patience) -> Result<()> {
     let mut progress = Progress::new()?;
-    match gpu::devices(patience.timeout(), &progress) {
-        Ok(all) => add(record, all.into_iter().filter(gpu::is_measured_unasked).collect(), patience, &mut progress),
-        Err(GpuFailure::NoDriver | GpuFailure::StaticBinary) => {}
+    let found = gpu::devices(patience.timeout(), &progress).and_then(|mut devices| {
+        devices.retain(gpu::is_measured_unasked);
+        if devices.is_empty() { Err(GpuFailure::NoDevice) } else { Ok(devices) }
+    });
+    match found {
+        Ok(devices) => add(record, devices, patience, &mut progress),
+        Err(failure) if failure.is_absence() && !machine::gpus::any(&Root::live()) => {}
         Err(failure) => record.gpu_failure = Some(failure),
     }
     ensure!(!progress.interrupted(), "{}", GpuFailure::Interrupted);

@@ -82,7 +82,7 @@ pub fn main() -> ExitCode {
         Command::Stream(args) => stream::main(args),
         Command::Sweep(args) => sweep::main(args),
         Command::Gpu(args) => gpu::main(args),
-        Command::GpuProbe(args) => crate::measure::gpu::serve(args.device).map(|()| 0),
+        Command::GpuProbe(args) => crate::measure::gpu::serve(args.device, args.cpus).map(|()| 0),
         Command::Check(args) => check::main(args),
         Command::Health(args) => health::main(args),
         Command::Watch(args) => watch::main(args),

@@ -4,6 +4,7 @@ pub mod cgroup;
 mod coreless;
 pub mod cpu_expression;
 pub mod dimms;
+pub mod gpus;
 #[cfg(feature = "hwloc")]
 pub mod hwloc;
 mod identity;

@@ -1,5 +1,6 @@
 //! A GPU, or another device that OpenCL drives.
 
+use super::CpuSet;
 use super::declare::data;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,10 @@ data! {
         pub driver: String,
         pub compute_units: u32,
         pub memory_bytes: u64,
+        /// The NUMA node that its link is attached to.
+        pub numa_node: Option<u32>,
+        /// The CPUs near it that drove it. Null if its place is unknown, or no CPU on its socket was allowed.
+        pub host_cpus: Option<CpuSet>,
         /// Of each of the three arrays.
         pub array_bytes: u64,
         pub failure: Option<GpuFailure>,
@@ -94,6 +99,13 @@ pub enum GpuFailure {
         detail: String,
     },
     Interrupted,
+}
+
+impl GpuFailure {
+    /// Whether OpenCL merely offers no GPU, as in a job that was given none.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Self::StaticBinary | Self::NoDriver | Self::NoDevice)
+    }
 }
 
 impl Gpu {

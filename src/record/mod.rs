@@ -74,7 +74,7 @@ data! {
         pub gpus: Vec<Gpu>,
         /// Those that fall short of another of their kind on this node.
         pub slow_gpus: Vec<Worded<SlowGpu>>,
-        /// In a full run: why a driver that is there could not list its devices.
+        /// In a full run: why a GPU or a driver that is there gave no device to measure.
         pub gpu_failure: Option<GpuFailure>,
         pub check: Option<Check>,
         pub health: Option<Health>,

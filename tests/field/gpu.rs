@@ -80,3 +80,52 @@ fn a_full_run_keeps_the_cpus_results_whatever_the_driver_does() {
     let sound = sandbox.sh(&format!("bash faulty none {run}")).json();
     assert!(sound["stream"][0].is_object() && sound["gpus"][0]["triad_gbs"].is_number());
 }
+
+/// Runs a command on a node whose only PCI device has this class and vendor. It is attached to NUMA node 1, which has
+/// only the last of our CPUs. Returns that CPU too.
+fn with_pci_device(sandbox: &Sandbox, class: &str, vendor: &str, command: &str) -> (Ran, u32) {
+    let mut cpus = memsat_stream::current_cpus().unwrap();
+    let last = cpus.pop().unwrap();
+    sandbox.write("nodes/node0/cpulist", Vec::from_iter(cpus.iter().map(u32::to_string)).join(","));
+    sandbox.write("nodes/node1/cpulist", last);
+    for (name, content) in [("class", class), ("vendor", vendor), ("numa_node", "1")] {
+        sandbox.write(&format!("pci/0000:c1:00.0/{name}"), content);
+    }
+    let mounts = "mount --bind pci /sys/bus/pci/devices && mount --bind nodes /sys/devices/system/node";
+    sandbox.write("mounted", format!("{mounts} && {command}"));
+    (sandbox.sh("unshare --map-root-user --mount bash mounted"), last)
+}
+
+#[test]
+fn a_gpu_is_driven_from_its_own_numa_node_and_has_its_products_name() {
+    let sandbox = with_faulty_driver();
+    for driver in ["standard_address", "amd"] {
+        let command = format!("bash faulty {driver},tell_cpus memsat gpu --out {driver}");
+        let (ran, cpu) = with_pci_device(&sandbox, "0x038000", "0x1002", &command);
+        ran.fails(1, &format!("on 1 CPUs, now on CPU {cpu}"));
+        assert_eq!(sandbox.record(driver)["gpus"][0]["name"] == "AMD Instinct MI210", driver == "amd");
+    }
+    let (ran, cpu) = with_pci_device(&sandbox, "0x038000", "0x1002", "bash faulty amd memsat gpu --json");
+    let gpu = &ran.json()["gpus"][0];
+    assert!(gpu["triad_gbs"].is_number() && gpu["numa_node"] == 1 && gpu["host_cpus"] == cpu.to_string(), "{gpu}");
+}
+
+#[test]
+fn a_full_run_tells_of_a_gpu_that_opencl_does_not_show() {
+    let sandbox = Sandbox::new();
+    let run = "memsat run --full --quick --size 1MB --threads 1 --no-save";
+    let without_driver = format!("OCL_ICD_VENDORS=$PWD/none {run}");
+    let cases = [
+        ("0x10de", without_driver.as_str(), Some("there is no OpenCL driver")),
+        ("0x10de", run, Some("OpenCL shows no GPU")),
+        // This is the display of a server's management controller.
+        ("0x1a03", &without_driver, None),
+    ];
+    for (vendor, command, words) in cases {
+        let out = with_pci_device(&sandbox, "0x030000", vendor, command).0.ok().out;
+        match words {
+            Some(words) => assert!(out.contains(&format!("No GPU was measured: {words}")), "{out}"),
+            None => assert!(!out.contains("GPU"), "{out}"),
+        }
+    }
+}

@@ -2,7 +2,9 @@
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +30,23 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint most
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void *value, size_t *length) {
+    /* The GPU is at 0000:c1:00.0, which AMD's driver tells in a structure of its own. */
+    if (what == CL_DEVICE_PCI_BUS_INFO_KHR && has("standard_address")) {
+        *(cl_device_pci_bus_info_khr *)value = (cl_device_pci_bus_info_khr){.pci_bus = 0xc1};
+        return CL_SUCCESS;
+    }
+    if (what == CL_DEVICE_TOPOLOGY_AMD && has("amd")) {
+        const struct {
+            cl_uint type;
+            cl_uchar unused[17], bus, device, function;
+        } topology = {.type = 1, .bus = 0xc1};
+        memcpy(value, &topology, sizeof topology);
+        return CL_SUCCESS;
+    }
+    if (what == CL_DEVICE_BOARD_NAME_AMD && has("amd")) {
+        snprintf(value, size, "AMD Instinct MI210");
+        return CL_SUCCESS;
+    }
     cl_int code = REAL(clGetDeviceInfo)(device, what, size, value, length);
     if (what == CL_DEVICE_TYPE)
         *(cl_ulong *)value = CL_DEVICE_TYPE_GPU;
@@ -51,6 +70,11 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
                                      cl_int *code) {
     static char source[1 << 16];
     const char *changed = source;
+    cpu_set_t cpus;
+    if (has("tell_cpus") && sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
+        fprintf(stderr, "on %d CPUs, now on CPU %d\n", CPU_COUNT(&cpus), sched_getcpu());
+        exit(1);
+    }
     while (has("hang_at_work"))
         pause();
     if (has("crash")) {

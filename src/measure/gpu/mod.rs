@@ -4,7 +4,9 @@ mod opencl;
 mod probe;
 
 use super::{Activity, Observer};
-use crate::record::{Gpu, GpuFailure};
+use crate::machine::gpus;
+use crate::record::{CpuSet, Gpu, GpuFailure, Topology};
+use memsat_stream::CpuMask;
 use rustix::process::{Signal, set_parent_process_death_signal};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -19,9 +21,13 @@ const MARK: &str = "memsat-gpu:";
 /// All devices described, or one measured.
 type Answer = Result<Vec<Gpu>, GpuFailure>;
 
-/// The child's part: lists the devices, or measures one.
-pub fn serve(number: Option<usize>) -> anyhow::Result<()> {
+/// The child's part: lists the devices, or measures one from these CPUs.
+pub fn serve(number: Option<usize>, cpus: Option<CpuSet>) -> anyhow::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
+    // This comes before the driver is loaded, so that its threads and the memory that it pins are near the GPU too.
+    if let Some(cpus) = cpus {
+        CpuMask::new(cpus.iter()).apply()?;
+    }
     let say = |text: &str| drop(writeln!(std::io::stdout(), "\n{MARK}{text}"));
     let answer: Answer = opencl::OpenCl::load().and_then(|cl| {
         let devices = cl.devices()?;
@@ -36,10 +42,13 @@ pub fn serve(number: Option<usize>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn start(number: Option<usize>) -> std::io::Result<(Child, mpsc::Receiver<String>)> {
+fn start(device: Option<&Gpu>) -> std::io::Result<(Child, mpsc::Receiver<String>)> {
     let (reader, writer) = std::io::pipe()?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg(CHILD_COMMAND).args(number.map(|number| number.to_string()));
+    command.arg(CHILD_COMMAND);
+    if let Some(device) = device {
+        command.arg(device.device.to_string()).args(device.host_cpus.iter().map(CpuSet::to_string));
+    }
     // Each vendor's OpenCL honours the job's list of devices, except that AMD's does not know HIP's names for it.
     let names = ["GPU_DEVICE_ORDINAL", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"];
     command.envs(
@@ -58,9 +67,9 @@ fn start(number: Option<usize>) -> std::io::Result<(Child, mpsc::Receiver<String
     Ok((child, lines))
 }
 
-fn ask(number: Option<usize>, patience: Duration, observer: &dyn Observer) -> Answer {
+fn ask(device: Option<&Gpu>, patience: Duration, observer: &dyn Observer) -> Answer {
     let crashed = |detail: String| GpuFailure::Crashed { detail: format!("{:.200}", crate::text::one_line(&detail)) };
-    let (mut child, lines) = start(number).map_err(|error| crashed(error.to_string()))?;
+    let (mut child, lines) = start(device).map_err(|error| crashed(error.to_string()))?;
     let (mut heard, mut last_words) = (Instant::now(), String::new());
     let answer = loop {
         match lines.recv_timeout(Duration::from_millis(100)) {
@@ -99,12 +108,15 @@ pub fn is_measured_unasked(device: &Gpu) -> bool {
 }
 
 /// One after the other, so that their transfers do not compete.
-pub fn measure(devices: Vec<Gpu>, patience: Duration, observer: &mut dyn Observer) -> Vec<Gpu> {
-    let measure_one = |device: Gpu| {
+pub fn measure(devices: Vec<Gpu>, topology: &Topology, patience: Duration, observer: &mut dyn Observer) -> Vec<Gpu> {
+    let measure_one = |mut device: Gpu| {
+        device.host_cpus = device.numa_node.and_then(|node| gpus::cpus_near(topology, node));
         observer.progress(Activity::Gpu(device.device), 0.0);
-        let measured =
-            ask(Some(device.device), patience, observer).and_then(|mut one| one.pop().ok_or(GpuFailure::NoDevice));
-        measured.unwrap_or_else(|failure| Gpu { failure: Some(failure), ..device })
+        let measured = ask(Some(&device), patience, observer).and_then(|mut one| one.pop().ok_or(GpuFailure::NoDevice));
+        match measured {
+            Ok(gpu) => Gpu { host_cpus: device.host_cpus, ..gpu },
+            Err(failure) => Gpu { failure: Some(failure), ..device },
+        }
     };
     devices.into_iter().map(measure_one).collect()
 }

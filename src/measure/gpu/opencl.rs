@@ -2,6 +2,7 @@
 //!
 //! Nothing but events is ever released: each device is measured by a process of its own, which then ends.
 
+use crate::machine::gpus::PciAddress;
 use crate::record::GpuFailure;
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::{null, null_mut};
@@ -21,6 +22,9 @@ const DEVICE_NAME: u32 = 0x102b;
 const DRIVER_VERSION: u32 = 0x102d;
 const DOUBLE_FP_CONFIG: u32 = 0x1032;
 const HOST_UNIFIED_MEMORY: u32 = 0x1035;
+const TOPOLOGY_AMD: u32 = 0x4037;
+const BOARD_NAME_AMD: u32 = 0x4038;
+const PCI_BUS_INFO_KHR: u32 = 0x410f;
 const PLATFORM_NAME: u32 = 0x0902;
 const KERNEL_WORK_GROUP_SIZE: u32 = 0x11b0;
 const PROFILING_START: u32 = 0x1282;
@@ -114,11 +118,24 @@ fn first<const N: usize>(bytes: [u8; 1024]) -> [u8; N] {
     std::array::from_fn(|at| bytes[at])
 }
 
+/// From the standard's four words of domain, bus, device and function, or else from AMD's older structure.
+fn pci_address(standard: [u8; 1024], amd: [u8; 1024]) -> Option<PciAddress> {
+    const AMD_PCIE: u32 = 1;
+    let words = [0, 4, 8, 12].map(|start| u32::from_ne_bytes(std::array::from_fn(|at| standard[start + at])));
+    if words != [0; 4] {
+        let [domain, bus, device, function] = words;
+        return Some(PciAddress { domain: Some(domain), bus, device, function });
+    }
+    let [bus, device, function] = [amd[21], amd[22], amd[23]].map(u32::from);
+    (u32::from_ne_bytes(first(amd)) == AMD_PCIE).then_some(PciAddress { domain: None, bus, device, function })
+}
+
 pub struct Device {
     handle: Handle,
     pub name: String,
     pub platform: String,
     pub driver: String,
+    pub address: Option<PciAddress>,
     pub is_gpu: bool,
     pub has_doubles: bool,
     pub uses_host_memory: bool,
@@ -137,11 +154,14 @@ impl OpenCl {
         let platform =
             answer(|size, value| unsafe { (self.clGetPlatformInfo)(platform, PLATFORM_NAME, size, value, null_mut()) });
         let long = |what| u64::from_ne_bytes(first(about(what)));
+        // AMD's device name is that of the instruction set, which products of different speeds share.
+        let board = text(about(BOARD_NAME_AMD));
         Device {
             handle,
-            name: text(about(DEVICE_NAME)),
+            name: if board.is_empty() { text(about(DEVICE_NAME)) } else { board },
             platform: text(platform),
             driver: text(about(DRIVER_VERSION)),
+            address: pci_address(about(PCI_BUS_INFO_KHR), about(TOPOLOGY_AMD)),
             is_gpu: long(DEVICE_TYPE) & DEVICE_TYPE_GPU != 0,
             has_doubles: long(DOUBLE_FP_CONFIG) != 0,
             uses_host_memory: long(HOST_UNIFIED_MEMORY) != 0,

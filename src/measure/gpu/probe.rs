@@ -1,7 +1,7 @@
 //! Tunes, times and validates the kernels on one device.
 
 use super::opencl::{Buffer, Context, Device, Kernel, OpenCl, Range, Result};
-use crate::machine::{Root, memory};
+use crate::machine::{Root, gpus, memory};
 use crate::record::{Gpu, GpuFailure, GpuKernel, GpuSize, GpuVariant};
 use crate::stats::least;
 use crate::thresholds::BEYOND_CACHE;
@@ -212,6 +212,7 @@ pub fn describe(number: usize, device: &Device) -> Gpu {
         driver: device.driver.clone(),
         compute_units: device.compute_units,
         memory_bytes: device.memory_bytes,
+        numa_node: device.address.and_then(|address| gpus::numa_node(&Root::live(), address)),
         ..Gpu::default()
     }
 }

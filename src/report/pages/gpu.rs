@@ -1,6 +1,7 @@
 //! The node's GPUs.
 
-use crate::record::{Gpu, Record};
+use crate::analysis::gpu::may_be_remote;
+use crate::record::{Gpu, GpuFailure, Record};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
@@ -32,16 +33,33 @@ fn sizes_that_pay(gpu: &Gpu) -> Option<String> {
     ))
 }
 
+fn none_measured(failure: &GpuFailure) -> String {
+    let driver = match failure {
+        GpuFailure::NoDevice => " This node has one, which also needs its vendor's file in /etc/OpenCL/vendors.",
+        _ => "",
+    };
+    format!("No GPU was measured: {failure}.{driver}")
+}
+
+fn remote_transfers(record: &Record, gpu: &Gpu) -> Option<String> {
+    let cause = match gpu.numa_node {
+        Some(node) => format!("It is attached to NUMA node {node}, and no CPU of that socket was allowed"),
+        None => "Its NUMA node is unknown".into(),
+    };
+    (gpu.is_gpu && may_be_remote(record, gpu))
+        .then(|| format!("{cause}, so the transfers may have crossed sockets, and its link is not judged."))
+}
+
 pub fn add_answer(document: &mut Document, record: &Record) {
     record.gpus.iter().for_each(|gpu| document.answer(answer(gpu)));
     document.list(None, record.slow_gpus.iter().map(|slow| format!("{slow}.")));
-    document.list(None, record.gpu_failure.iter().map(|failure| format!("No GPU was measured: {failure}.")));
+    document.list(None, record.gpu_failure.iter().map(none_measured));
 }
 
 pub fn add(document: &mut Document, record: &Record) {
     for gpu in record.gpus.iter().filter(|gpu| gpu.triad_gbs.is_some()) {
         document.heading(wording::capitalised(&wording::gpu(gpu)));
-        document.list(None, sizes_that_pay(gpu));
+        document.list(None, sizes_that_pay(gpu).into_iter().chain(remote_transfers(record, gpu)));
         let row = |kernel: &crate::record::GpuKernel| {
             let code = kernel.variant.map_or("the driver's".into(), |it| {
                 let stores = if it.nontemporal { ", non-temporal stores" } else { "" };
