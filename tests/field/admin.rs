@@ -67,7 +67,7 @@ fn the_prolog_drains_a_faulty_node_under_slurm_and_no_other() {
     }
 }
 
-/// NHC is in no package, so its two functions are stood in for.
+/// NHC is in no package, so its two functions are stood in for. `tests/cli/admin.rs` tests its quoting.
 #[test]
 fn the_nhc_check_dies_of_a_fault_until_it_is_cleared() {
     let sandbox = with_baselines();
@@ -100,10 +100,62 @@ fn the_reframe_test_passes_and_fails() {
 }
 
 #[test]
+fn the_reframe_test_gives_any_text_as_the_reason() {
+    let sandbox = Sandbox::new();
+    let text = "{0} it's { $(date)";
+    let result = serde_json::json!({"healthy": false, "not_tested": null, "domains": [], "findings": [{"text": text}]});
+    sandbox.write("result", result);
+    sandbox.write("bin/memsat", format!("#!/bin/sh\ncat {}; exit 3", sandbox.path("result").display()));
+    let ran = sandbox.sh("chmod +x bin/memsat; export PATH=$PWD/bin:$PATH HOME=$PWD PYTHONDONTWRITEBYTECODE=1
+        reframe -c $PROJECT/examples/admin/reframe_memsat.py -r");
+    assert!(ran.code == 1 && ran.out.contains(&format!("sanity error: {text}")), "{ran:?}");
+}
+
+#[test]
 fn the_systemd_unit_is_sound() {
     let unit =
         "sed \"s|/usr/local/bin/memsat|$(which memsat)|\" $PROJECT/examples/admin/memsat-watch.service > it.service";
     assert_eq!(Sandbox::new().sh(&format!("{unit}; systemd-analyze verify ./it.service")).ok().err, "");
+}
+
+/// systemd runs as the first process of a namespace, and `probe.service` watches the unit's file come and go.
+#[test]
+fn the_systemd_unit_writes_to_anyones_folder_on_the_emulated_node() {
+    let unit = include_str!("../../examples/admin/memsat-watch.service").replace("--interval 15s", "--interval 1s");
+    let script = format!(
+        r#"units=/etc/systemd/system; mkdir -p $units /run /var/tmp /var/lib/prometheus/node-exporter
+        cat > $units/memsat-watch.service <<'END'
+{unit}
+END
+        printf '[Unit]\nDescription=Nothing\n' | tee $units/sysinit.target > $units/basic.target
+        printf '[Unit]\nSuccessAction=exit-force\nFailureAction=exit-force\n[Service]\nExecStart=/bin/sh /probe\n' \
+            > $units/probe.service
+        cat > /probe <<'END'
+            exec > /out/log 2>&1
+            set -ex
+            cd /var/lib/prometheus/node-exporter
+            for owner in root user; do
+                chown $owner:$owner . && chmod 755 .
+                systemctl start memsat-watch
+                until [ -e memsat.prom ]; do systemctl is-active --quiet memsat-watch; sleep 1; done
+                su user -c 'cat memsat.prom' > /out/$owner.prom
+                cat /proc/$(systemctl show --value --property MainPID memsat-watch)/status > /out/$owner.status
+                systemctl stop memsat-watch
+                ls -A > /out/$owner.left
+            done
+END
+        container=test unshare -m -p -f --mount-proc systemd --unit probe.service || true"#
+    );
+    let (sandbox, _) = boot("--mode constant --copy /lib/systemd/systemd --copy systemctl", &script);
+    println!("{}", sandbox.read("log"));
+    for owner in ["root", "user"] {
+        let metrics = sandbox.read(&format!("{owner}.prom"));
+        let line = metrics.lines().find(|line| line.starts_with("memsat_traffic_bytes_per_second{")).unwrap();
+        assert_near(line.rsplit(' ').next().unwrap().parse().unwrap(), 20e9, 0.05, "socket 0's traffic");
+        let status = sandbox.read(&format!("{owner}.status"));
+        assert!(!status.contains("Uid:\t0\t") && status.contains("CapEff:\t0000004000000002"), "{status}");
+        assert_eq!(sandbox.read(&format!("{owner}.left")), "");
+    }
 }
 
 #[test]
