@@ -6,7 +6,9 @@ use crate::thresholds::{GUEST_TOLERANCE, HEALTH_TOLERANCE, OUTDATED};
 
 /// The later rate over the earlier. A disturbed test tells only if it is the faster all the same.
 pub fn speed(earlier: &Timing, later: &Timing) -> Option<f64> {
-    let speed = rates::named_gbs(later) / rates::named_gbs(earlier);
+    let [usual, best] = [rates::named_gbs, rates::best_gbs].map(|rate| rate(later) / rate(earlier));
+    // A moment's noise moves one of the two, and a change of the node both.
+    let speed = if usual.ln().abs() < best.ln().abs() { usual } else { best };
     Some(speed).filter(|&speed| speed.is_normal() && (speed >= 1.0 || !load::is_spoilt(later)))
 }
 

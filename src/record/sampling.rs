@@ -47,7 +47,7 @@ choices! {
         NotSampled,
         /// Its process ended or changed its code first, or the limit on files or functions was reached.
         CodeNotRead,
-        /// No burst of samples met the function at about that time.
+        /// No burst at about that time had enough samples of the function.
         NoBurst,
         /// It ranges over more data than the cache holds, in a way that was not followed.
         NotFollowed,

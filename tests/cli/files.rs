@@ -67,7 +67,7 @@ fn no_hosts_leaves_no_path_in_any_sentence() {
     let sandbox = Sandbox::new();
     let unwritable = "TMPDIR=/proc/secret XDG_CACHE_HOME=/proc/secret";
     sandbox.sh(&format!(
-        "cp $FIXTURE secret.json; {unwritable} memsat check --reference secret.json --out out -- secret/app"
+        "cp $FIXTURE secret.json; {unwritable} memsat check --markers --reference secret.json --out out -- secret/app"
     ));
     assert!(sandbox.record("out")["warnings"].to_string().contains("secret"));
     for format in ["json", "html", "text", "markdown", "csv"] {
@@ -83,7 +83,7 @@ fn control_characters_in_names_reach_neither_the_terminal_nor_a_table() {
     let sandbox = Sandbox::new();
     let name = "a\u{1b}[2Jb\nforged\r";
     sandbox.write("name", name);
-    let watched = sandbox.sh(&format!("{CHECK} --out out -- true \"$(cat name)\"")).ok().err;
+    let watched = sandbox.sh(&format!("{CHECK} --save-arguments --out out -- true \"$(cat name)\"")).ok().err;
     let mut record = sandbox.record("out");
     record["check"]["regions"] = serde_json::json!([{ "name": name, "calls": 1, "seconds": 1.0 }]);
     record["machine"]["host"] = name.into();

@@ -37,7 +37,7 @@ fn check(sandbox: &Sandbox, before: &str, command: &str) -> (String, Value) {
 }
 
 fn rates(check: &Value) -> [f64; 3] {
-    ["loaded_gbs", "low", "high"].map(|field| number(&check["estimate"][field]))
+    ["loaded_gbs", "low", "high"].map(|field| check["estimate"][field].as_f64().unwrap_or(f64::NAN))
 }
 
 fn has_bound(check: &Value, bounds: &[&str]) -> bool {
@@ -104,7 +104,7 @@ fn real_codes() {
         (format!("env OPENBLAS_NUM_THREADS=1 {pypi} cg 4"), MEMORY, "csr_matvec"),
         (format!("{pypi} dgemm 3"), &["compute"], "dgemm_kernel"),
         ("lmp -in melt -log none".into(), &["compute"], "LAMMPS_NS::PairLJCut::compute"),
-        ("zstd -9 -T2 data".into(), not_memory, ""),
+        ("zstd -9 -T2 data".into(), &["compute"], ""),
         ("sh -c 'head -c 8M data | xz > /dev/null'".into(), not_memory, ""),
         (format!("{MPIRUN} hpcc"), not_memory, ""),
         (format!("{MPIRUN} ./barrier"), &["waiting"], "MPI_Barrier"),

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 /// Of about a hundred samples.
 const FEWEST_HOPS: usize = 20;
+const FEWEST_LOOSE_STREAMS: usize = 8;
 /// Of a scattered operand's samples, which must fall just after it for the loop to be waiting for it.
 const AWAITED: f64 = 0.3;
 /// A chain of dependent loads gets a line in about this time.
@@ -179,7 +180,7 @@ impl<'a> Burst<'a> {
             Some((sample, operands.find(|it| it.is_contiguous() && !it.is_aside)?.address))
         };
         let (samples, addresses): (Vec<usize>, Vec<u64>) = (0..self.slots.len()).filter_map(stream).unzip();
-        if samples.len() >= FEWEST_HOPS && motion::extent(addresses) > cache_bytes {
+        if samples.len() >= FEWEST_LOOSE_STREAMS && motion::extent(addresses) > cache_bytes {
             samples.into_iter().for_each(|sample| self.slots[sample].shows(Pattern::Unpaced));
         }
     }

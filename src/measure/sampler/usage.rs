@@ -1,12 +1,11 @@
 //! From timer samples to a sample's usage. A dense burst gives each function's pace, and sparse samples its time.
 
-use super::pointers;
+use super::pointers::{self, Unfollowed};
 use crate::counters::timer::{Taken, Tick};
 use crate::measure::loops::{self, Glimpse, Siblings};
 use crate::measure::programs::{Located, Owner};
 use crate::record::{Pattern, Usage};
 use crate::thresholds::FASTEST_CORE_GBS;
-use std::collections::BTreeMap;
 
 /// Fewer show no pace.
 const FEWEST_TICKS: usize = 20;
@@ -16,8 +15,8 @@ const LATE_TIMERS: f64 = 0.04;
 const FEWEST_PERIODS: f64 = 2.0;
 /// Of a burst, which a function must take for its pace to be known.
 const PACED_SHARE: f64 = 0.05;
-/// If smaller functions take this much of a burst together, the profile is flat, and each gets the pace of them all.
-const FLAT_SHARE: f64 = 0.3;
+/// If smaller functions take this much of a burst together, each gets the pace of them all.
+const FLAT_SHARE: f64 = 0.1;
 
 /// The cache that one thread has.
 #[derive(Clone, Copy)]
@@ -47,28 +46,6 @@ fn wait_of(owner: Owner, prevailing: Option<Pattern>) -> Option<Pattern> {
     }
 }
 
-/// Gives the most in GB/s that a function may load in these samples, by how far its pointers range.
-fn unfollowed_gbs(
-    samples: &[(Option<usize>, &Tick)],
-    period_seconds: f64,
-    cache: CacheShare,
-) -> impl Fn(Option<usize>) -> f64 + use<> {
-    let mut by_function = BTreeMap::<_, Vec<&Tick>>::new();
-    for &(symbol, tick) in samples {
-        // Functions with too few samples of their own are taken together.
-        let is_small = samples.iter().filter(|it| it.0 == symbol).count() < pointers::FEWEST_VALUES;
-        by_function.entry(symbol.filter(|_| !is_small)).or_default().push(tick);
-    }
-    let most_gbs = |ticks: &[&Tick]| {
-        let spread = pointers::spread(ticks);
-        let once_over = spread.bytes / (ticks.len() as f64 * period_seconds);
-        // What the cache cannot hold may be loaded again and again.
-        (if spread.bytes > cache.fair_bytes { once_over.max(spread.speed) } else { once_over }) / 1e9
-    };
-    let rates = BTreeMap::from_iter(by_function.into_iter().map(|(symbol, ticks)| (symbol, most_gbs(&ticks))));
-    move |symbol| rates.get(&symbol).or(rates.get(&None)).copied().unwrap_or(0.0)
-}
-
 /// A dense burst, with shares that add up to 1 unless it is too short.
 pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache: CacheShare) -> Vec<Usage> {
     if ticks.len() < FEWEST_TICKS {
@@ -94,15 +71,19 @@ pub fn of_loops(ticks: &[Tick], located: Vec<Located>, siblings: Siblings, cache
         let operands = glimpses[pace.sample].view.iter().flat_map(|view| &view.operands);
         pace.pattern != Pattern::Partial && operands.into_iter().any(|operand| operand.stride != 0)
     };
-    let others =
-        Vec::from_iter(paces.iter().filter(|it| !is_in_stream(it)).map(|it| (places[it.sample].0, &ticks[it.sample])));
+    let unfollowed = |pace: &loops::Pace| Unfollowed {
+        index: pace.sample,
+        function: places[pace.sample].0,
+        tick: &ticks[pace.sample],
+    };
+    let others = Vec::from_iter(paces.iter().filter(|pace| !is_in_stream(pace)).map(unfollowed));
     let period_seconds = (ticks[ticks.len() - 1].seconds - ticks[0].seconds) / (ticks.len() - 1) as f64;
-    let unfollowed_gbs = unfollowed_gbs(&others, period_seconds, cache);
+    let upper_rates = pointers::upper_rates(&others, period_seconds, cache.fair_bytes);
     let usage = |pace: &loops::Pace| {
         let (symbol, owner) = places[pace.sample];
         let [loaded_gbs, low, followed_high] = pace.rates.loaded.map(|bytes| bytes / 1e9);
         let wait = wait_of(owner, prevailing).or(spins.then_some(Pattern::Waiting)).filter(|_| loaded_gbs == 0.0);
-        let high = if is_in_stream(pace) { followed_high } else { followed_high.max(unfollowed_gbs(symbol)) };
+        let high = followed_high.max(upper_rates.get(&pace.sample).map_or(0.0, |bytes| bytes / 1e9));
         Usage {
             symbol,
             pattern: if symbol.is_none() { Pattern::Unlocated } else { wait.unwrap_or(pace.pattern) },

@@ -128,7 +128,7 @@ impl Display for Unmeasured {
             Self::CodeNotRead => {
                 "its process ended or replaced its code before that was read, or the run has over 128 files or 4,096 functions"
             }
-            Self::NoBurst => "no burst of samples met its functions at about that time",
+            Self::NoBurst => "its functions ran too briefly at a time for their loops to be followed",
             Self::NotFollowed => "it ranges over more data than the cache holds, at a rate that the samples do not show",
             Self::OnlyPages => "touched pages give only a lower bound",
             Self::NearFullPath => "it loads little, but may be queueing for a memory that is nearly full",

@@ -4,8 +4,8 @@ use super::moments::{Moment, Part};
 use super::rates::{Core, Rate};
 use crate::record::{Bound, BoundShare, Estimate, Pattern, Unmeasured};
 use crate::thresholds::{
-    CROWDED, CROWDING_CORES, MEMORY_BOUND, MIXED_BOUND, MOSTLY_WAITING, NEAR_LIMIT, RUN_SHARE, SHARE_OF_FULL_PATH,
-    SOME_LOAD,
+    CROWDED, CROWDING_CORES, MEMORY_BOUND, MIXED_BOUND, MOSTLY_WAITING, NEAR_LIMIT, RUN_SHARE, SECOND_BOUND,
+    SHARE_OF_FULL_PATH, SOME_LOAD,
 };
 use std::collections::BTreeMap;
 
@@ -92,7 +92,10 @@ pub fn shares(span: &[Judged], core: Core) -> Vec<BoundShare> {
 /// The shares of a moment's time that were not shown to load little, by their bounds.
 fn not_low(judged: &Judged, core: Core) -> Vec<(Bound, f64)> {
     let (moment, is_full) = *judged;
-    let own_code = moment.time_shares().filter(|(part, _)| part.pattern != Pattern::Kernel);
+    // Scattered loads have no upper end to speak of, yet nearly every code has a few.
+    let scattered: f64 = moment.time_shares().filter(|it| it.0.pattern == Pattern::Scattered).map(|it| it.1).sum();
+    let counts = |pattern| pattern != Pattern::Kernel && (pattern != Pattern::Scattered || scattered >= SECOND_BOUND);
+    let own_code = moment.time_shares().filter(|(part, _)| counts(part.pattern));
     let high_gbs: f64 = own_code.map(|(part, share)| share * part.rate.high.max(part.rate.written)).sum();
     if !is_full && high_gbs <= core.low_gbs() {
         // Most codes that compute have some loop that streams. Only time that was not seen at all still counts.
