@@ -169,7 +169,7 @@ pub const IMPOSSIBLE_PACE: f64 = 1.5;
 pub const UNSEEN_GBS: f64 = 1.3;
 /// Of what a core can load, which the kernel may move while it clears or copies pages.
 pub const IN_KERNEL: f64 = 0.5;
-/// A function keeps the pace that a burst showed of it for this many seconds, or for [`RUN_SHARE`] of the run.
+/// A function keeps the pace that a burst showed of it for this many seconds of its own time, or for [`RUN_SHARE`] of the run.
 pub const PACE_HOLDS_SECONDS: f64 = 2.0;
 /// Of the time: a bound with less describes only a part of the run.
 pub const MOST_OF_TIME: f64 = 0.5;

@@ -94,10 +94,14 @@ fn not_low(judged: &Judged, core: Core) -> Vec<(Bound, f64)> {
     let (moment, is_full) = *judged;
     // Scattered loads have no upper end to speak of, yet nearly every code has a few.
     let scattered: f64 = moment.time_shares().filter(|it| it.0.pattern == Pattern::Scattered).map(|it| it.1).sum();
-    let counts = |pattern| pattern != Pattern::Kernel && (pattern != Pattern::Scattered || scattered >= SECOND_BOUND);
-    let own_code = moment.time_shares().filter(|(part, _)| counts(part.pattern));
-    let high_gbs: f64 = own_code.map(|(part, share)| share * part.rate.high.max(part.rate.written)).sum();
-    if !is_full && high_gbs <= core.low_gbs() {
+    let is_apart = |pattern| {
+        matches!(pattern, Pattern::Kernel | Pattern::Waiting)
+            || pattern == Pattern::Scattered && scattered < SECOND_BOUND
+    };
+    let own_code = Vec::from_iter(moment.time_shares().filter(|(part, _)| !is_apart(part.pattern)));
+    let high_gbs: f64 = own_code.iter().map(|(part, share)| share * part.rate.high.max(part.rate.written)).sum();
+    // Sleeping and waiting must not dilute a stream.
+    if !is_full && high_gbs <= core.low_gbs() * own_code.iter().map(|it| it.1).sum::<f64>() {
         // Most codes that compute have some loop that streams. Only time that was not seen at all still counts.
         let unseen =
             moment.time_shares().filter(|(part, _)| matches!(part.pattern, Pattern::Unsampled | Pattern::Unlocated));

@@ -28,13 +28,21 @@ pub fn of(check: &Check) -> Vec<Vec<Usage>> {
             paced_in.entry(symbol).or_default().push(index);
         }
     }
-    let reach_seconds = PACE_HOLDS_SECONDS.max(RUN_SHARE * check.seconds);
+    let mut own_seconds = BTreeMap::<Option<usize>, f64>::new();
+    for sample in samples {
+        sample
+            .usage
+            .iter()
+            .for_each(|usage| *own_seconds.entry(usage.symbol).or_default() += usage.share * sample.seconds);
+    }
+    // Bursts meet a function in proportion to its share, so a small one's lie further apart.
+    let reach_seconds = |symbol| (PACE_HOLDS_SECONDS / own_seconds[&symbol]).max(RUN_SHARE) * check.seconds;
     let with_pace = |usage: &Usage, index: usize| {
         let symbol = (usage.pattern == Pattern::Unseen).then_some(usage.symbol)?;
         let source = &samples[nearest(samples, paced_in.get(&symbol)?, index)?];
         let known = source.usage.iter().filter(is_paced).filter(move |it| it.symbol == symbol);
         let all: f64 = known.clone().map(|it| it.share).sum();
-        (gap(source, &samples[index]) <= reach_seconds)
+        (gap(source, &samples[index]) <= reach_seconds(symbol))
             .then(|| Vec::from_iter(known.map(|it| Usage { share: usage.share * it.share / all, ..*it })))
     };
     let usage_at = |(index, sample): (usize, &Sample)| {

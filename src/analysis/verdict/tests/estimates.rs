@@ -79,7 +79,7 @@ fn each_pattern_has_its_bound_and_its_own_advice() {
         (2.0, doing(1, Strided, 1.0, 1.0), Bound::Latency, "prefetch"),
         (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting, "Balance the work"),
         (2.0, doing(0, Kernel, 1.0, 0.0), Bound::Idle, "Look for I/O"),
-        (0.2, doing(1, Contiguous, 1.0, 8.0), Bound::Idle, "Look for I/O"),
+        (0.2, doing(1, Contiguous, 1.0, 0.5), Bound::Idle, "Look for I/O"),
         (0.4, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "For the 60% idle"),
         (2.0, doing(1, Unpaced, 1.0, 0.0), Bound::Unknown, "no more than 38%"),
         (2.0, doing(1, Contiguous, 1.0, 198.0), Bound::Unknown, "no more than 38%"),
