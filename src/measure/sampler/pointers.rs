@@ -16,6 +16,10 @@ const FEWEST_STEPS: usize = 6;
 const ONE_WAY: f64 = 0.8;
 /// Times the median: a larger step or gap lies between two arrays.
 const LARGEST_STEP: f64 = 4.0;
+/// No core sweeps so many bytes between two samples.
+const LONGEST_SWEEP: u64 = 64 << 20;
+/// Pointers further apart than this are into different parts of the address space.
+const LONGEST_HOP: u64 = 4 << 30;
 /// So many samples at one instruction, of about a hundred, show that the core waits there.
 const PILE: usize = 12;
 
@@ -43,10 +47,11 @@ fn union_bytes(mut ranges: Vec<Range<u64>>) -> f64 {
     bytes
 }
 
-/// Without those that are far longer than the rest.
-fn usual(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+/// Without those that are far longer than the rest, and none if most are beyond belief.
+fn usual(mut ranges: Vec<Range<u64>>, believable_bytes: u64) -> Vec<Range<u64>> {
     let length = |range: &Range<u64>| (range.end - range.start) as f64;
-    let longest = LARGEST_STEP * median(ranges.iter().map(length)).unwrap_or(0.0);
+    let middle = median(ranges.iter().map(length)).filter(|&bytes| bytes <= believable_bytes as f64);
+    let longest = LARGEST_STEP * middle.unwrap_or(0.0);
     ranges.retain(|range| length(range) <= longest);
     ranges
 }
@@ -61,7 +66,8 @@ fn swept_rate(samples: &[Unfollowed]) -> f64 {
         let steps = Vec::from_iter(steps.filter(|(from, to)| from != to));
         let forwards = steps.iter().filter(|(from, to)| from < to).count();
         if steps.len() >= FEWEST_STEPS && forwards.max(steps.len() - forwards) as f64 >= ONE_WAY * steps.len() as f64 {
-            swept.extend(usual(steps.into_iter().map(|(from, to)| from.min(to)..from.max(to)).collect()));
+            swept
+                .extend(usual(steps.into_iter().map(|(from, to)| from.min(to)..from.max(to)).collect(), LONGEST_SWEEP));
         }
     }
     union_bytes(swept) / pairs.iter().map(|(a, b)| b.seconds - a.seconds).sum::<f64>().max(1e-6)
@@ -74,7 +80,8 @@ fn widest_bytes(samples: &[Unfollowed]) -> f64 {
         addresses.sort_unstable();
         addresses.dedup();
         let gaps = Vec::from_iter(addresses.windows(2).map(|pair| pair[0]..pair[1]));
-        if gaps.len() >= FEWEST_STEPS { union_bytes(usual(gaps)) } else { 0.0 }
+        // A pointer that keeps returning to a few places loads nothing new.
+        if 4 * addresses.len() >= 3 * samples.len() { union_bytes(usual(gaps, LONGEST_HOP)) } else { 0.0 }
     };
     (0..samples[0].tick.registers.len()).map(bytes).fold(0.0, f64::max)
 }
@@ -139,6 +146,13 @@ mod tests {
         for direction in [1, -1] {
             let at = |index: u64| BASE.wrapping_add_signed(direction * index as i64 * 2_000_000);
             assert_eq!(upper_gbs(50, |index| vec![at(index), at(index) + 4096, BASE, index]).round(), 8.0);
+        }
+    }
+
+    #[test]
+    fn pointers_to_a_few_far_places_are_neither_a_sweep_nor_a_table() {
+        for instructions in [1, 50] {
+            assert_eq!(upper_gbs(instructions, |index| vec![BASE - ((index % 9) << 36)]), 0.0);
         }
     }
 
