@@ -41,13 +41,17 @@ pub fn main(args: Args) -> Outcome {
     }
     let are_runs = args.paths.len() == 2 && records.len() == 2 && records.iter().all(|record| record.check.is_some());
     let speedup = are_runs.then(|| comparable::speedup(&records[0], &records[1])).flatten();
+    ensure!(
+        !baseline.as_ref().is_some_and(|it| comparable::has_borrowed_reference(it, records.iter())),
+        "the baseline is a check with no reference of its own; `memsat run --out DIR` measures one"
+    );
     comparable::drop_borrowed_references(&mut records, baseline.as_ref());
     let with_rates = records.iter().filter(|record| !record.stream.is_empty() || !record.gpus.is_empty()).count();
     let is_pair_with_check = records.len() == 2 && baseline.is_none() && records.iter().any(|it| it.check.is_some());
     let compares_nodes = with_rates > usize::from(is_pair_with_check);
     ensure!(
         compares_nodes || are_runs && baseline.is_none(),
-        "these records hold no references of their own; `memsat run --out DIR` measures one"
+        "these records hold no reference of their own; `memsat run --out DIR` measures one"
     );
     ensure!(baseline.as_ref().is_none_or(|it| it.complete), "the baseline is incomplete; measure it again");
     console::warn_of_models(&baseline);

@@ -10,7 +10,7 @@ pub struct Stat {
     pub name: String,
     /// `R` wants a CPU, `T` is stopped, `Z` and `X` have ended.
     pub state: char,
-    parent: u32,
+    pub parent: u32,
     pub group: u32,
     pub ticks: u64,
     /// Of the children that it has waited for.

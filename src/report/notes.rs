@@ -33,10 +33,10 @@ pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
     Some(format!("memsat: {}", sampling.obstacle().or(by_pages)?))
 }
 
-pub fn watcher_lost(status: i32) -> String {
-    format!(
-        "memsat's watching process ended with status {status}, so there is no report. The application is left to finish."
-    )
+pub fn watcher_lost(status: Option<i32>) -> String {
+    let fate =
+        status.map_or("could not start (see `ulimit -u`)".into(), |status| format!("ended with status {status}"));
+    format!("memsat's watching process {fate}, so there is no report. The application runs without it.")
 }
 
 pub fn unused(option: &str, use_is_for: &str) -> String {

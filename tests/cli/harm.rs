@@ -111,6 +111,15 @@ fn the_job_finishes_with_its_own_status_when_the_watcher_dies() {
 }
 
 #[test]
+fn children_are_still_waited_for_when_the_watcher_dies() {
+    let app =
+        format!("sh -c 'touch ready; {WAIT_FOR_GO}; (while kill -0 $$; do sleep 0.02; done; sleep 0.5; touch late) &'");
+    let script =
+        format!("{CHECK} --wait-children -- {app} & {READY}; {KILL_WATCHER}; touch go; wait $! && test -e late");
+    Sandbox::new().sh(&script).ok();
+}
+
+#[test]
 fn the_job_runs_even_if_the_watcher_dies_before_starting_it() {
     // Reading its reference from a pipe holds the watcher up.
     let check = "memsat check --reference pipe -- sh -c 'cat; exit 5' <<< typed";

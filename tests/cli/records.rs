@@ -211,8 +211,10 @@ fn compare_never_sets_a_reference_against_itself() {
         assert!(compared["speedup"] == 8.8 && list(&compared["nodes"]).iter().all(|it| it["relative"].is_null()));
         let text = sandbox.sh("memsat compare before after").ok().out;
         assert!(text.contains("8.80× as fast") && !text.contains("100%"), "{text}");
-        for paths in ["before $FIXTURE", "after --baseline before", "after --baseline $FIXTURE"] {
-            sandbox.sh(&format!("memsat compare {paths}")).fails(1, "no references of their own");
+        for paths in
+            ["before $FIXTURE", "after --baseline before", "after --baseline $FIXTURE", "$FIXTURE --baseline after"]
+        {
+            sandbox.sh(&format!("memsat compare {paths}")).fails(1, "no reference of");
         }
     }
 }

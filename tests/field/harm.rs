@@ -58,3 +58,14 @@ fn a_job_that_changes_user_hears_nothing_from_the_loader() {
         "hello\n"
     );
 }
+
+/// Needs root, to become a user who has no other process.
+#[test]
+fn a_job_that_leaves_memsat_no_process_of_its_own_still_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("chmod 755 . && cp $(which memsat) .").ok();
+    for limit in [1, 2] {
+        let limited = format!("setpriv --reuid 61234 --regid 61234 --clear-groups prlimit --nproc={limit}");
+        assert_eq!(sandbox.sh(&format!("{limited} ./memsat check -- /bin/echo ran")).ok().out, "ran\n");
+    }
+}

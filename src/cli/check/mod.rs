@@ -261,11 +261,14 @@ fn watch(
     }
 }
 
-/// The job's status stands, unless it is 0 and a gate or a record was asked for.
+/// The job's status stands, unless it is 0 and a gate, a record or reruns were asked for.
 fn finish_unwatched(args: &Args, unwatched: Unwatched, launch: &Launch) -> Result<Exit> {
     console::warn(&notes::watcher_lost(unwatched.watcher_status));
     let ended =
         unwatched.finish(Some(launch).filter(|_| !args.scale && args.pid.is_none() && args.expect.is_none()))?;
+    if args.wait_children {
+        unwatched.wait_for_children();
+    }
     if ended.status != 0 {
         return Ok(Exit::Like(ended));
     }
@@ -273,6 +276,7 @@ fn finish_unwatched(args: &Args, unwatched: Unwatched, launch: &Launch) -> Resul
         return Ok(Exit::Code(GATE_MISSED));
     }
     ensure!(args.out.out.is_none(), "the application ended well, but its record is incomplete");
+    ensure!(!args.scale, "the application ended well, but was not rerun");
     Ok(Exit::Code(0))
 }
 

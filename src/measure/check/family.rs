@@ -5,10 +5,10 @@ use super::inheritance::{self, Inherited};
 use super::relay::{self, Arrival, Message, Unpaired};
 use super::signals::{self, ENDING, STOPPING, SignalSet};
 use super::stage::{SharedStage, Stage};
-use super::unwatched::Unwatched;
+use super::unwatched::{self, Unwatched};
 use crate::machine::Root;
 use crate::machine::load::children_usage;
-use crate::machine::processes::{Lineage, Stat, ignores_signal};
+use crate::machine::processes::{Stat, ignores_signal};
 use crate::record::{CpuSet, Disruptions};
 use anyhow::{Context, Result, ensure};
 use memsat_stream::CpuMask;
@@ -113,10 +113,16 @@ impl Family {
     pub fn found(starts_job: bool) -> Result<Side> {
         let inherited = Inherited::take_over();
         let shared = SharedStage::new()?;
-        let front = match front::split(shared, starts_job)? {
+        let strangers = unwatched::descendants();
+        let front = match front::split(shared, starts_job) {
             Half::Watcher(front) => front,
             Half::Front(watcher_status) => {
-                return Ok(Side::Front(Box::new(Unwatched { inherited, stage: shared.get(), watcher_status })));
+                return Ok(Side::Front(Box::new(Unwatched {
+                    inherited,
+                    strangers,
+                    stage: shared.get(),
+                    watcher_status,
+                })));
             }
         };
         // Orphans then become our children, so that they are still watched.
@@ -145,6 +151,14 @@ impl Family {
         self.front.tie_watcher(true);
         enter(Stage::Starting);
         let child = command.spawn().inspect_err(|_| self.front.tie_watcher(self.is_running()));
+        let errno = child.as_ref().err().and_then(std::io::Error::raw_os_error);
+        if !launch.is_one_of_many
+            && errno.is_some_and(|errno| [libc::EAGAIN, libc::EMFILE, libc::ENOMEM].contains(&errno))
+        {
+            // memsat has used up what a limit leaves. The front can still become the job, which takes nothing more.
+            enter(Stage::NotStarted);
+            std::process::exit(1);
+        }
         let child = child.with_context(|| launch.cannot_start())?;
         enter(Stage::Running { pid: child.id() });
         self.running.push(child.id());
@@ -274,13 +288,13 @@ impl Family {
         }
         let since = Instant::now();
         let cpu_before = children_usage().cpu_seconds;
-        let outliving = count_descendants();
+        let outliving = unwatched::descendants().len();
         let deadline = self.ended.last().map_or(since, |ended| ended.at) + GRACE;
         while self.has_children && Instant::now() < deadline {
             self.wait(Duration::from_millis(20));
         }
         if self.has_children {
-            return count_descendants().max(1);
+            return unwatched::descendants().len().max(1);
         }
         let cpu_seconds = children_usage().cpu_seconds - cpu_before;
         if since.elapsed().as_secs_f64().min(cpu_seconds) > TIDYING_SECONDS { outliving } else { 0 }
@@ -293,8 +307,4 @@ impl Drop for Family {
             self.shared.set_watcher_done();
         }
     }
-}
-
-fn count_descendants() -> usize {
-    Lineage::new(&Root::live()).tree(std::process::id()).len() - 1
 }

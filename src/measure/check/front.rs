@@ -10,7 +10,6 @@ use super::signals::{self, SignalSet};
 use super::stage::{SharedStage, Stage};
 use crate::machine::Root;
 use crate::machine::processes::Stat;
-use anyhow::{Context, Result};
 use rustix::process::{
     Pid, Signal, WaitOptions, getpid, getppid, set_child_subreaper, set_parent_process_death_signal, waitpid,
 };
@@ -35,8 +34,8 @@ fn parent() -> u32 {
 /// The process in which [`split`] has returned.
 pub enum Half {
     Watcher(Front),
-    /// The watcher has crashed or been killed, with this status.
-    Front(i32),
+    /// The watcher has crashed or been killed, with this status, or could not be started.
+    Front(Option<i32>),
 }
 
 impl Front {
@@ -54,18 +53,18 @@ impl Front {
 }
 
 /// Signals must be held, and no thread started. If the watcher ends in order, the front ends in the same way.
-pub fn split(shared: &SharedStage, starts_job: bool) -> Result<Half> {
+pub fn split(shared: &SharedStage, starts_job: bool) -> Half {
     let front = Front { pid: std::process::id(), parent: parent() };
     let _ = set_child_subreaper(Some(getpid()));
     // SAFETY: this process has one thread, so the child may go on like any program.
     match unsafe { libc::fork() } {
-        ..0 => Err(std::io::Error::last_os_error()).context("cannot start a process; see `ulimit -u`"),
+        ..0 => Half::Front(None),
         0 => {
             front.tie_watcher(false);
             rename();
-            Ok(Half::Watcher(front))
+            Half::Watcher(front)
         }
-        watcher => Ok(Half::Front(stand_in(watcher as u32, shared, starts_job))),
+        watcher => Half::Front(Some(stand_in(watcher as u32, shared, starts_job))),
     }
 }
 
@@ -86,7 +85,7 @@ fn stand_in(watcher: u32, shared: &SharedStage, starts_job: bool) -> i32 {
     let mut holds_streams = true;
     loop {
         // Until the job has started, the front may have to start it itself.
-        if holds_streams && (!starts_job || shared.get() != Stage::NotStarted) {
+        if holds_streams && (!starts_job || !matches!(shared.get(), Stage::NotStarted | Stage::Starting)) {
             let_go_of_streams();
             holds_streams = false;
         }

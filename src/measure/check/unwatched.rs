@@ -2,8 +2,10 @@
 
 use super::family::{Ended, Launch};
 use super::inheritance::Inherited;
-use super::signals::{self, SignalSet};
+use super::signals::{self, ENDING, SignalSet};
 use super::stage::Stage;
+use crate::machine::Root;
+use crate::machine::processes::{Lineage, Stat, is_running};
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, WaitOptions, set_child_subreaper, waitpid};
 use std::os::unix::process::CommandExt;
@@ -13,13 +15,19 @@ use std::time::Duration;
 pub struct Unwatched {
     pub(super) inherited: Inherited,
     pub(super) stage: Stage,
-    /// As a shell would show it.
-    pub watcher_status: i32,
+    /// The children that a shell has left to the front, which are no part of the job.
+    pub(super) strangers: Vec<u32>,
+    /// As a shell would show it. `None` if there never was a watcher.
+    pub watcher_status: Option<i32>,
+}
+
+pub(super) fn descendants() -> Vec<u32> {
+    Lineage::new(&Root::live()).tree(std::process::id()).iter().skip(1).map(|process| process.pid).collect()
 }
 
 impl Unwatched {
     /// A job that has not started yet takes this process's place, if there is a `launch`.
-    pub fn finish(self, launch: Option<&Launch>) -> Result<Ended> {
+    pub fn finish(&self, launch: Option<&Launch>) -> Result<Ended> {
         match (self.stage, launch) {
             (Stage::NotStarted, Some(launch)) => {
                 let _ = set_child_subreaper(None);
@@ -29,6 +37,20 @@ impl Unwatched {
             (Stage::Running { pid }, _) => wait_for(pid),
             (Stage::Exited { code }, _) => Ok(Ended::now(code, None)),
             (Stage::Killed { signal }, _) => Ok(Ended::now(128 + signal, Some(signal))),
+        }
+    }
+
+    /// Waits for the processes that outlive the command, unless a signal asks memsat to end.
+    pub fn wait_for_children(&self) {
+        let root = Root::live();
+        let is_the_jobs = |pid: u32| {
+            !self.strangers.contains(&pid)
+                && Stat::of_process(&root, pid).is_some_and(|stat| stat.parent == std::process::id())
+        };
+        while descendants().into_iter().any(|pid| is_the_jobs(pid) && is_running(&root, pid)) {
+            if SignalSet::all().wait(Duration::from_secs(1)).is_some_and(|it| ENDING.contains(&it.signal)) {
+                return;
+            }
         }
     }
 }

@@ -90,8 +90,5 @@ fn describe(phase: Phase, all: &[bounds::Judged], core: rates::Core) -> Phase {
     let times = phase.start_seconds..phase.start_seconds + phase.seconds;
     let span =
         Vec::from_iter(all.iter().copied().filter(|(it, _)| times.contains(&(it.start_seconds + it.seconds / 2.0))));
-    let bound = bounds::of_span(&span, core);
-    // What the kernel moves is not seen.
-    let loaded_gbs = summary::loaded_gbs(&span, core).filter(|&gbs| gbs > 0.0 || bound != Bound::Idle);
-    Phase { bound, loaded_gbs, ..phase }
+    Phase { bound: bounds::of_span(&span, core), loaded_gbs: summary::loaded_gbs(&span, core), ..phase }
 }

@@ -6,16 +6,29 @@ use super::rates::Core;
 use crate::record::Pattern;
 use crate::thresholds::{LONGEST_SETUP, SAMPLED_SECONDS, SETUP_IDLE};
 
-/// The time of a moment that is spent asleep or in the kernel. No thread is sampled in a run's first moment.
+/// A run's first threads are not sampled yet.
+fn is_early(moment: &Moment) -> bool {
+    moment.start_seconds + moment.seconds < SAMPLED_SECONDS
+}
+
+/// The time of a moment that is spent asleep or in the kernel.
 fn idle_seconds(moment: &Moment) -> f64 {
-    let is_early = moment.start_seconds + moment.seconds < SAMPLED_SECONDS;
-    let is_idle = |pattern| pattern == Pattern::Kernel || pattern == Pattern::Unsampled && is_early;
+    let is_idle = |pattern| pattern == Pattern::Kernel || pattern == Pattern::Unsampled && is_early(moment);
     let awake: f64 = moment.time_shares().filter(|(part, _)| !is_idle(part.pattern)).map(|(_, share)| share).sum();
     (1.0 - awake) * moment.seconds
 }
 
-/// The number of moments that are set-up.
+/// The number of moments that are set-up. None is set apart that would keep the run from being compute-bound or idle.
 pub fn length(moments: &[Moment], core: Core) -> usize {
+    let length = idle_start(moments, core);
+    let early = moments[..length].iter().take_while(|moment| is_early(moment)).count();
+    let may_load_much = |first: usize| {
+        bounds::of_span(&Vec::from_iter(moments[first..].iter().map(|moment| (moment, false))), core).may_load_much()
+    };
+    if may_load_much(early) && !may_load_much(length) { early } else { length }
+}
+
+fn idle_start(moments: &[Moment], core: Core) -> usize {
     let all_seconds: f64 = moments.iter().map(|moment| moment.seconds).sum();
     let all_idle: f64 = moments.iter().map(idle_seconds).sum();
     let mut length = 0;

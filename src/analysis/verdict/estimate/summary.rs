@@ -7,7 +7,7 @@ use super::prediction;
 use super::rates::{Core, Rate};
 use crate::record::timeline::join_all;
 use crate::record::{Bound, Check, Estimate, Function, Pattern, Symbol, UnknownShare, Unmeasured};
-use crate::thresholds::{IDLE_CORES, MOSTLY_UNKNOWN, NEARLY_ALL, RUN_SHARE, SEEN_OF_COUNTED};
+use crate::thresholds::{IDLE_CORES, MOST_OF_TIME, MOSTLY_UNKNOWN, NEARLY_ALL, RUN_SHARE, SEEN_OF_COUNTED};
 use std::collections::BTreeMap;
 
 const MOST_FUNCTIONS: usize = 50;
@@ -19,6 +19,7 @@ struct Totals {
     gigabytes: f64,
     /// CPU time whose rate is not known.
     unmeasured_seconds: f64,
+    kernel_seconds: f64,
     bounds: Vec<(Bound, f64)>,
     /// CPU time whose bound is unknown.
     unknown: BTreeMap<Unmeasured, f64>,
@@ -33,6 +34,9 @@ impl Totals {
         // Scattered loads have a likely rate, however wide its range is.
         if part.is_unmeasured(core) && part.pattern != Pattern::Scattered {
             self.unmeasured_seconds += cpu_seconds;
+        }
+        if part.pattern == Pattern::Kernel {
+            self.kernel_seconds += cpu_seconds;
         }
         self.bounds.push((bound, cpu_seconds));
         if bound == Bound::Unknown && cpu_seconds > 0.0 {
@@ -70,7 +74,10 @@ fn measured_seconds(span: &[Judged], core: Core) -> f64 {
 /// The mean rate, unless much of the time was not measured.
 pub fn loaded_gbs(span: &[Judged], core: Core) -> Option<f64> {
     let totals = Totals::of(span, core);
-    let is_known = totals.unmeasured_seconds < MOSTLY_UNKNOWN * totals.cpu_seconds.max(wall_seconds(span));
+    let seconds = totals.cpu_seconds.max(wall_seconds(span));
+    // What the kernel moves is not seen either, but it is seldom a stream.
+    let is_known = totals.unmeasured_seconds < MOSTLY_UNKNOWN * seconds
+        && totals.unmeasured_seconds + totals.kernel_seconds < MOST_OF_TIME * seconds;
     is_known.then(|| totals.gigabytes / measured_seconds(span, core))
 }
 

@@ -92,7 +92,7 @@ fn each_pattern_has_its_bound_and_its_own_advice() {
             check.evidence
         );
         let estimate = check.estimate.unwrap();
-        assert_eq!(estimate.loaded_gbs.is_none(), bound == Bound::Unknown);
+        assert_eq!(estimate.loaded_gbs.is_none(), bound == Bound::Unknown || usage.pattern == Kernel);
         let loaded_gbs = estimate.loaded_gbs.unwrap_or(estimate.low);
         assert!(estimate.low <= loaded_gbs && loaded_gbs <= estimate.high && estimate.high <= 11.6 * cores);
     }
@@ -257,6 +257,10 @@ fn neither_growth_nor_the_length_of_a_run_makes_work_its_set_up() {
     };
     assert_eq!([setup_seconds(1.0, 1.5), setup_seconds(1.0, 7.5)], [1.0; 2]);
     assert!(setup_seconds(8.0, 2.0) < 5.0);
+
+    let temporaries = sampled(2.0, 1.0, &[doing(1, Contiguous, 0.7, 8.0), doing(1, Kernel, 0.3, 0.0)]);
+    let check = estimated([temporaries, sampled(4.0, 1.0, &[doing(0, Contiguous, 1.0, 0.0)])].concat());
+    assert_eq!(check.bound, Bound::CoreBandwidth);
 }
 
 #[test]
