@@ -50,7 +50,9 @@ fn a_failing_rank_ends_the_job() {
 #[test]
 fn two_jobs_of_one_user_on_one_node_stay_apart() {
     for launcher in [OPEN_MPI, "mpirun.mpich"] {
-        let job = |seconds| format!("{launcher} -n 2 memsat check --json -- sleep {seconds} 2> {seconds}.json");
+        let job = |seconds| {
+            format!("{launcher} -n 2 memsat check --json --save-arguments -- sleep {seconds} 2> {seconds}.json")
+        };
         let sandbox = Sandbox::new();
         sandbox.sh(&format!("{} & sleep 1; {} && wait $!", job(3), job(1))).ok();
         for seconds in ["3", "1"] {
