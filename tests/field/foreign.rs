@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 const MANGLES: [&str; 12] = [
     "cat",
     r"sed 's/^/>> /; s/$/\r/'",
-    "iconv -t utf-16",
+    "iconv -f utf-8 -t utf-16",
     "gzip",
     "sed 's/^/ 0: /'",
     "sed 's/^/[1,0]<stdout>:/'",
