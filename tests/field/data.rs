@@ -192,7 +192,9 @@ fn peaks_of_real_tables_of_dimms_also_in_udevs_form() {
         }
         let explain = |mangle: &str| format!("{mangle} $MEMSAT_DATA/dimms/{file} | memsat explain - --json");
         let mut found = vec![sandbox.sh("memsat topology --root root --json").json()["peak_gbs"].as_f64()];
-        for mangle in ["cat", r"sed 's/^/> /; s/$/\r/'", "grep -v '^$'", "sed 's/\\t/    /'", "iconv -t utf-16"] {
+        for mangle in
+            ["cat", r"sed 's/^/> /; s/$/\r/'", "grep -v '^$'", "sed 's/\\t/    /'", "iconv -f utf-8 -t utf-16"]
+        {
             found.push(sandbox.sh(&explain(mangle)).json()["files"][0]["peak_gbs"].as_f64());
         }
         println!("{file}: {:?} against {}", found[0], row["peak_gbs"]);
