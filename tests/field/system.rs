@@ -66,8 +66,8 @@ fn hidden_sysfs_a_full_disk_and_noexec_give_a_caveat_or_a_clear_error() {
     assert!(warns(&mounted("none /sys", &format!("{SMALL_RUN} --no-save --json")).json(), "topology_assumed"));
     mounted("-o size=16k none dir", "memsat run --out dir/out").fails(1, "No space left");
     mounted("-o noexec none dir", "memsat markers dir").fails(1, "noexec");
-    mounted("-o noexec none dir", "TMPDIR=$PWD/dir XDG_CACHE_HOME=$PWD/dir memsat check --reference $FIXTURE -- true")
-        .fails(0, "noexec");
+    let with_markers = "TMPDIR=$PWD/dir XDG_CACHE_HOME=$PWD/dir memsat check --markers --reference $FIXTURE -- true";
+    mounted("-o noexec none dir", with_markers).fails(0, "noexec");
     // The disk fills up during the run, over an earlier record.
     let script = format!(
         "cp $FIXTURE dir/record.json; (sleep 1; cat /dev/zero > dir/filler) & {SMALL_RUN} --force --out dir; cmp $FIXTURE dir/record.json"
