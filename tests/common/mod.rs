@@ -2,7 +2,7 @@
 #![allow(dead_code)]
 
 use serde_json::Value;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -66,6 +66,16 @@ impl Sandbox {
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_handed_on(&name.to_string_lossy())));
         command.env("PATH", path).env("XDG_CACHE_HOME", self.path("cache"));
         command.env("PROJECT", PROJECT).env("FIXTURE", FIXTURE);
+        // SAFETY: `signal` may be called between fork and exec, and the default action runs none of our code.
+        unsafe {
+            command.pre_exec(|| {
+                // Under nohup or in the background some are ignored, and a shell could not trap those.
+                for signal in 1..libc::SIGSYS {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
+                Ok(())
+            });
+        }
         command
     }
 
