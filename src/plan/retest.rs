@@ -5,7 +5,7 @@ use super::sizing::{self, BufferPlan, Extent};
 use super::step::Workload;
 use super::{Effort, Loop, tuning};
 use crate::machine::memory::Room;
-use crate::record::{CpuSet, Domain, Machine, Record, Reference, Stores, Timing};
+use crate::record::{CpuSet, Domain, Flaw, Machine, Record, Reference, Stores, Timing};
 use memsat_stream::Kernel;
 
 pub struct RetestPlan {
@@ -36,7 +36,8 @@ impl RetestPlan {
     /// `None` if the reference has nothing that can be repeated here.
     pub fn new(machine: &Machine, room: Room, reference: &Record) -> Option<Self> {
         let allowed = &machine.topology.allowed;
-        let node = reference.reference(Domain::Node)?;
+        // The test streams from memory, so beside a rate of the cache it would look like a change of the node.
+        let node = reference.reference(Domain::Node).filter(|it| !it.flaws.contains(&Flaw::InCache))?;
         // Domains of unequal size were never timed together.
         let mut teams = [node].into_iter().chain(node.sum_of.iter().filter_map(|&part| reference.reference(part)));
         let fast_cpu = machine.topology.core_kinds.first().unwrap_or(allowed).and(allowed).first();

@@ -65,7 +65,8 @@ fn assert_bytes_agree(socket: &Value, (gbs, seconds): (f64, f64), what: &str) {
     let seconds_outside = counted_gb / number(&socket["total_gbs"]) - seconds;
     println!("{what}: {counted_gb:.1} GB against {accounted_gb:.1}, with {seconds_outside:.2} s more");
     assert!((0.0..0.1 * seconds).contains(&seconds_outside), "{what}");
-    assert!((0.99 * accounted_gb..=1.01 * gbs * (seconds + seconds_outside)).contains(&counted_gb), "{what}");
+    // With four busy CPUs emulated on two cores, the count is up to 1.2% low.
+    assert!((0.98 * accounted_gb..=1.01 * gbs * (seconds + seconds_outside)).contains(&counted_gb), "{what}");
 }
 
 #[test]

@@ -126,3 +126,12 @@ fn a_cached_reference_is_measured_again_once_the_node_has_changed() {
     let alone = check(&sandbox, "", "./awkward compute 1");
     assert!(alone["reference"]["from"] == "measured" && says(&alone, "of the cached one"), "{}", alone["report"]);
 }
+
+#[test]
+fn a_reference_from_the_cache_is_not_taken_for_a_change_of_the_node() {
+    let sandbox = sandbox();
+    sandbox.sh("memsat run --quick --size 1MB --out small").ok();
+    sandbox.sh("memsat check --reference small --out out -- ./awkward compute 1").ok();
+    let origin = &sandbox.record("out")["check"]["reference"];
+    assert!(origin["from"] == "small" && origin["tested"].is_null(), "{origin}");
+}
