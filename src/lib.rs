@@ -9,6 +9,7 @@ mod counters;
 #[cfg(test)]
 mod fuzz;
 mod import;
+mod launch;
 mod machine;
 mod measure;
 mod plan;

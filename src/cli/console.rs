@@ -1,6 +1,6 @@
 //! Results to stdout; progress, warnings and errors to stderr. Nothing here panics on a closed pipe.
 
-use crate::measure::check::{asked_to_end, is_ignored};
+use crate::launch::{asked_to_end, is_ignored};
 use crate::measure::{Activity, Observer};
 use crate::record::{Record, Warning, WarningKind};
 use crate::report::writers::terminal;

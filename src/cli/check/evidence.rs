@@ -4,10 +4,11 @@ use super::Args;
 use super::reference::{self, FoundReference, Freedom};
 use crate::cli::console::{self, Progress};
 use crate::cli::measuring;
+use crate::launch::{Family, asked_to_end};
 use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
 use crate::measure::check::command::{self, RepeatedCommand};
-use crate::measure::check::{self, Family, scale};
+use crate::measure::check::scale;
 use crate::plan::reruns::RerunPlan;
 use crate::record::{Check, Concern, Machine, MissingEvidence, Record, Scaling};
 use crate::report::notes;
@@ -56,7 +57,7 @@ pub fn gather(
             Ok(scaling) => check.scale = Some(scaling),
             Err(error) => record.warnings.push(lost(MissingEvidence::Experiment, error)),
         }
-        check.disruptions.interrupted = family.interrupted || check::asked_to_end();
+        check.disruptions.interrupted = family.interrupted || asked_to_end();
         record.complete = check.ended_well();
     }
     family.allow_stops();

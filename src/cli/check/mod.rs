@@ -5,11 +5,12 @@ use super::measuring::{CpuArgs, EventArgs};
 use super::out_dir::OutArgs;
 use super::{GATE_MISSED, Outcome, console, values};
 use crate::analysis::derive;
+use crate::launch::ranks::{self, Role};
+use crate::launch::{Ended, Family, Launch, Side, Unwatched, act_by_default};
 use crate::machine::launcher::Launcher;
 use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
-use crate::measure::check::ranks::{self, Role};
-use crate::measure::check::{self, Ended, Family, Job, Keeper, Launch, Markers, Side, Start, Unwatched, command};
+use crate::measure::check::{self, Job, Keeper, Markers, Start, command};
 use crate::measure::sampler;
 use crate::plan::reruns::RerunPlan;
 use crate::record::{Check, CpuSet, Criteria, Machine, Record, Verdict};
@@ -246,7 +247,7 @@ fn watch(
     launch: Launch,
     launcher: Option<&Launcher>,
 ) -> Result<Exit> {
-    let start = args.start(launch);
+    let mut start = args.start(launch);
     let Some(launcher) = launcher else { return lead(args, machine, family, start) };
     loop {
         let follower = match ranks::join(launcher, &machine.host, args.out.out.as_deref())? {
@@ -256,7 +257,10 @@ fn watch(
             Role::Follower(follower) => follower,
         };
         if let Some(welcome) = follower.greet(ranks::own_rank(launcher, &machine, family, Instant::now())) {
-            return Ok(follower.run(welcome, launcher, start, &machine, family)?.map_or(Exit::Code(1), Exit::Like));
+            // The leader, which has the same folders, warns if the library cannot be written.
+            let _libraries = welcome.board.and_then(|board| start.connect_markers(&board, launcher.rank).ok());
+            let ended = follower.run(launcher, &start.launch, start.wait_children, &machine, family)?;
+            return Ok(ended.map_or(Exit::Code(1), Exit::Like));
         }
     }
 }
@@ -305,7 +309,7 @@ pub fn main(args: Args) -> Outcome {
     Ok(match exit {
         Exit::Code(code) => code,
         Exit::Like(ended) => {
-            ended.signal.into_iter().for_each(check::act_by_default);
+            ended.signal.into_iter().for_each(act_by_default);
             ended.status as u8
         }
     })

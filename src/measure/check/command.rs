@@ -1,8 +1,8 @@
 //! A real command as the subject of `check --scale`.
 
-use super::family::{Family, Launch};
 use super::growth::Growth;
 use super::scale::{Repeatable, Rerun};
+use crate::launch::{Family, Launch};
 use crate::machine::load::children_usage;
 use crate::machine::{Root, memory};
 use crate::measure::bench::{Bench, Totals};

@@ -1,8 +1,8 @@
 //! One watched run, from the application's start to the end of the node's last rank.
 
-use super::family::{Family, GRACE, Launch};
-use super::ranks::{Leader, own_rank};
 use crate::counters::{self, Meter, Request, Subject};
+use crate::launch::ranks::{Leader, own_rank};
+use crate::launch::{Ended, Family, GRACE, Launch};
 use crate::machine::Root;
 use crate::machine::launcher::Launcher;
 use crate::machine::load::children_usage;
@@ -45,7 +45,7 @@ pub struct Start<'a> {
 
 impl Start<'_> {
     /// Has the application's markers report to this board. The result must be kept until the application has ended.
-    pub(super) fn connect_markers(&mut self, board: &str, rank: u32) -> Result<Option<Preload>> {
+    pub fn connect_markers(&mut self, board: &str, rank: u32) -> Result<Option<Preload>> {
         self.launch.environment.extend(markers::board_variables(board, rank));
         let is_wanted = self.markers == Markers::Always || markers::uses_markers(&self.launch.command);
         let preload = is_wanted.then(Preload::new).transpose()?;
@@ -190,8 +190,7 @@ impl Run<'_, '_> {
 
     /// Until we end, the launcher cannot know that our rank failed, and the others may wait for it for ever.
     fn waits_for_others(&self) -> bool {
-        let is_patient =
-            |ended: &super::Ended| ended.status == 0 && !self.family.interrupted || ended.at.elapsed() < GRACE;
+        let is_patient = |ended: &Ended| ended.status == 0 && !self.family.interrupted || ended.at.elapsed() < GRACE;
         self.family.ended.last().is_some_and(is_patient)
     }
 

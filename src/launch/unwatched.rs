@@ -1,6 +1,6 @@
 //! Seeing the job to its end after the watcher has crashed or been killed.
 
-use super::family::{Ended, Launch};
+use super::command::{Ended, Launch};
 use super::inheritance::Inherited;
 use super::signals::{self, ENDING, SignalSet};
 use super::stage::Stage;

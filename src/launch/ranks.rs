@@ -2,8 +2,8 @@
 //!
 //! The socket's name is abstract, so nothing stale survives a crash, and its closing tells that a rank has ended.
 
-use super::family::{Ended, Family, GRACE};
-use super::watch::Start;
+use super::command::{Ended, Launch};
+use super::family::{Family, GRACE};
 use crate::machine::launcher::Launcher;
 use crate::record::{Disruptions, Machine, Rank};
 use crate::text::stable_hash;
@@ -79,7 +79,7 @@ pub struct Follower {
 
 /// The leader's answer to a new rank.
 pub struct Welcome {
-    board: Option<String>,
+    pub board: Option<String>,
 }
 
 /// The peer's process, if it is our own user's: anyone can reach an abstract socket.
@@ -150,17 +150,14 @@ impl Follower {
     /// Runs this rank's application while the leader watches.
     pub fn run(
         self,
-        welcome: Welcome,
         launcher: &Launcher,
-        mut start: Start,
+        launch: &Launch,
+        wait_children: bool,
         machine: &Machine,
         family: &mut Family,
     ) -> Result<Option<Ended>> {
-        // The leader, which has the same folders, warns if the library cannot be written.
-        let _libraries = welcome.board.and_then(|board| start.connect_markers(&board, launcher.rank).ok());
-        let wait_children = start.wait_children;
         let started = Instant::now();
-        family.start(&start.launch)?;
+        family.start(launch)?;
         while family.is_at_work(wait_children) {
             family.wait(GRACE);
         }
