@@ -29,6 +29,8 @@ pub struct Board {
     /// A hash table, never more than two thirds full.
     pub regions: [Region; MOST_REGIONS * 3 / 2],
     pub slots: [Slot; MOST_SLOTS],
+    /// One for each slot.
+    pub last_calls: [LastCall; MOST_SLOTS],
 }
 
 #[repr(C, align(64))]
@@ -61,6 +63,15 @@ pub struct Slot {
     pub brief: AtomicU8,
     /// The part of `nanos` that stayed out of it.
     pub private_nanos: AtomicU64,
+}
+
+/// Whose a slot is, and when its last finished call ran. That places a watchpoint's hit, which memsat sees a little late.
+#[repr(C, align(64))]
+pub struct LastCall {
+    pub pid: AtomicU32,
+    pub thread: AtomicU32,
+    pub started: AtomicU64,
+    pub stopped: AtomicU64,
 }
 
 /// How long a region has been open on any thread, in one word so that one compare-and-swap updates it.

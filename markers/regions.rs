@@ -3,7 +3,7 @@
 //! The usual way through a start or a stop is inlined by force, since its time is added to the program being measured.
 
 use crate::board::{
-    BOARD_VARIABLE, Board, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,
+    BOARD_VARIABLE, Board, LastCall, MOST_REGIONS, MOST_SLOTS, NAME_BYTES, OpenTime, RANK_VARIABLE, Region, Slot,
 };
 use crate::clock::Clock;
 use crate::hash::{hash, mix};
@@ -31,6 +31,7 @@ const BRIEF_NANOS: u64 = 100_000;
 pub struct Entry {
     region: &'static Region,
     slot: &'static Slot,
+    last_call: &'static LastCall,
     clock: &'static Clock,
 }
 
@@ -100,6 +101,9 @@ fn claim(board: &Board, tag: &[u8], hash: u64) -> Option<u32> {
     let index = board.slots_used.fetch_add(1, Relaxed);
     let slot = board.slots.get(index as usize)?;
     slot.rank.store(system::with_variable(RANK_VARIABLE, |rank| rank.parse().ok()).unwrap_or(0), Relaxed);
+    let last_call = board.last_calls.get(index as usize)?;
+    last_call.pid.store(system::getpid() as u32, Relaxed);
+    last_call.thread.store(system::thread_id(), Relaxed);
     slot.region.store(region as u32 + 1, Release);
     Some(index)
 }
@@ -143,7 +147,7 @@ impl Entry {
         };
         let slot = board.slots.get(index as usize)?;
         let region = board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?;
-        Some(Self { region, slot, clock: CLOCKS.get(index as usize)? })
+        Some(Self { region, slot, last_call: board.last_calls.get(index as usize)?, clock: CLOCKS.get(index as usize)? })
     }
 
     fn update_open(self, change: impl Fn(OpenTime) -> OpenTime) {
@@ -176,7 +180,9 @@ impl Entry {
             add(&self.slot.private_nanos, nanos);
         }
         self.slot.brief.store(u8::from(nanos < BRIEF_NANOS), Relaxed);
-        self.slot.started.store(0, Relaxed);
+        self.last_call.started.store(started, Relaxed);
+        self.last_call.stopped.store(now, Release);
+        self.slot.started.store(0, Release);
         // memsat must not see the call both as added and as still open.
         self.slot.nanos.store(self.slot.nanos.load(Relaxed).wrapping_add(nanos), Release);
         add(&self.slot.calls, 1);

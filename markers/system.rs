@@ -11,6 +11,7 @@ const MOST_CPUS: usize = 8192;
 unsafe extern "C" {
     safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
     pub safe fn abort() -> !;
+    pub safe fn getpid() -> c_int;
     pub safe fn sched_getcpu() -> c_int;
     pub safe fn pthread_self() -> usize;
     pub safe fn pthread_atfork(
@@ -18,6 +19,7 @@ unsafe extern "C" {
         parent: Option<extern "C" fn()>,
         child: Option<extern "C" fn()>,
     ) -> c_int;
+    fn syscall(number: c_long, ...) -> c_long;
     fn getenv(name: *const c_char) -> *const c_char;
     fn sched_setaffinity(thread: c_int, bytes: usize, mask: *const c_ulong) -> c_int;
     fn shmat(id: c_int, at: *const c_void, flags: c_int) -> *mut c_void;
@@ -29,6 +31,19 @@ pub fn now() -> u64 {
     let mut time = [0; 2];
     clock_gettime(CLOCK_MONOTONIC, &mut time);
     time[0] as u64 * 1_000_000_000 + time[1] as u64
+}
+
+/// glibc has had `gettid` only since 2.30. Other architectures have no watchpoints to use it for.
+pub fn thread_id() -> u32 {
+    let number = if cfg!(target_arch = "x86_64") {
+        186
+    } else if cfg!(target_arch = "aarch64") {
+        178
+    } else {
+        return 0;
+    };
+    // SAFETY: this system call takes no argument, and cannot fail.
+    unsafe { syscall(number) as u32 }
 }
 
 /// The cycle counter, where it is finer and cheaper than the clock.

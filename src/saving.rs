@@ -65,6 +65,12 @@ pub fn write_guarded(file: &Path, bytes: &[u8]) -> Result<()> {
     written.with_context(|| format!("cannot write {}", file.display()))
 }
 
+/// A file for its owner alone that is written bit by bit, and gets its name once it is whole.
+pub fn start_private(dir: &Path) -> Result<tempfile::NamedTempFile> {
+    let started = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(dir);
+    started.with_context(|| format!("cannot write to {}", dir.display()))
+}
+
 pub fn create_guarded_folder(dir: &Path) -> Result<()> {
     let created = DirBuilder::new().recursive(true).mode(GUARDED_FOLDER).create(dir);
     created.with_context(|| format!("cannot create {}", dir.display()))

@@ -1,4 +1,6 @@
 //! Every number that a conclusion turns on, each with its reason. `docs/method.md` gives the rules that use them.
+//!
+//! Those that turn samples into bytes are in the profiler's `analysis/thresholds.rs`.
 
 use std::ops::RangeInclusive;
 
@@ -145,8 +147,8 @@ pub const CLEARING_SLOPE: f64 = 0.85;
 
 // An estimate without counters
 
-/// What a method may find of a kernel's known traffic, and still be trusted.
-pub const GAUGE_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
+/// What referenced pages may show of a known sweep, and still be trusted.
+pub const PAGES_RIGHT: RangeInclusive<f64> = 0.75..=1.25;
 /// Of what a core can load: code that loads this much is held back by it. Scalar stencils and sparse products reach
 /// a half on a slow core and a quarter on a fast one; code that computes stays under a fifth.
 pub const MEMORY_BOUND: f64 = 0.22;
@@ -158,18 +160,30 @@ pub const SHARE_OF_FULL_PATH: f64 = 0.22;
 pub const MIXED_BOUND: std::ops::Range<f64> = 0.15..0.3;
 /// Of what a core can load: below it, strides are served by the cache.
 pub const SOME_LOAD: f64 = 0.03;
+/// Of the CPU time, from which a function gets a rate of its own. Smaller ones catch too few hits.
+pub const OWN_RATE_SHARE: f64 = 0.01;
+/// Of a function's samples, at accesses that hop about or at gathers, from which it waits for single lines.
+pub const HOPPING_SHARE: f64 = 0.3;
+/// Of each line, up to which its use is partial.
+pub const PARTIAL_LINES: f64 = 0.5;
+/// A line every 250 ns: a core that waits for memory loads at least this many GB/s.
+pub const SCATTERED_GBS: f64 = 0.25;
+/// A line every 100 ns: partial lines at this rate could take all of a core's time.
+pub const STRIDED_GBS: f64 = 0.64;
+/// Of a region's loads, which may be in doubt because its calls ended before memsat could look.
+pub const REGION_UNSURE: f64 = 0.25;
 /// Of the CPU time. From here waiting is the thing to mend, whatever the others do.
 pub const MOSTLY_WAITING: f64 = 0.4;
-/// Times the reference's one core: no code loads more. The witness is an untuned loop, so without a reference it is more.
+/// Times the reference's one core: no code loads more. The contention probe is an untuned loop, so without a reference it is more.
 pub const ABOVE_CORE: f64 = 1.15;
-pub const ABOVE_WITNESS: f64 = 2.0;
+pub const ABOVE_PROBE: f64 = 2.0;
 /// Times that limit: a pace above it is not that of loads from memory.
 pub const IMPOSSIBLE_PACE: f64 = 1.5;
 /// GB/s for each core, which code may load unseen: two lines in flight at all times.
 pub const UNSEEN_GBS: f64 = 1.3;
 /// Of what a core can load, which the kernel may move while it clears or copies pages.
 pub const IN_KERNEL: f64 = 0.5;
-/// A function keeps the pace that a burst showed of it for this many seconds of its own time, or for [`RUN_SHARE`] of the run.
+/// Without watchpoints, code keeps a rate that was seen of it for this many seconds of its own time, or for [`RUN_SHARE`] of the run.
 pub const PACE_HOLDS_SECONDS: f64 = 2.0;
 /// Of the time: a bound with less describes only a part of the run.
 pub const MOST_OF_TIME: f64 = 0.5;
@@ -189,7 +203,7 @@ pub const SAMPLED_SECONDS: f64 = 0.45;
 pub const SEEN_OF_COUNTED: f64 = 0.33;
 /// Fewer busy cores than this are mostly asleep.
 pub const AWAKE_CORES: f64 = 0.5;
-/// The witness's slowdown that casts doubt on a low estimate: more than a lower clock and a sibling thread explain.
+/// The contention probe's slowdown that casts doubt on a low estimate: more than a lower clock and a sibling thread explain.
 pub const CROWDED: f64 = 1.5;
 /// Without a reference that saturated, it takes this many busy cores for such a slowdown to be the application's doing.
 pub const CROWDING_CORES: f64 = 4.0;

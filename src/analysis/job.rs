@@ -170,7 +170,13 @@ fn functions(records: &[Record]) -> Vec<Function> {
             parts.entry([name, library]).or_default().push((function, function.share * work / all_work));
         }
     }
+    let running_gbs = |parts: &[(&Function, f64)]| {
+        let known = parts.iter().filter_map(|&(function, share)| Some((function.running_gbs? * share, share)));
+        known.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(weighted, share)| weighted / share)
+    };
     let merged = |parts: Vec<(&Function, f64)>| Function {
+        running_gbs: running_gbs(&parts),
+        loaded_gb: parts.iter().filter_map(|(function, _)| function.loaded_gb).reduce(|a, b| a + b),
         symbol: parts[0].0.symbol.clone(),
         share: parts.iter().map(|(_, share)| share).sum(),
         loaded_gbs: parts.iter().filter_map(|(function, _)| function.loaded_gbs).reduce(|a, b| a + b),

@@ -6,7 +6,7 @@ pub mod written;
 use crate::analysis::{derive, imported, logs};
 use crate::import;
 use crate::record::logs::Log;
-use crate::record::{Machine, Record, store};
+use crate::record::{Machine, Record, raw_samples, store};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
@@ -18,6 +18,13 @@ fn derived(mut record: Record) -> Record {
 /// Reads a record, or the one in a folder.
 pub fn record(path: &Path) -> Result<Record> {
     store::load(path).map(derived)
+}
+
+/// The same, with the samples that were saved beside it analysed afresh.
+pub fn replayed(path: &Path) -> Result<Record> {
+    let mut record = store::load(path)?;
+    raw_samples::replay(&mut record, path)?;
+    Ok(derived(record))
 }
 
 pub fn record_from_text(text: &str, file: &Path) -> Result<Record> {

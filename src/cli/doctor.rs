@@ -87,7 +87,7 @@ pub fn main(args: Args) -> Outcome {
         link_events: selection.links.len(),
         resctrl_domains: resctrl::monitors(&root, &machine.topology).len(),
         core_events: core_events.len(),
-        sampling: root.is_live().then(|| sampler::choose_gauge(&machine.topology)),
+        sampling: root.is_live().then(sampler::choose_method),
         tried: root.is_live(),
     };
     let peak = peak::of_machine(&machine);

@@ -20,7 +20,7 @@ pub struct Records {
 
 /// On several threads, unless a limit on processes forbids them.
 fn load_all(places: &[PathBuf]) -> Vec<Result<Record>> {
-    let load = |place: &PathBuf| archive::record(place);
+    let load = |place: &PathBuf| archive::replayed(place);
     match rayon::ThreadPoolBuilder::new().build() {
         Ok(pool) => pool.install(|| places.par_iter().map(load).collect()),
         Err(_) => places.iter().map(load).collect(),
@@ -32,7 +32,7 @@ pub fn records(paths: &[PathBuf]) -> Result<Records> {
     let mut all = Records::default();
     for path in paths {
         if !is_job_folder(path) {
-            all.records.push(archive::record(path)?);
+            all.records.push(archive::replayed(path)?);
             all.job_folder_of.push(None);
             continue;
         }

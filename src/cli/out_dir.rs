@@ -4,13 +4,14 @@ use super::console;
 use super::output::Force;
 use crate::archive::host_folder;
 use crate::machine::launcher::Launcher;
-use crate::record::{Record, store};
+use crate::record::{Record, raw_samples, store};
 use crate::report::writers::html;
 use crate::report::{Document, notes, pages};
 use crate::saving;
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, flock};
 use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
 
 const ASIDE: &str = "record-incomplete.json";
 
@@ -84,6 +85,21 @@ impl OutDir {
     /// Saves the record of a run that goes on. The last save tells of any failure.
     pub fn keep(&self, record: &Record) {
         let _ = store::save(record, &self.file_for(record));
+    }
+
+    /// Only its owner can read it.
+    pub fn start_samples(&self) -> Result<NamedTempFile> {
+        saving::start_private(&self.path)
+    }
+
+    /// They go with their record, so those of a run that was cut short replace none either.
+    pub fn save_samples(&self, record: &Record, samples: NamedTempFile) -> Result<()> {
+        let file = self.path.join(raw_samples::FILE_NAME);
+        if samples.as_file().metadata()?.len() == 0 || self.file_for(record) == self.path.join(ASIDE) {
+            console::warn(notes::NO_SAMPLES_SAVED);
+            return Ok(());
+        }
+        samples.persist(&file).map(drop).with_context(|| format!("cannot write {}", file.display()))
     }
 
     pub fn save(&self, record: &Record, quietly: bool) -> Result<()> {

@@ -14,7 +14,6 @@ pub mod resctrl;
 mod select;
 #[cfg(test)]
 mod tests;
-pub mod timer;
 
 #[cfg(test)]
 pub use meter::Count;

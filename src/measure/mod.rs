@@ -7,12 +7,10 @@ mod curves;
 pub mod gpu;
 pub mod health;
 pub mod live;
-mod loops;
 pub mod markers;
 #[cfg(any(test, feature = "model"))]
 pub mod model;
 mod profile;
-mod programs;
 mod retest;
 mod rounds;
 mod run;

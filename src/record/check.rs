@@ -6,9 +6,10 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
-use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Usage, Witness};
+use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Symbol, TimedRead, Usage};
 use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
-use std::collections::BTreeMap;
+use memsat_profiler::analysis::Reducer;
+use std::collections::{BTreeMap, BTreeSet};
 
 choices! {
     #[derive(Default)]
@@ -167,7 +168,8 @@ data! {
         pub resident_bytes: u64,
         /// The shares add up to less than 1 if some of its time was not sampled.
         pub usage: Vec<Usage>,
-        pub witness: Option<Witness>,
+        #[serde(rename = "witness")]
+        pub contention: Option<TimedRead>,
         /// At the last look, those that had worked and wanted a CPU.
         pub runnable_threads: usize,
         /// Derived from the usage.
@@ -189,6 +191,8 @@ data! {
 
     pub struct Region {
         pub name: String,
+        /// By which `sampling.windows` knows it.
+        pub number: Option<u32>,
         /// Over all threads.
         pub calls: u64,
         /// Wall time for which it was open on any thread.
@@ -210,6 +214,8 @@ data! {
         /// Declared if it declares them, otherwise counted.
         pub bytes: Option<f64>,
         pub gbs: Option<f64>,
+        /// Estimated: the gigabytes loaded from memory while it was open.
+        pub loaded_gb: Option<f64>,
         pub verdict: Verdict,
         pub flags: Vec<RegionFlag>,
     }
@@ -293,6 +299,19 @@ impl Check {
     /// Whether any socket's traffic was counted.
     pub fn is_counted(&self) -> bool {
         self.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some())
+    }
+
+    /// The samples' usages still have the profiler's numbers. Only the functions that they name are kept.
+    pub fn set_profile(&mut self, reducer: &Reducer, symbols: impl FnOnce(&[usize]) -> Vec<Symbol>) {
+        let usages = Vec::from_iter(self.samples.iter_mut().flat_map(|sample| &mut sample.usage));
+        let numbers = Vec::from_iter(BTreeSet::from_iter(usages.iter().filter_map(|usage| usage.symbol)));
+        let new_number = |number| numbers.binary_search(&number).ok();
+        usages.into_iter().for_each(|usage| usage.symbol = usage.symbol.and_then(new_number));
+        let sampling = self.sampling.get_or_insert_default();
+        sampling.symbols = symbols(&numbers);
+        sampling.losses.clone_from(&reducer.losses);
+        sampling.windows.clone_from(&reducer.windows);
+        sampling.windows.iter_mut().for_each(|window| window.renumber(new_number));
     }
 
     pub fn ranks(&self) -> &[Rank] {

@@ -17,6 +17,7 @@ pub mod logs;
 mod machine;
 mod placement;
 mod profile;
+pub mod raw_samples;
 mod sampling;
 mod setting;
 pub mod store;

@@ -1,26 +1,30 @@
-//! What looks at an application's hot loops show, where no counter is needed.
+//! What samples of an application show, where no counter is needed.
 
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Estimated, Refused};
-use crate::thresholds::{GAUGE_RIGHT, MOST_OF_TIME, RUN_SHARE, SECOND_BOUND};
+use crate::thresholds::{MOST_OF_TIME, PAGES_RIGHT, RUN_SHARE, SECOND_BOUND};
+use memsat_profiler::analysis::{Activity, TimeShare, Window};
+pub use memsat_profiler::samples::Symbol;
+use memsat_profiler::samples::{Losses, WatchpointCosts};
+pub use memsat_profiler::self_check::Loop as KnownLoop;
 use std::collections::BTreeMap;
 
 /// For each sample. The rest are joined, by their pattern alone.
 const MOST_NAMED: usize = 16;
 
 choices! {
-    /// How code goes through its data. Where a loop shows several, the later one counts.
+    /// What code was doing. Up to `touched`, its usage holds its rate.
     #[derive(Default, PartialOrd, Ord)]
     pub enum Pattern {
-        /// All of its accesses were followed; it may have none, or stay in the cache.
+        /// Its pointers were followed through its data; it may have none, or stay in the cache.
         Contiguous,
-        /// Code with calls, or with no loop, whose accesses were seen only in part.
+        /// They were followed only in part.
         #[default]
         Partial,
-        /// It waits for single lines, or for short pieces of rows, that are a fixed distance apart.
+        /// It waits for single lines that are a fixed distance apart.
         Strided,
-        /// It hops about in more data than the cache holds, at a pace that is not known.
+        /// It goes through more data than the cache holds, at a rate that is not known.
         Unpaced,
         /// It waits for single lines from all over such data.
         Scattered,
@@ -31,12 +35,18 @@ choices! {
         Waiting,
         /// A library's thread that spins while it has no work.
         Spare,
-        /// The function ran, but not while its loops were looked at.
+        /// It ran between two measurements of its rate.
         Unseen,
         /// Its code could not be read.
         Unlocated,
         /// Its threads were not sampled.
         Unsampled,
+        /// Any other code. Watchpoints give its rate, and that of the next two.
+        Running,
+        /// At a narrow access whose addresses hop about in more memory than the cache holds.
+        Hopping,
+        /// At a vector gather.
+        Gathering,
     }
 
     /// Why it is not known what holds some code back.
@@ -47,7 +57,7 @@ choices! {
         NotSampled,
         /// Its process ended or changed its code first, or the limit on files or functions was reached.
         CodeNotRead,
-        /// No burst at about that time had enough samples of the function.
+        /// Its rate was not measured at about that time, by a method without watchpoints.
         NoBurst,
         /// It ranges over more data than the cache holds, in a way that was not followed.
         NotFollowed,
@@ -55,6 +65,10 @@ choices! {
         OnlyPages,
         /// It loads little, but may be queueing for a memory that other code nearly fills.
         NearFullPath,
+        /// It did not run while watchpoints were armed, or there are none.
+        NotWatched,
+        /// So few of its accesses were caught that its range is too wide.
+        FewHits,
     }
 
     /// A limit that keeps timer samples from working, though the kernel allows them.
@@ -81,8 +95,12 @@ choices! {
         Unknown,
     }
 
-    pub enum Gauge {
-        /// Timer samples with registers.
+    pub enum Method {
+        /// Timer samples give the time, and the debug registers the bytes.
+        Watchpoints,
+        /// Timer samples alone, which give no bytes.
+        Samples,
+        /// Timer samples whose addresses were followed through loops. Only earlier records have it.
         Addresses,
         /// The pages that the kernel marks as referenced.
         Pages,
@@ -92,29 +110,32 @@ choices! {
 data! {
     pub struct Sampling {
         /// Null if nothing could work.
-        pub method: Option<Gauge>,
+        pub method: Option<Method>,
         /// The error number with which the kernel refused timer samples.
         pub refusal: Option<i32>,
         pub kernel_limit: Option<KernelLimit>,
-        /// What the method found of memsat's own kernel, over the truth.
+        /// What the method found of memsat's own stream, over the truth.
         pub self_check: Option<f64>,
+        /// What watchpoints found of its random reads, over the truth.
+        pub self_check_random: Option<f64>,
+        /// What they found of a loop in the cache, over the bytes that it reads.
+        pub self_check_cached: Option<f64>,
+        /// Null where there are no watchpoints.
+        pub watchpoint_costs: Option<WatchpointCosts>,
+        /// Of a cache line.
+        pub line_bytes: u64,
+        /// What the watchpoints saw. A long run keeps an even choice of them.
+        pub windows: Vec<Window>,
+        /// How often something was not captured or could not be used, by the reason.
+        pub losses: Losses,
         /// Whether the page method passed it on huge pages too.
         pub sees_huge_pages: bool,
         pub symbols: Vec<Symbol>,
         /// Whether a sampled process had loaded LIKWID's own library.
         pub saw_likwid: bool,
-        /// The witness's rate once the application had ended.
-        pub witness_alone_gbs: Option<f64>,
-    }
-
-    #[derive(Eq, PartialOrd, Ord)]
-    pub struct Symbol {
-        pub name: String,
-        /// The file's name, without its folder.
-        pub library: String,
-        /// Of its hottest loop.
-        pub file: Option<String>,
-        pub line: Option<u32>,
+        /// The contention probe's rate once the application had ended.
+        #[serde(rename = "witness_alone_gbs")]
+        pub contention_alone_gbs: Option<f64>,
     }
 
     /// The time of one function in one pattern. Rates are estimated, in GB/s for each core while it is there.
@@ -132,15 +153,18 @@ data! {
         pub written_gbs: f64,
     }
 
-    /// A short burst of reads by memsat on one of the application's cores.
+    /// A short read by memsat on one of the application's cores.
     #[derive(Copy)]
-    pub struct Witness {
+    #[cfg_attr(test, schemars(rename = "Witness"))]
+    pub struct TimedRead {
         pub numa: u32,
         pub gbs: f64,
     }
 
     /// Means over the work, without the set-up, in GB/s.
     pub struct Estimate {
+        /// `watchpoints`, `samples` or `pages`.
+        pub method: Option<Method>,
         /// Lines loaded from memory, write-allocate included, in the time that was measured. Null if that is too little.
         pub loaded_gbs: Option<f64>,
         /// The range covers the time that was not measured too.
@@ -190,6 +214,9 @@ data! {
         pub share: f64,
         /// Its part of the application's rate: of the estimate or, with `estimate.shares_out_counts`, of the counted reads.
         pub loaded_gbs: Option<f64>,
+        /// The same as one core's rate while it runs the function, and as gigabytes after the set-up.
+        pub running_gbs: Option<f64>,
+        pub loaded_gb: Option<f64>,
         pub bound: Bound,
         /// Set where the bound is unknown.
         pub reason: Option<Unmeasured>,
@@ -268,15 +295,67 @@ impl Sampling {
 
     /// Why there can be no estimate.
     pub fn obstacle(&self) -> Option<Estimated> {
-        if self.method.is_none() {
-            return Some(Estimated::NoMethod(self.refused()));
+        let is_right = self.self_check.is_some_and(|ratio| PAGES_RIGHT.contains(&ratio));
+        match self.method {
+            None => Some(Estimated::NoMethod(self.refused())),
+            Some(Method::Addresses | Method::Pages) if !is_right => Some(Estimated::FailedSelfCheck(self.self_check)),
+            Some(_) => None,
         }
-        let is_right = self.self_check.is_some_and(|ratio| GAUGE_RIGHT.contains(&ratio));
-        (!is_right).then_some(Estimated::FailedSelfCheck(self.self_check))
+    }
+
+    /// The first loop of the self-check that watchpoints got wrong, and what they found of it.
+    pub fn failed_loop(&self) -> Option<(KnownLoop, f64)> {
+        let found = KnownLoop::ALL.into_iter().zip([self.self_check, self.self_check_random, self.self_check_cached]);
+        found.filter_map(|(kind, ratio)| Some((kind, ratio?))).find(|(kind, ratio)| !kind.right().contains(ratio))
+    }
+
+    /// What keeps it from the best method, and what is left.
+    pub fn fallback(&self) -> Option<Estimated> {
+        match self.method? {
+            Method::Samples => Some(Estimated::NoWatchpoints(self.failed_loop())),
+            Method::Pages => Some(Estimated::ByPages(self.refused())),
+            Method::Watchpoints | Method::Addresses => None,
+        }
     }
 }
 
 impl Usage {
+    pub fn of_shares(shares: &[TimeShare]) -> Vec<Usage> {
+        let usage = |&TimeShare { function, activity, share }: &TimeShare| {
+            let with = |pattern| Usage { symbol: function, pattern, share, ..Usage::default() };
+            match activity {
+                Activity::Running => with(Pattern::Running),
+                Activity::Hopping => with(Pattern::Hopping),
+                Activity::Gathering => with(Pattern::Gathering),
+                Activity::Copying { loaded, written } => {
+                    let gbs = loaded / 1e9;
+                    Usage {
+                        loaded_gbs: gbs,
+                        low: gbs,
+                        high: gbs,
+                        written_gbs: written / 1e9,
+                        ..with(Pattern::Contiguous)
+                    }
+                }
+                Activity::CopyingUnsteadily => with(Pattern::Unpaced),
+                Activity::Kernel => with(Pattern::Kernel),
+                Activity::Waiting => with(Pattern::Waiting),
+                Activity::Spare => with(Pattern::Spare),
+                Activity::CodeNotRead => with(Pattern::Unlocated),
+            }
+        };
+        Self::blend(Vec::from_iter(shares.iter().map(usage)).iter().map(|usage| (1.0, usage)))
+    }
+
+    /// Whether watchpoints can give its rate. Waiting that has no function is in the kernel.
+    pub fn is_watchable(&self) -> bool {
+        match self.pattern {
+            Pattern::Running | Pattern::Hopping | Pattern::Gathering | Pattern::Unlocated => true,
+            Pattern::Waiting | Pattern::Spare => self.symbol.is_some(),
+            _ => false,
+        }
+    }
+
     /// Adds up parts, each with its weight.
     pub fn blend<'a>(parts: impl IntoIterator<Item = (f64, &'a Usage)>) -> Vec<Usage> {
         let mut all = Self::add_up(parts.into_iter().map(|(weight, it)| Usage { share: weight * it.share, ..*it }));

@@ -39,7 +39,7 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
     Sample {
         resident_bytes: a.resident_bytes.max(b.resident_bytes),
         usage: Usage::blend(weighted),
-        witness: a.witness.or(b.witness),
+        contention: a.contention.or(b.contention),
         runnable_threads: if a.seconds >= b.seconds { a.runnable_threads } else { b.runnable_threads },
         estimate: None,
         start_seconds: a.start_seconds,

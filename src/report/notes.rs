@@ -1,7 +1,7 @@
 //! What the commands say on stderr, beside their results.
 
 use crate::plan::reruns::Forecast;
-use crate::record::{Estimated, Gauge, Sampling, SocketTraffic, Source};
+use crate::record::{Sampling, SocketTraffic, Source};
 use crate::text::{count, gbs, percent, size};
 use std::path::Path;
 use std::time::Duration;
@@ -27,11 +27,12 @@ pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forec
     )
 }
 
-/// What to say before the job starts, if timer samples will not serve.
+/// What to say before the job starts, if watchpoints will not serve.
 pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
-    let by_pages = (sampling.method == Some(Gauge::Pages)).then(|| Estimated::ByPages(sampling.refused()));
-    Some(format!("memsat: {}", sampling.obstacle().or(by_pages)?))
+    Some(format!("memsat: {}", sampling.obstacle().or(sampling.fallback())?))
 }
+
+pub const NO_SAMPLES_SAVED: &str = "no samples were saved: there were no timer samples, the disk was full, or the run was cut short beside an earlier record";
 
 pub fn watcher_lost(status: Option<i32>) -> String {
     let fate =

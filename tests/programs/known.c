@@ -1,4 +1,5 @@
 // Loops whose loads from memory are known: known KIND SECONDS huge|small. It prints their GB/s, write-allocate included.
+// All threads share each pass, so that the truth holds for any number of them.
 #define _GNU_SOURCE
 #include <omp.h>
 #include <stdint.h>
@@ -9,18 +10,24 @@
 
 #define KERNEL __attribute__((noinline)) void
 #ifndef N
-#define N (24 << 20)
+#define N (48L << 20)
 #endif
-enum { ROW = 3000, SIDE = 160, BLOCK = 8192, LINE = 8, TILE = 256, WIDE = 4096, PER_ROW = 7 };
+enum { ROW = 3072, SIDE = 128, BLOCK = 8192, LINE = 8, TILE = 256, WIDE = 4096, PER_ROW = 8, ARRAYS = 30, PARTS = 64 };
+// Room for a stencil's neighbours on both sides of an array.
+enum { MARGIN = 8 * SIDE * SIDE + 8 };
 
 static int advice;
+static double *a, *b, *c, *many[ARRAYS], sums[PARTS];
+static int *indices, *starts;
+static long passes, places[PARTS];
 
 static void *take(size_t bytes) {
     char *memory = mmap(NULL, bytes + (2 << 20), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) exit(1);
     madvise(memory, bytes + (2 << 20), advice);
+    memset(memory, 0, bytes + (2 << 20));
     // Arrays at one offset in their pages would share cache sets.
-    return memset(memory + 64 * (rand() % 999), 0, bytes);
+    return memory + 64 * (MARGIN / 64 + 1 + rand() % 999);
 }
 
 static uint64_t draw(uint64_t *state) {
@@ -28,46 +35,78 @@ static uint64_t draw(uint64_t *state) {
     return *state >> 33;
 }
 
-KERNEL triad(double *a, const double *b, const double *c, long n) {
-    for (long i = 0; i < n; i++) a[i] = b[i] + 3.0 * c[i];
+KERNEL triad(double *to, const double *x, const double *y, long n) {
+    for (long i = 0; i < n; i++) to[i] = x[i] + 3.0 * y[i];
 }
 
-KERNEL stencil2d(double *a, const double *b, long rows) {
-    for (long j = 1; j < rows - 1; j++)
-        for (long i = j * ROW + 1; i < (j + 1) * ROW - 1; i++) a[i] = 0.25 * (b[i - 1] + b[i + 1] + b[i - ROW] + b[i + ROW]);
+KERNEL backward(double *to, const double *x, long n) {
+    for (long i = n - 1; i >= 0; i--) to[i] += x[i];
 }
 
-KERNEL stencil3d(double *a, const double *b, long planes, long side) {
-    for (long k = 1; k < planes - 1; k++)
-        for (long j = 1; j < side - 1; j++)
-            for (long i = (k * side + j) * side + 1; i < (k * side + j + 1) * side - 1; i++)
-                a[i] = (b[i - 1] + b[i + 1] + b[i - side] + b[i + side] + b[i - side * side] + b[i + side * side]) * 0.16;
+KERNEL stencil2d(double *to, const double *x, long n) {
+    for (long i = 0; i < n; i++) to[i] = 0.25 * (x[i - 1] + x[i + 1] + x[i - ROW] + x[i + ROW]);
 }
 
-KERNEL sparse(double *y, const double *x, const double *values, const int *columns, const int *starts, long rows) {
-    for (long row = 0; row < rows; row++) {
+KERNEL stencil3d(double *to, const double *x, long n, long side) {
+    for (long row = 0; row < n; row += side)
+        for (long i = row + 1; i < row + side - 1; i++)
+            to[i] = (x[i - 1] + x[i + 1] + x[i - side] + x[i + side] + x[i - side * side] + x[i + side * side]) * 0.16;
+}
+
+// With -ffast-math and AVX2, compilers use gathers here.
+KERNEL sparse(long first, long rows) {
+    for (long row = first; row < first + rows; row++) {
         double sum = 0;
-        for (int k = starts[row]; k < starts[row + 1]; k++) sum += values[k] * x[columns[k]];
-        y[row] = sum;
+        for (int k = starts[row]; k < starts[row + 1]; k++) sum += c[k] * b[indices[k]];
+        a[row] = sum;
     }
 }
 
-KERNEL strided(double *sum, const double *b, long n, long stride) {
+KERNEL many_arrays(long first, long n) {
+    for (long i = first; i < first + n; i++) {
+        double sum = 0;
+        for (int array = 1; array < ARRAYS; array++) sum += many[array][i];
+        many[0][i] = sum;
+    }
+}
+
+KERNEL add_four(double *to, const double *x) {
+    for (int i = 0; i < 4; i++) to[i] += x[i];
+}
+
+KERNEL calls(double *to, const double *x, long n) {
+    static void (*volatile each)(double *, const double *) = add_four;
+    for (long i = 0; i < n; i += 4) each(to + i, x + i);
+}
+
+KERNEL jumps(double *to, const double *x, long n) {
+    for (long i = 0; i < n; i++) switch ((i >> 6) % 7) {
+        case 0: to[i] += x[i]; break;
+        case 1: to[i] -= x[i]; break;
+        case 2: to[i] *= x[i]; break;
+        case 3: to[i] = 2 * x[i]; break;
+        case 4: to[i] = -x[i]; break;
+        case 5: to[i] += 3 * x[i]; break;
+        default: to[i] = x[i] * x[i];
+        }
+}
+
+KERNEL strided(double *sum, const double *x, long n, long stride) {
     double total = 0;
-    for (long i = 0; i < n; i += stride) total += b[i];
+    for (long i = 0; i < n; i += stride) total += x[i];
     *sum = total;
 }
 
 // A part of each row at a time.
-KERNEL tiled(double *a, const double *b, long rows, long width, long tile) {
+KERNEL tiled(double *to, const double *x, long rows, long width, long tile) {
     for (long first = 0; first < width; first += tile)
         for (long j = 0; j < rows; j++)
-            for (long i = first; i < first + tile; i++) a[j * width + i] += b[j * width + i];
+            for (long i = first; i < first + tile; i++) to[j * width + i] += x[j * width + i];
 }
 
-KERNEL gathered(double *sum, const double *b, const int *indices, long n) {
+KERNEL random_reads(double *sum, uint64_t state, long n) {
     double total = 0;
-    for (long i = 0; i < n; i++) total += b[indices[i]];
+    for (long i = 0; i < n; i++) total += b[draw(&state) * N >> 31];
     *sum = total;
 }
 
@@ -77,80 +116,90 @@ KERNEL chased(long *at, const long *next, long steps) {
     *at = here;
 }
 
-KERNEL computed(double *a, long n) {
+KERNEL copy_rows(double *to, const double *from, long n) {
+    volatile size_t bytes = 8 * BLOCK;
+    for (long i = 0; i < n; i += BLOCK) memcpy(to + i, from + i, bytes);
+}
+
+KERNEL computed(double *to, long n) {
     for (long i = 0; i < n; i++)
-        for (int k = 0; k < 40; k++) a[i] = a[i] * 0.999 + 0.5;
+        for (int k = 0; k < 40; k++) to[i] = to[i] * 0.999 + 0.5;
 }
 
-struct data {
-    double *a, *b, *c;
-    int *indices, *starts;
-    long at;
-};
+static int is_one_of(const char *kind, const char *list) {
+    char word[32];
+    snprintf(word, sizeof word, " %s ", kind);
+    return strstr(list, word) != NULL;
+}
 
-static struct data prepare(const char *kind, uint64_t seed) {
+static void prepare(const char *kind) {
     long n = !strcmp(kind, "l2") ? 1 << 13 : !strcmp(kind, "l3") ? 1 << 17 : N;
-    struct data it = {.a = take(8 * n), .b = take(8 * n)};
-    if (strstr("triad reused sparse l2 l3", kind)) it.c = take(8 * n);
-    if (!strcmp(kind, "sparse")) {
-        it.indices = take(4L * N), it.starts = take(4L * N / PER_ROW + 4);
-        const int offsets[PER_ROW] = {-SIDE * SIDE, -SIDE, -1, 0, 1, SIDE, SIDE * SIDE};
-        for (int row = 0; row <= N / PER_ROW; row++) it.starts[row] = row * PER_ROW;
-        for (int k = 0; k < N; k++) it.indices[k] = k / PER_ROW + SIDE * SIDE + offsets[k % PER_ROW];
-    } else if (!strcmp(kind, "gathered")) {
-        it.indices = take(4L * N / LINE);
-        for (long i = 0; i < N / LINE; i++) it.indices[i] = draw(&seed) % N;
-    } else if (!strcmp(kind, "chased")) {
-        // Sattolo's shuffle gives one cycle.
-        long *next = (long *)it.b;
-        for (long i = 0; i < N; i += LINE) next[i] = i;
-        for (long i = N / LINE - 1; i > 0; i--) {
-            long other = draw(&seed) % i * LINE, held = next[i * LINE];
-            next[i * LINE] = next[other], next[other] = held;
-        }
+    if (!strcmp(kind, "arrays")) {
+        for (int array = 0; array < ARRAYS; array++) many[array] = take(N / 2);
+        return;
     }
-    return it;
+    int is_sparse = !strcmp(kind, "sparse");
+    b = take(is_sparse ? n : 8 * n);
+    if (!is_one_of(kind, " field32 field64 strided random chased computed ")) a = take(is_sparse ? n : 8 * n);
+    if (is_one_of(kind, " triad dynamic reused sparse l2 l3 ")) c = take(8 * n);
+    if (is_sparse) {
+        indices = take(4 * N), starts = take(4 * N / PER_ROW + 4);
+        const int offsets[PER_ROW] = {-SIDE * SIDE, -SIDE, -1, 0, 1, 2, SIDE, SIDE * SIDE};
+        for (int row = 0; row <= N / PER_ROW; row++) starts[row] = row * PER_ROW;
+        for (int k = 0; k < N; k++) indices[k] = k / PER_ROW + offsets[k % PER_ROW];
+    } else if (!strcmp(kind, "chased")) {
+        // A linear congruence of full period gives one cycle. Its modulus is a power of two, so it uses two thirds of the array.
+        for (long line = 0; line < N / 12; line++) ((long *)b)[line * LINE] = (line * 1664525 + 1013904223) % (N / 12) * LINE;
+        for (long part = 0; part < PARTS; part++) places[part] = part * 4099 * LINE;
+    }
 }
 
-// Returns the bytes that one pass loads.
-static double pass(const char *kind, struct data *it) {
+// Returns the bytes that one of so many parts of a pass loads.
+static double run_part(const char *kind, long part, long parts) {
     volatile long side = SIDE, tile = TILE, wide = WIDE, stride = 40 * LINE;
-    if (!strcmp(kind, "triad")) return triad(it->a, it->b, it->c, N), 24.0 * N;
-    if (!strcmp(kind, "stencil2d")) return stencil2d(it->a, it->b, N / ROW), 16.0 * N;
-    if (!strcmp(kind, "stencil3d")) return stencil3d(it->a, it->b, N / SIDE / SIDE, side), 16.0 * N;
-    if (!strcmp(kind, "sparse"))
-        return sparse(it->a, it->b, it->c, it->indices, it->starts, N / PER_ROW), 12.0 * N + 20.0 * N / PER_ROW;
-    if (!strcmp(kind, "tiled")) return tiled(it->a, it->b, N / WIDE, wide, tile), 16.0 * N;
-    if (!strcmp(kind, "gathered")) return gathered(it->a, it->b, it->indices, N / LINE), 68.0 * N / LINE;
-    if (!strcmp(kind, "chased")) return chased(&it->at, (long *)it->b, 1 << 19), 64.0 * (1 << 19);
-    if (!strcmp(kind, "computed")) return computed(it->a + it->at++ % 24 * (N / 24), N / 24), 8.0 * N / 24;
-    if (!strcmp(kind, "strided")) {
-        // Far from the lines of the last pass, and from their neighbours.
-        for (int round = 0; round < 20; round++) strided(it->a, it->b + it->at++ * 14 % 40 * LINE, N - stride, stride);
-        return 20 * 64.0 * N / stride;
-    }
+    long n = N / parts, i = part * n;
+    if (is_one_of(kind, " triad dynamic ")) return triad(a + i, b + i, c + i, n), 24.0 * n;
+    if (!strcmp(kind, "backward")) return backward(a + N - i - n, b + N - i - n, n), 16.0 * n;
+    if (!strcmp(kind, "stencil2d")) return stencil2d(a + i, b + i, n), 16.0 * n;
+    if (!strcmp(kind, "stencil3d")) return stencil3d(a + i, b + i, n, side), 16.0 * n;
+    if (!strcmp(kind, "sparse")) return sparse(i / PER_ROW, n / PER_ROW), 12.0 * n + 20.0 * n / PER_ROW;
+    if (!strcmp(kind, "arrays")) return many_arrays(i / 16, n / 16), 8.0 * ARRAYS * n / 16;
+    if (!strcmp(kind, "calls")) return calls(a + i, b + i, n), 16.0 * n;
+    if (!strcmp(kind, "jumps")) return jumps(a + i, b + i, n), 16.0 * n;
+    if (!strcmp(kind, "field32")) return strided(sums + part, b + i, n, 4), 8.0 * n;
+    if (!strcmp(kind, "field64")) return strided(sums + part, b + i, n, LINE), 8.0 * n;
+    if (!strcmp(kind, "tiled")) return tiled(a + i, b + i, n / WIDE, wide, tile), 16.0 * n;
+    if (!strcmp(kind, "memcpy")) return copy_rows(a + i, b + i, n), 8.0 * n;
+    // The cache serves a few of these.
+    if (!strcmp(kind, "random")) return random_reads(sums + part, passes * PARTS + part, n / LINE), 8.0 * n;
+    if (!strcmp(kind, "chased")) return chased(places + part, (long *)b, 1 << 13), 64.0 * (1 << 13);
+    if (!strcmp(kind, "computed")) return computed(b + i + passes % 48 * (n / 48), n / 48), 8.0 * n / 48;
+    // Far from the lines of the last pass, and from their neighbours.
+    if (!strcmp(kind, "strided")) return strided(sums + part, b + i + passes * 17 % 40 * LINE, n, stride), 64.0 * n / stride;
     if (!strcmp(kind, "reused")) {
-        long start = it->at++ % 24 * (N / 24);
-        for (long i = start; i < start + N / 24; i += BLOCK)
-            for (int round = 0; round < 50; round++) triad(it->a + i, it->b + i, it->c + i, BLOCK);
-        return N;
+        long start = i + passes % 24 * (n / 24);
+        for (long block = start; block < start + n / 24; block += BLOCK)
+            for (int round = 0; round < 50; round++) triad(a + block, b + block, c + block, BLOCK);
+        return n;
     }
-    if (!strstr("l2 l3", kind)) exit(2);
-    for (int round = 0; round < 100; round++) triad(it->a, it->b, it->c, kind[1] == '2' ? 1 << 13 : 1 << 17);
-    return 0;
+    if (!is_one_of(kind, " l2 l3 ")) exit(2);
+    n = (kind[1] == '2' ? 1 << 13 : 1 << 17) / parts, i = part * n;
+    return triad(a + i, b + i, c + i, n), 0;
 }
 
 int main(int count, char **words) {
     if (count != 4) return 2;
+    const char *kind = words[1];
     advice = strcmp(words[3], "huge") ? MADV_NOHUGEPAGE : MADV_HUGEPAGE;
-    double rate = 0;
-#pragma omp parallel reduction(+ : rate)
-    {
-        struct data data = prepare(words[1], 1 + omp_get_thread_num());
-#pragma omp barrier
-        double start = omp_get_wtime(), bytes = 0;
-        while (omp_get_wtime() - start < atof(words[2])) bytes += pass(words[1], &data);
-        rate += bytes / (omp_get_wtime() - start);
+    prepare(kind);
+    int is_dynamic = !strcmp(kind, "dynamic"), is_small = is_one_of(kind, " l2 l3 ");
+    long parts = is_dynamic ? 64 * PARTS : is_small ? omp_get_max_threads() : PARTS;
+    omp_set_schedule(is_dynamic ? omp_sched_dynamic : omp_sched_static, is_dynamic);
+    double start = omp_get_wtime(), bytes = 0;
+    for (; omp_get_wtime() - start < atof(words[2]); passes++) {
+#pragma omp parallel for schedule(runtime) reduction(+ : bytes)
+        for (long part = 0; part < parts; part++)
+            for (int round = 0; round < (is_small ? 500 : 1); round++) bytes += run_part(kind, part, parts);
     }
-    printf("%f\n", rate / 1e9);
+    printf("%f\n", bytes / (omp_get_wtime() - start) / 1e9);
 }

@@ -2,7 +2,7 @@ mod evidence;
 mod reference;
 
 use super::measuring::{CpuArgs, EventArgs};
-use super::out_dir::OutArgs;
+use super::out_dir::{OutArgs, OutDir};
 use super::{GATE_MISSED, Outcome, console, values};
 use crate::analysis::derive;
 use crate::launch::ranks::{self, Role};
@@ -10,7 +10,7 @@ use crate::launch::{Ended, Family, Launch, Side, Unwatched, act_by_default};
 use crate::machine::launcher::Launcher;
 use crate::machine::processes::is_running;
 use crate::machine::{Root, memory};
-use crate::measure::check::{self, Job, Keeper, Markers, Start, command};
+use crate::measure::check::{self, Job, Markers, Saving, Start, command};
 use crate::measure::sampler;
 use crate::plan::reruns::RerunPlan;
 use crate::record::{Check, CpuSet, Criteria, Machine, Record, Verdict};
@@ -96,6 +96,9 @@ pub struct Args {
     /// Do not sample the application, which estimates its traffic and finds its hot functions
     #[arg(long)]
     no_sampling: bool,
+    /// Save every sample beside the record, for `report` to analyse again. They hold the application's addresses and registers
+    #[arg(long, requires = "out", conflicts_with = "no_sampling")]
+    save_samples: bool,
     /// Wait for processes that outlive the command, which otherwise run on unwatched
     #[arg(long)]
     wait_children: bool,
@@ -114,9 +117,9 @@ pub struct Args {
 }
 
 impl Args {
-    fn blank_check(&self, machine: &Machine) -> Check {
+    fn blank_check(&self) -> Check {
         Check {
-            sampling: (!self.no_sampling).then(|| sampler::choose_gauge(&machine.topology)),
+            sampling: (!self.no_sampling).then(sampler::choose_method),
             thresholds: Criteria {
                 ceiling_share: self.threshold,
                 phase_seconds: self.phase.as_secs_f64(),
@@ -149,7 +152,7 @@ impl Args {
 }
 
 /// Under `--scale` the watched run is on the most cores that the command accepts.
-fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Family, keeper: Keeper) -> Result<Record> {
+fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Family, saving: Saving) -> Result<Record> {
     let mut choices = plan.watched_cpus().into_iter().peekable();
     loop {
         let cpus = choices.next().context("there is no core to run on")?;
@@ -158,7 +161,7 @@ fn watch_widest(args: &Args, plan: &RerunPlan, blank: &Record, family: &mut Fami
             family,
             args.start(command::on_cpus(&args.command, &cpus)),
             &args.events.events,
-            keeper,
+            saving,
         )?;
         if choices.peek().is_none()
             || !record.check.as_ref().is_some_and(|it| RerunPlan::was_refused(&args.command, it))
@@ -207,16 +210,17 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Res
         record
     };
     let keep = |record: Record| out.iter().for_each(|out| out.keep(&conclude(record.clone(), known.as_ref())));
-    let keeper: Keeper = out.is_some().then_some(&keep);
-    let check = args.blank_check(&machine);
+    let samples = out.as_ref().filter(|_| args.save_samples).map(OutDir::start_samples).transpose()?;
+    let saving = Saving { keeper: out.is_some().then_some(&keep), samples: samples.as_ref().map(|it| it.as_file()) };
+    let check = args.blank_check();
     if let Some(note) = check.sampling.as_ref().and_then(notes::sampling_obstacle).filter(|_| !args.json) {
         console::note(&note);
     }
     let (blank, events) = (Record { check: Some(check), ..Record::new(machine) }, &args.events.events);
     let mut record = match (args.pid, &plan) {
-        (Some(pid), _) => check::watch_process(blank, family, pid, args.duration, events, keeper)?,
-        (None, Some(plan)) => watch_widest(args, plan, &blank, family, keeper)?,
-        (None, None) => check::watch_command(blank, family, start, events, keeper)?,
+        (Some(pid), _) => check::watch_process(blank, family, pid, args.duration, events, saving)?,
+        (None, Some(plan)) => watch_widest(args, plan, &blank, family, saving)?,
+        (None, None) => check::watch_command(blank, family, start, events, saving)?,
     };
     let ended = family.ended.pop();
     // A rank has nothing left to add but its reference's test, and the launcher may not wait for that.
@@ -229,6 +233,8 @@ fn lead(args: &Args, machine: Machine, family: &mut Family, start: Start) -> Res
     out.iter().filter(|_| is_rank).for_each(|out| out.keep(&record));
     show(args, &record, check, out.is_some())?;
     let saved = out.as_ref().map_or(Ok(()), |out| out.save(&record, args.json));
+    let saved =
+        saved.and_then(|()| out.as_ref().zip(samples).map_or(Ok(()), |(out, it)| out.save_samples(&record, it)));
     if let Some(ended) = ended.filter(|ended| ended.status != 0) {
         saved.err().iter().for_each(console::error);
         return Ok(Exit::Like(ended));

@@ -7,4 +7,4 @@ pub mod scale;
 mod scale_tests;
 mod watch;
 
-pub use watch::{Job, Keeper, Markers, Start, watch_command, watch_process};
+pub use watch::{Job, Markers, Saving, Start, watch_command, watch_process};

@@ -19,8 +19,13 @@ const IDLE_WINDOW: Duration = Duration::from_millis(100);
 /// How soon an event that sends no signal is noticed: a rank arriving or ending.
 const POLL: Duration = Duration::from_millis(10);
 
-/// Saves the record of a run that is not over, since a launcher may kill memsat without a warning.
-pub type Keeper<'a> = Option<&'a dyn Fn(Record)>;
+/// What is saved while a run goes on.
+#[derive(Clone, Copy)]
+pub struct Saving<'a> {
+    /// Saves the record so far, since a launcher may kill memsat without a warning.
+    pub keeper: Option<&'a dyn Fn(Record)>,
+    pub samples: Option<&'a std::fs::File>,
+}
 
 pub struct Job<'a> {
     pub launcher: &'a Launcher,
@@ -61,11 +66,11 @@ fn open_counters(record: &mut Record, user_events: &[String], subjects: &[Subjec
     Ok(meter)
 }
 
-fn start_sampler(record: &Record, meter: Meter, more: Option<Box<dyn Probe>>, roots: Roots) -> Sampler {
+fn start_sampler(record: &Record, meter: Meter, board: Option<&SharedBoard>, saving: Saving, roots: Roots) -> Sampler {
     let (root, topology) = (Root::live(), &record.machine.topology);
     let mut probes = sampler::application_probes(&root, topology, meter);
-    let sampling = record.check.as_ref().and_then(|check| check.sampling.as_ref());
-    probes.extend(sampling.into_iter().flat_map(|sampling| sampler::gauge_probes(topology, sampling)).chain(more));
+    probes.extend(sampler::estimating_probes(record, board.map(SharedBoard::regions_at), saving.samples));
+    probes.extend(board.map(|board| Box::new(RegionProbe::new(board)) as Box<dyn Probe>));
     Sampler::start(root, Box::new(Instant::now()), topology, probes, roots)
 }
 
@@ -85,13 +90,13 @@ pub fn watch_process(
     pid: u32,
     duration: Option<Duration>,
     user_events: &[String],
-    keeper: Keeper,
+    saving: Saving,
 ) -> Result<Record> {
     let root = Root::live();
     let threads = Lineage::new(&root).tree(pid).into_iter().flat_map(|process| process.threads);
     let meter = open_counters(&mut record, user_events, &Vec::from_iter(threads.map(Subject::Thread)))?;
     let roots = Roots { pids: &[pid], are_wrappers: false };
-    let (mut sampler, started) = (start_sampler(&record, meter, None, roots), Instant::now());
+    let (mut sampler, started) = (start_sampler(&record, meter, None, saving, roots), Instant::now());
     let so_far = |sampler: &Sampler| {
         let mut record = record.clone();
         sampler.report(record.check.get_or_insert_default());
@@ -106,7 +111,7 @@ pub fn watch_process(
         if until_due(&sampler).is_zero() {
             sampler.sample(roots);
         }
-        if let Some(keep) = keeper.filter(|_| Instant::now() >= save_at) {
+        if let Some(keep) = saving.keeper.filter(|_| Instant::now() >= save_at) {
             keep(so_far(&sampler));
             save_at = next_save(started);
         }
@@ -123,7 +128,7 @@ pub fn watch_command(
     family: &mut Family,
     mut start: Start,
     user_events: &[String],
-    keeper: Keeper,
+    saving: Saving,
 ) -> Result<Record> {
     let mut meter = open_counters(&mut record, user_events, &[Subject::Children])?;
     // In a job, another rank may be running already.
@@ -137,10 +142,15 @@ pub fn watch_command(
     let address = board.as_ref().map(SharedBoard::address);
     let preload = address.as_ref().and_then(|address| start.connect_markers(address, rank).map_err(warn).ok()?);
     start.job.iter_mut().for_each(|job| job.leader.board.clone_from(&address));
-    let regions = board.as_ref().map(|board| Box::new(RegionProbe::new(board)) as Box<dyn Probe>);
-    let sampler = start_sampler(&record, meter, regions, Roots { pids: &[std::process::id()], are_wrappers: true });
+    let sampler = start_sampler(
+        &record,
+        meter,
+        board.as_ref(),
+        saving,
+        Roots { pids: &[std::process::id()], are_wrappers: true },
+    );
     family.ended.clear();
-    let mut run = Run { record, family, start, board, preload, sampler, keeper, started: Instant::now(), leftovers: 0 };
+    let mut run = Run { record, family, start, board, preload, sampler, saving, started: Instant::now(), leftovers: 0 };
     run.keep();
     run.sample(Sampler::skip);
     run.started = Instant::now();
@@ -160,7 +170,7 @@ struct Run<'a, 'job> {
     board: Option<SharedBoard>,
     preload: Option<Preload>,
     sampler: Sampler,
-    keeper: Keeper<'a>,
+    saving: Saving<'a>,
     started: Instant,
     leftovers: usize,
 }
@@ -181,7 +191,7 @@ impl Run<'_, '_> {
     }
 
     fn keep(&self) {
-        self.keeper.into_iter().for_each(|keep| keep(self.so_far()));
+        self.saving.keeper.into_iter().for_each(|keep| keep(self.so_far()));
     }
 
     fn is_at_work(&self) -> bool {
@@ -210,7 +220,7 @@ impl Run<'_, '_> {
             let ended = self.leader().map(Leader::newly_ended).unwrap_or_default();
             let in_trouble = self.family.interrupted || self.family.ended.iter().any(|ended| ended.status != 0);
             let has_news = in_trouble && !knew_of_trouble || is_due && ended.iter().any(|&status| status != Some(0));
-            let saves = goes_on && self.keeper.is_some() && (has_news || is_due && Instant::now() >= save_at);
+            let saves = goes_on && self.saving.keeper.is_some() && (has_news || is_due && Instant::now() >= save_at);
             if was_idle || self.family.paused > paused_before {
                 if is_due || !is_idle {
                     self.sample(Sampler::skip);

@@ -4,6 +4,7 @@
 pub mod board;
 mod demand;
 mod install;
+mod membership;
 mod preload;
 mod segment;
 mod stub;

@@ -40,6 +40,11 @@ impl SharedBoard {
         format!("{}:{}", self.id, self.board.token.load(Relaxed))
     }
 
+    pub fn regions_at(&self) -> memsat_profiler::RegionsAt {
+        let board = self.board;
+        Box::new(move |pid, thread, seconds| super::membership::regions_at(board, pid, thread, seconds))
+    }
+
     pub fn has_dropped_regions(&self) -> bool {
         self.board.dropped.load(Relaxed) > 0
     }

@@ -26,7 +26,6 @@ impl Budget {
         self.spent <= self.share * seconds + advance
     }
 
-    /// For time that the job loses, and that memsat's own clock does not show.
     pub fn charge(&mut self, seconds: f64) {
         self.spent += seconds;
     }

@@ -16,7 +16,7 @@ struct ThreadId {
     thread: u32,
 }
 
-/// A thread that has worked since the last look.
+/// A thread that has worked since the last look, or wants to.
 #[derive(Clone)]
 pub struct Worker {
     pub pid: u32,
@@ -26,6 +26,12 @@ pub struct Worker {
     pub seconds: f64,
     /// The share of a core that it has had.
     pub utilisation: f64,
+}
+
+impl Worker {
+    fn of(pid: u32, thread: u32, stat: Stat, seconds: f64) -> Self {
+        Self { pid, thread, name: stat.name, cpu: stat.cpu, seconds, utilisation: 1.0 }
+    }
 }
 
 /// The application's CPU time between two looks.
@@ -54,6 +60,8 @@ pub struct Census {
     /// By the name of their process, the CPU time of the threads that still exist.
     pub seconds_by_program: BTreeMap<String, f64>,
     pub workers: Vec<Worker>,
+    /// They want a CPU, but have had less than a tick of one.
+    pub waiting_workers: Vec<Worker>,
     pub has_stopped_process: bool,
     /// The threads that have worked, and want a CPU now.
     runnable_by_cpu: BTreeMap<u32, Vec<ThreadId>>,
@@ -140,23 +148,18 @@ impl Tracker {
             self.thread_ticks.insert(thread, stat.ticks);
             let ticks = stat.ticks.saturating_sub(earlier.get(&thread).copied().unwrap_or(0));
             if ticks == 0 {
+                if stat.state == 'R' && !is_wrapper {
+                    census.waiting_workers.push(Worker::of(process.pid, thread, stat, 0.0));
+                }
                 continue;
             }
             let by_cpu = if is_wrapper { &mut census.wrappers_seconds_by_cpu } else { &mut census.seconds_by_cpu };
             *by_cpu.entry(stat.cpu).or_default() += ticks_to_seconds(ticks);
-            if !is_wrapper {
-                let seconds = ticks_to_seconds(ticks);
-                census.workers.push(Worker {
-                    pid: process.pid,
-                    thread,
-                    name: stat.name,
-                    cpu: stat.cpu,
-                    seconds,
-                    utilisation: 1.0,
-                });
-            }
             if stat.state == 'R' && !is_wrapper {
                 census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid: process.pid, thread });
+            }
+            if !is_wrapper {
+                census.workers.push(Worker::of(process.pid, thread, stat, ticks_to_seconds(ticks)));
             }
         }
     }

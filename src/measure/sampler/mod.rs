@@ -2,23 +2,20 @@
 
 mod budget;
 mod census;
+mod contention;
 mod coverage;
-mod dense;
-mod gauges;
-mod hotspots;
+mod method;
 mod pages;
-mod pointers;
 mod ports;
+mod profile;
 mod regions;
 #[cfg(test)]
 mod tests;
 mod threads;
 mod touched;
 mod traffic;
-mod usage;
-mod witness;
 
-pub use gauges::{choose_gauge, gauge_probes};
+pub use method::{choose_method, estimating_probes};
 pub use regions::RegionProbe;
 pub use traffic::TrafficProbe;
 

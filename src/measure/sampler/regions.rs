@@ -82,6 +82,7 @@ impl RegionProbe {
         let is_split = declared_bytes.is_some() && total(|slot| slot.unsplit.load(Relaxed).into()) == 0;
         Region {
             name: String::from_utf8_lossy(&name).into_owned(),
+            number: Some(open.region as u32),
             calls: total(|slot| slot.calls.load(Relaxed)),
             seconds: history.open_seconds,
             overlap_seconds: Some(history.overlap_seconds),

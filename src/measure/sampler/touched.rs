@@ -103,7 +103,7 @@ impl Probe for TouchedProbe {
         let threads = |pid| census::count(turn.workers, |worker| worker.pid == pid);
         let seen = pid.and_then(|pid| budget.spend(turn.clock, || self.look(pid, threads(pid))));
         self.budget = budget;
-        // Between looks, the same threads keep the pace of the nearest one, as a function does between bursts.
+        // Between looks, the same threads keep the rate of the nearest one.
         turn.newest().usage = vec![seen.unwrap_or(Usage { pattern: Pattern::Unseen, share: 1.0, ..Usage::default() })];
         self.coverage.settle(turn);
         self.coverage.add_candidates(turn.workers);

@@ -3,7 +3,7 @@
 use super::{FixFor, Flaw, Source, Worded};
 use crate::record::cpuset::CpuSet;
 use crate::record::domain::Domain;
-use crate::record::sampling::{Bound, KernelLimit};
+use crate::record::sampling::{Bound, KernelLimit, KnownLoop};
 use crate::record::setting::Setting;
 
 /// In GB/s. The two differ when the mix, or the spread over several paths, is not known.
@@ -138,6 +138,8 @@ pub enum Refused {
 pub enum Estimated {
     NoMethod(Refused),
     ByPages(Refused),
+    /// With the loop of the self-check that they got wrong, if the machine has any.
+    NoWatchpoints(Option<(KnownLoop, f64)>),
     FailedSelfCheck(Option<f64>),
     TooBrief,
     HardlyRuns,
@@ -158,13 +160,13 @@ pub enum Estimated {
         slowdown: f64,
         saturated_share: f64,
     },
-    /// The witness was not slowed as on a full memory, or there was none.
+    /// The contention probe was not slowed as on a full memory, or there was none.
     Unconfirmed {
         path: PathName,
         share: f64,
         slowdown: Option<f64>,
     },
-    /// The witness was, though the estimate is low.
+    /// The contention probe was, though the estimate is low.
     Unexplained {
         slowdown: f64,
     },

@@ -191,6 +191,7 @@ fn add_regions(document: &mut Document, record: &Record, check: &Check) {
                 .gbs
                 .map_or("", |_| if region.declared_bytes.is_some() { "declared" } else { wording::counted(record) })
                 .into(),
+            region.loaded_gb.map_or(MISSING.into(), rough),
             wording::verdict(region.verdict),
             region.flags.iter().map(|flag| word(flag).replace('_', " ")).collect::<Vec<_>>().join(", "),
         ]
@@ -201,8 +202,19 @@ fn add_regions(document: &mut Document, record: &Record, check: &Check) {
         } else {
             "Regions".into()
         });
-        let header =
-            ["Region", "Calls", "Seconds", "Threads", "Imbalance", "Volume", "GB/s", "Source", "Verdict", "Flags"];
+        let header = [
+            "Region",
+            "Calls",
+            "Seconds",
+            "Threads",
+            "Imbalance",
+            "Volume",
+            "GB/s",
+            "Source",
+            "GB loaded, est.",
+            "Verdict",
+            "Flags",
+        ];
         document.table(Table::new(&header, regions.iter().take(REGIONS_SHOWN).map(row)));
     }
 }

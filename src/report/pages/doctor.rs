@@ -1,7 +1,7 @@
 //! What can be measured here, and what the counters showed.
 
 use crate::analysis::channels;
-use crate::record::{Counters, Finding, Gauge, Peak, Sampling, Warning};
+use crate::record::{Counters, Estimated, Finding, Method, Peak, Sampling, Warning};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::wording::{capitalised, cell};
@@ -50,20 +50,23 @@ pub fn page(counters: &Counters, inventory: &Inventory, peak: &Peak, warnings: &
         ),
         ("Core PMU", state(inventory.core_events, "event"), "L2 and L3 traffic, and a lower bound on memory reads"),
     ];
-    let samples = inventory.sampling.as_ref().map(|sampling| match (sampling.obstacle(), sampling.method) {
-        (None, Some(Gauge::Addresses)) => {
-            ("Timer samples", "pass their self-check".into(), "an application's estimated traffic, by function")
+    let samples = inventory.sampling.as_ref().map(|sampling| match sampling.method {
+        Some(Method::Watchpoints) => {
+            ("Watchpoints", "pass their self-check".into(), "an application's estimated traffic, by function")
         }
-        (None, _) => ("Referenced pages", "pass their self-check".into(), "a rough estimate"),
-        (Some(_), Some(_)) => ("Timer samples", "fail their self-check".into(), "no estimate"),
-        (Some(_), None) => ("Timer samples", "refused".into(), "an estimate"),
+        Some(Method::Pages) => ("Referenced pages", "pass their self-check".into(), "a rough estimate"),
+        Some(_) => ("Timer samples", "allowed".into(), "an application's time by function, but no traffic"),
+        None => ("Timer samples", "refused".into(), "an estimate"),
     });
     document.table(Table::new(
         &["Source", "State", "Gives"],
         rows.into_iter().chain(samples).map(|(name, state, gives)| vec![name.into(), state, gives.into()]),
     ));
+    if let Some(sampling) = inventory.sampling.as_ref().filter(|it| it.method == Some(Method::Samples)) {
+        document.text(Estimated::NoWatchpoints(sampling.failed_loop()).to_string());
+    }
     if let Some(refused) =
-        inventory.sampling.as_ref().filter(|it| it.method != Some(Gauge::Addresses)).map(|it| it.refused())
+        inventory.sampling.as_ref().filter(|it| matches!(it.method, None | Some(Method::Pages))).map(|it| it.refused())
     {
         document.text(format!(
             "{}. {}",

@@ -1,6 +1,6 @@
 //! What samples add to the page of a check.
 
-use crate::record::{Bound, Check, Estimated, Function, Gauge, Record, UnknownShare};
+use crate::record::{Bound, Check, Function, Record, Sampling, UnknownShare};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::sentences::estimate::{headline, prediction, rough};
@@ -31,8 +31,7 @@ pub fn remarks(record: &Record, check: &Check) -> Vec<String> {
             rough(loaded)
         )
     });
-    let by_pages = check.sampling.as_ref().filter(|it| it.method == Some(Gauge::Pages));
-    let by_pages = by_pages.map(|it| Estimated::ByPages(it.refused()).to_string());
+    let fallback = check.sampling.as_ref().and_then(Sampling::fallback).map(|it| it.to_string());
     let setup = (estimate.setup_seconds >= check.thresholds.phase_seconds / 2.0).then(|| {
         format!(
             "The estimate leaves out {} s of set-up, spent largely asleep or in the kernel.",
@@ -45,7 +44,7 @@ pub fn remarks(record: &Record, check: &Check) -> Vec<String> {
     };
     let unknown = estimate.unknown.iter().enumerate().filter(is_shown);
     let unknown = unknown.map(|(_, it)| format!("{} of its CPU time is unknown: {}.", percent(it.share), it.reason));
-    unknown.chain([side_by_side, by_pages, setup].into_iter().flatten()).collect()
+    unknown.chain([side_by_side, fallback, setup].into_iter().flatten()).collect()
 }
 
 pub fn add_functions(document: &mut Document, functions: &[Function], are_counted: bool) {

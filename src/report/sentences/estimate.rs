@@ -1,6 +1,6 @@
 //! What samples of an application say.
 
-use crate::record::{Bound, BoundShare, Estimate, Estimated, KernelLimit, Refused, Unmeasured};
+use crate::record::{Bound, BoundShare, Estimate, Estimated, KernelLimit, KnownLoop, Refused, Unmeasured};
 use crate::text::{count, gbs, number, percent};
 use std::fmt::{Display, Formatter, Result};
 
@@ -128,7 +128,9 @@ impl Display for Unmeasured {
             Self::CodeNotRead => {
                 "its process ended or replaced its code before that was read, or the run has over 128 files or 4,096 functions"
             }
-            Self::NoBurst => "its functions ran too briefly at a time for their loops to be followed",
+            Self::NoBurst => "its rate was not measured at about that time",
+            Self::NotWatched => "no watchpoints were armed while it ran, as in a brief process, under a debugger, or without debug registers",
+            Self::FewHits => "too few of its accesses were caught; a longer run narrows the range",
             Self::NotFollowed => "it ranges over more data than the cache holds, at a rate that the samples do not show",
             Self::OnlyPages => "touched pages give only a lower bound",
             Self::NearFullPath => "it loads little, but may be queueing for a memory that is nearly full",
@@ -187,6 +189,27 @@ impl Display for Estimated {
                 "Since {refused}, traffic is estimated from touched pages, without functions or an upper end. {}",
                 how_to_allow(*refused)
             ),
+            Self::NoWatchpoints(failed) => {
+                match failed {
+                    None => write!(out, "This machine gives no hardware watchpoints")?,
+                    Some((kind, ratio)) => {
+                        let name = match kind {
+                            KnownLoop::Stream => "stream",
+                            KnownLoop::RandomReads => "random reads",
+                            KnownLoop::InCache => "loop in the cache",
+                        };
+                        write!(
+                            out,
+                            "Watchpoints failed their self-check, with {} of the bytes of memsat's own {name}",
+                            percent(*ratio)
+                        )?;
+                    }
+                }
+                write!(
+                    out,
+                    ", so timer samples give the functions' time, but not their traffic. Counters, --bytes or --scale would decide."
+                )
+            }
             Self::Unmeasured { share } => write!(
                 out,
                 "For {} of the run, too much of its traffic was not measured to rule saturation out.",

@@ -49,6 +49,8 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
 /// Why a part's bound is unknown.
 pub fn reason(part: &Part, core: Core) -> Unmeasured {
     match part.pattern {
+        _ if part.is_watched && part.rate.high > core.low_gbs() => Unmeasured::FewHits,
+        Pattern::Running | Pattern::Gathering if !part.is_watched => Unmeasured::NotWatched,
         Pattern::Unsampled => Unmeasured::NotSampled,
         Pattern::Unlocated => Unmeasured::CodeNotRead,
         Pattern::Unseen => Unmeasured::NoBurst,
@@ -103,8 +105,9 @@ fn not_low(judged: &Judged, core: Core) -> Vec<(Bound, f64)> {
     // Sleeping and waiting must not dilute a stream.
     if !is_full && high_gbs <= core.low_gbs() * own_code.iter().map(|it| it.1).sum::<f64>() {
         // Most codes that compute have some loop that streams. Only time that was not seen at all still counts.
-        let unseen =
-            moment.time_shares().filter(|(part, _)| matches!(part.pattern, Pattern::Unsampled | Pattern::Unlocated));
+        let is_unseen =
+            |part: &Part| !part.is_watched && matches!(part.pattern, Pattern::Unsampled | Pattern::Unlocated);
+        let unseen = moment.time_shares().filter(|(part, _)| is_unseen(part));
         return unseen.map(|(_, share)| (Bound::Unknown, share)).collect();
     }
     of_moment(judged, core).into_iter().filter(|(bound, _)| bound.may_load_much()).collect()

@@ -1,14 +1,18 @@
-//! What samples of the application's hot loops say: its traffic as a range, and what holds it back.
+//! What samples of the application say: its traffic as a range, and what holds it back.
 
 mod bounds;
+mod contention;
+mod functions;
 mod moments;
 mod prediction;
 mod rates;
+mod regions;
 mod saturation;
 mod setup;
 mod summary;
+mod totals;
 mod usages;
-mod witness;
+mod watched;
 
 use super::opinion::Opinion;
 use super::path::Paths;
@@ -66,7 +70,8 @@ impl Estimates {
         let mut labels = Vec::from_iter(is_full.iter().enumerate().map(label));
         (check.bound, check.estimate, check.functions) =
             (by_verdict(check.verdict == Verdict::Saturated), None, Vec::new());
-        let Ok(Moments { all, setup_length, core }) = &self.0 else {
+        check.regions.iter_mut().for_each(|region| region.loaded_gb = None);
+        let Ok(Moments { all, setup_length, core, watched }) = &self.0 else {
             check.phases = stretches::phases(check, &labels);
             return;
         };
@@ -77,8 +82,11 @@ impl Estimates {
         }
         let work = &judged[*setup_length..];
         check.bound = bounds::of_span(work, *core);
-        let estimate = summary::estimate(paths, check, work, *core);
-        check.functions = summary::functions(check, work, *core, &estimate);
+        let estimate = summary::estimate(paths, check, work, *core, watched.as_ref());
+        check.functions = functions::of(check, work, *core, watched.as_ref(), &estimate);
+        if let Some(watched) = watched.as_ref().filter(|_| estimate.loaded_gbs.is_some()) {
+            regions::estimate(&mut check.regions, all, watched);
+        }
         check.estimate = Some(estimate);
         check.samples.iter_mut().zip(all).for_each(|(sample, moment)| sample.estimate = Some(moment.for_sample()));
         check.phases = stretches::phases(check, &labels).into_iter().map(|it| describe(it, &judged, *core)).collect();

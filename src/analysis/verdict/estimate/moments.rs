@@ -1,8 +1,9 @@
 //! Each sample of a run with its estimated rate, and the path that this takes.
 
 use super::super::path::{MemoryPath, Mix, Paths};
+use super::contention::{self, Slowdown};
 use super::rates::{self, Core, Rate};
-use super::witness::{self, Slowdown};
+use super::watched::Watched;
 use super::{setup, usages};
 use crate::analysis::load::is_other_load;
 use crate::record::{Check, Pattern, Sample, SampleEstimate, Usage};
@@ -11,13 +12,18 @@ use crate::thresholds::{
 };
 
 /// One function in one pattern.
+#[derive(Clone, Copy)]
 pub struct Part {
     pub symbol: Option<usize>,
     pub pattern: Pattern,
     /// Of the moment's CPU time.
     pub share: f64,
-    /// Of one core while it is there.
+    /// Of one core while it is there, with the range that holds for a sum over parts.
     pub rate: Rate,
+    /// Its upper end by itself.
+    pub own_high: f64,
+    /// Whether its rate is from watchpoints.
+    pub is_watched: bool,
 }
 
 impl Part {
@@ -25,6 +31,33 @@ impl Part {
     pub fn is_unmeasured(&self, core: Core) -> bool {
         self.pattern != Pattern::Kernel && self.rate.high > core.low_gbs().max(OPEN_RANGE * self.rate.loaded)
     }
+
+    /// For a statement on this part alone.
+    pub fn by_itself(&self) -> Self {
+        Self { rate: Rate { high: self.own_high, ..self.rate }, ..*self }
+    }
+}
+
+fn parts(sample: &Sample, usages: &[Usage], watched: Option<&Watched>, core: Core, cache_bytes: u64) -> Vec<Part> {
+    let all: f64 = usages.iter().map(|usage| usage.share).sum();
+    let fits_in_cache = (1..cache_bytes).contains(&sample.resident_bytes);
+    let total = watched.and_then(|watched| watched.total_in(sample));
+    let part = |usage: &Usage| {
+        let found = watched.and_then(|watched| watched.rate(sample, usage, core));
+        let (pattern, own) = found.unwrap_or_else(|| rates::widen(usage, core, fits_in_cache));
+        let pooled =
+            total.filter(|_| found.is_some()).map(|total| total.range_of(own, 1.0, pattern == Pattern::Scattered));
+        let rate = pooled.unwrap_or(own).at_most(core.most_gbs);
+        Part {
+            symbol: usage.symbol,
+            pattern,
+            share: usage.share / all,
+            rate,
+            own_high: own.high,
+            is_watched: found.is_some(),
+        }
+    };
+    usages.iter().map(part).collect()
 }
 
 pub struct Moment {
@@ -50,25 +83,12 @@ pub struct Moments {
     /// How many of the first are set-up.
     pub setup_length: usize,
     pub core: Core,
+    pub watched: Option<Watched>,
 }
 
 impl Moment {
-    fn of(
-        paths: &Paths,
-        sample: &Sample,
-        usages: &[Usage],
-        slowdown: Option<Slowdown>,
-        core: Core,
-        cache_bytes: u64,
-    ) -> Self {
+    fn of(paths: &Paths, sample: &Sample, mut parts: Vec<Part>, slowdown: Option<Slowdown>, core: Core) -> Self {
         let cores = sample.busy_cores();
-        let all: f64 = usages.iter().map(|usage| usage.share).sum();
-        let fits_in_cache = (1..cache_bytes).contains(&sample.resident_bytes);
-        let part = |usage: &Usage| {
-            let (pattern, rate) = rates::widen(usage, core, fits_in_cache);
-            Part { symbol: usage.symbol, pattern, share: usage.share / all, rate }
-        };
-        let mut parts = Vec::from_iter(usages.iter().map(part));
         let uncapped = Rate::sum(parts.iter().map(|part| part.rate.times(part.share * cores)));
         let footprint = paths.footprint(std::slice::from_ref(sample));
         let on_path = |read_share| paths.overall(&footprint, Mix { read_share, ..Mix::default() });
@@ -144,15 +164,16 @@ impl Moments {
     pub fn of(paths: &Paths, check: &Check) -> Option<Self> {
         let core = Core::of(paths, check);
         let usages = usages::of(check);
+        let watched = Watched::of(check);
         let cache_bytes = paths.record.machine.topology.cache_reach(&check.cpus_used);
         let moment = |((sample, usages), slowdown): ((&Sample, &Vec<Usage>), _)| {
-            Moment::of(paths, sample, usages, slowdown, core, cache_bytes)
+            Moment::of(paths, sample, parts(sample, usages, watched.as_ref(), core, cache_bytes), slowdown, core)
         };
         let mut all =
-            Vec::from_iter(check.samples.iter().zip(&usages).zip(witness::slowdowns(check, core)).map(moment));
+            Vec::from_iter(check.samples.iter().zip(&usages).zip(contention::slowdowns(check, core)).map(moment));
         mark_serial(&mut all);
         // A process that was attached to has its start behind it.
         let setup_length = if check.pid.is_some() { 0 } else { setup::length(&all, core) };
-        (check.seconds >= SAMPLED_SECONDS && !all.is_empty()).then_some(Self { all, setup_length, core })
+        (check.seconds >= SAMPLED_SECONDS && !all.is_empty()).then_some(Self { all, setup_length, core, watched })
     }
 }

@@ -1,9 +1,9 @@
-//! How far a pace that was seen can be trusted, by the pattern that it was seen in.
+//! Rates with their ranges, and how far one that did not come from watchpoints can be trusted.
 
 use super::super::path::Paths;
 use crate::record::{Check, Pattern, Usage};
 use crate::stats::most;
-use crate::thresholds::{ABOVE_CORE, ABOVE_WITNESS, IMPOSSIBLE_PACE, IN_KERNEL, MIXED_BOUND, UNSEEN_GBS};
+use crate::thresholds::{ABOVE_CORE, ABOVE_PROBE, IMPOSSIBLE_PACE, IN_KERNEL, MIXED_BOUND, UNSEEN_GBS};
 
 /// Where nothing has measured a core, as in a run that only sleeps.
 const USUAL_CORE_GBS: f64 = 10.0;
@@ -70,7 +70,7 @@ pub struct Core {
     pub most_gbs: f64,
     /// Its traffic in the reference's triad.
     pub of_reference: Option<f64>,
-    pub of_witness: Option<f64>,
+    pub of_probe: Option<f64>,
 }
 
 impl Core {
@@ -83,12 +83,12 @@ impl Core {
         let references = paths.record.stream.iter().filter_map(|it| paths.fit_reference(it.domain, false));
         let of_reference =
             most(references.flat_map(|it| &it.scan).filter(|point| point.cores == 1).map(|point| point.model_gbs));
-        let of_witness =
-            check.sampling.as_ref().and_then(|sampling| sampling.witness_alone_gbs).filter(|&gbs| gbs > 0.0);
-        let of_loads = most(of_reference.map(|gbs| LOADS_OF_TRAFFIC * gbs).into_iter().chain(of_witness));
+        let of_probe =
+            check.sampling.as_ref().and_then(|sampling| sampling.contention_alone_gbs).filter(|&gbs| gbs > 0.0);
+        let of_loads = most(of_reference.map(|gbs| LOADS_OF_TRAFFIC * gbs).into_iter().chain(of_probe));
         let gbs = of_loads.filter(|&gbs| gbs > 0.0).unwrap_or(USUAL_CORE_GBS);
-        let most_gbs = of_reference.map_or(ABOVE_WITNESS * gbs, |traffic| ABOVE_CORE * traffic.max(gbs));
-        Self { gbs, most_gbs, of_reference, of_witness }
+        let most_gbs = of_reference.map_or(ABOVE_PROBE * gbs, |traffic| ABOVE_CORE * traffic.max(gbs));
+        Self { gbs, most_gbs, of_reference, of_probe }
     }
 }
 
@@ -98,9 +98,10 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
     let (pattern, seen) = match usage.pattern {
         Kernel | Waiting | Spare | Unsampled | Unlocated => (usage.pattern, *usage),
         // The resident size leaves out hugetlbfs, so it only excuses what is slow enough to be a loop in the cache.
-        pattern if fits_in_cache && pattern != Scattered && usage.loaded_gbs < UNSEEN_GBS => {
+        pattern if fits_in_cache && !matches!(pattern, Scattered | Hopping) && usage.loaded_gbs < UNSEEN_GBS => {
             (Contiguous, Usage::default())
         }
+        Hopping => (Scattered, *usage),
         Contiguous | Partial | Touched if usage.loaded_gbs > IMPOSSIBLE_PACE * core.most_gbs => {
             (Unpaced, Usage::default())
         }
@@ -112,8 +113,8 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
         Partial => (0.5, 1.5, UNSEEN_GBS),
         Strided => (0.5, 2.5, 0.0),
         // A core can wait for a dozen lines at once, and the samples do not show whether it does.
-        Scattered => (0.25, 1.0, core.most_gbs),
-        Touched | Unpaced | Unseen | Unlocated | Unsampled => (0.5, 1.0, core.most_gbs),
+        Scattered | Hopping => (0.25, 1.0, core.most_gbs),
+        Touched | Unpaced | Unseen | Unlocated | Unsampled | Running | Gathering => (0.5, 1.0, core.most_gbs),
         Kernel => (0.0, 1.0, IN_KERNEL * core.gbs),
     };
     let rate = Rate {

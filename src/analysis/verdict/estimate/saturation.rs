@@ -3,8 +3,8 @@
 use super::super::opinion::Opinion;
 use super::super::path::Paths;
 use super::super::{relief, stretches};
+use super::contention;
 use super::moments::{Moment, Moments};
-use super::witness;
 use crate::analysis::phases::{self, share_of_run};
 use crate::record::{Advice, Check, Criteria, Estimated, Evidence, Lack, Traffic, Verdict};
 use crate::thresholds::{CROWDED, CROWDING_CORES, RUN_SHARE, UNMEASURED_CLEARS};
@@ -24,14 +24,14 @@ struct Standing<'a> {
 }
 
 impl Standing<'_> {
-    /// The share that the witness vouches for.
+    /// The share that the contention probe vouches for.
     fn confirmed(&self) -> f64 {
         if self.is_crowded && !self.moment.has_other_load && self.moment.limit().is_some() { self.share } else { 0.0 }
     }
 }
 
 fn standings<'a>(paths: &Paths, moments: &'a Moments) -> Vec<Standing<'a>> {
-    let (core, when_full) = (moments.core, witness::slowdown_when_full(paths));
+    let (core, when_full) = (moments.core, contention::slowdown_when_full(paths));
     let standing = |moment: &'a Moment| {
         // Without a reference, the memory gives at least what one core has read from it.
         let (low, high) = moment.path.as_ref().map_or((core.gbs, f64::MAX), |it| (it.ceiling.low, it.ceiling.high));
@@ -65,7 +65,7 @@ fn typical<'a>(
 }
 
 fn cleared(standing: &Standing, moments: &Moments) -> Estimated {
-    match (&standing.moment.path, moments.core.of_witness) {
+    match (&standing.moment.path, moments.core.of_probe) {
         (Some(path), _) => {
             Estimated::Under { path: path.name.clone(), ceiling: path.ceiling, share: standing.possible }
         }

@@ -1,74 +1,33 @@
-//! The work after the set-up as a whole, and function by function.
+//! The work after the set-up as a whole.
 
 use super::super::path::{Mix, Paths};
 use super::bounds::{self, Judged};
-use super::moments::Part;
 use super::prediction;
 use super::rates::{Core, Rate};
+use super::totals::{Totals, measured_seconds, wall_seconds};
+use super::watched::Watched;
 use crate::record::timeline::join_all;
-use crate::record::{Bound, Check, Estimate, Function, Pattern, Symbol, UnknownShare, Unmeasured};
-use crate::thresholds::{IDLE_CORES, MOST_OF_TIME, MOSTLY_UNKNOWN, NEARLY_ALL, RUN_SHARE, SEEN_OF_COUNTED};
-use std::collections::BTreeMap;
+use crate::record::{Check, Estimate, Method, Pattern};
+use crate::thresholds::{IDLE_CORES, MOST_OF_TIME, MOSTLY_UNKNOWN, RUN_SHARE, SECOND_BOUND, SEEN_OF_COUNTED};
 
-const MOST_FUNCTIONS: usize = 50;
-
-/// Of some code, over a stretch of the run.
-#[derive(Default)]
-struct Totals {
-    cpu_seconds: f64,
-    gigabytes: f64,
-    /// CPU time whose rate is not known.
-    unmeasured_seconds: f64,
-    kernel_seconds: f64,
-    bounds: Vec<(Bound, f64)>,
-    /// CPU time whose bound is unknown.
-    unknown: BTreeMap<Unmeasured, f64>,
-}
-
-impl Totals {
-    fn add(&mut self, part: &Part, &(moment, is_full): &Judged, core: Core) {
-        let cpu_seconds = part.share * moment.cpu_seconds();
-        let bound = bounds::of_part(part, moment, core, is_full);
-        self.cpu_seconds += cpu_seconds;
-        self.gigabytes += cpu_seconds * part.rate.loaded;
-        // Scattered loads have a likely rate, however wide its range is.
-        if part.is_unmeasured(core) && part.pattern != Pattern::Scattered {
-            self.unmeasured_seconds += cpu_seconds;
-        }
-        if part.pattern == Pattern::Kernel {
-            self.kernel_seconds += cpu_seconds;
-        }
-        self.bounds.push((bound, cpu_seconds));
-        if bound == Bound::Unknown && cpu_seconds > 0.0 {
-            *self.unknown.entry(bounds::reason(part, core)).or_default() += cpu_seconds;
-        }
-    }
-
-    fn of(span: &[Judged], core: Core) -> Self {
-        let mut totals = Self::default();
-        span.iter().for_each(|judged| judged.0.parts.iter().for_each(|part| totals.add(part, judged, core)));
-        totals
-    }
-
-    /// As shares of `seconds`, the largest first.
-    fn unknown_shares(&self, seconds: f64) -> Vec<UnknownShare> {
-        let mut shares =
-            Vec::from_iter(self.unknown.iter().map(|(&reason, own)| UnknownShare { reason, share: own / seconds }));
-        shares.sort_by(|a, b| b.share.total_cmp(&a.share));
-        shares
-    }
-}
-
-fn wall_seconds(span: &[Judged]) -> f64 {
-    span.iter().map(|(moment, _)| moment.seconds).sum::<f64>().max(1e-9)
-}
-
-/// The time that a mean rate is taken over. A moment of which nothing is known must not count as one without traffic.
-fn measured_seconds(span: &[Judged], core: Core) -> f64 {
-    let measured = span.iter().filter(|(moment, _)| {
-        moment.rate.loaded > 0.0 || moment.unmeasured_share(core) < NEARLY_ALL || moment.cores < IDLE_CORES
-    });
-    measured.map(|(moment, _)| moment.seconds).sum::<f64>().max(1e-9)
+/// The mean of the moments' rates. What watchpoints found gets the range of all their hits together.
+fn mean_rate(work: &[Judged], watched: Option<&Watched>) -> Rate {
+    let seconds = wall_seconds(work);
+    let whole = Rate::sum(work.iter().map(|(moment, _)| moment.rate.times(moment.seconds / seconds)));
+    let Some(total) = watched.zip(work.first()).and_then(|(it, first)| it.total_since(first.0.start_seconds)) else {
+        return whole;
+    };
+    let parts = work
+        .iter()
+        .flat_map(|(moment, _)| moment.parts.iter().map(|it| (it, it.share * moment.cpu_seconds() / seconds)));
+    let (found, others): (Vec<_>, Vec<_>) = parts.partition(|(part, _)| part.is_watched);
+    let cores: f64 = found.iter().map(|(_, cores)| cores).sum();
+    let scattered: f64 = found.iter().filter(|(part, _)| part.pattern == Pattern::Scattered).map(|it| it.1).sum();
+    let [found, others] =
+        [found, others].map(|parts| Rate::sum(parts.iter().map(|(part, cores)| part.rate.times(*cores))));
+    let pooled = Rate::sum([total.range_of(found, cores, scattered >= SECOND_BOUND * cores), others]);
+    // The moments' upper ends also know the path's ceiling.
+    Rate { low: pooled.low, high: pooled.high.min(whole.high), ..whole }
 }
 
 /// The mean rate, unless much of the time was not measured.
@@ -82,10 +41,10 @@ pub fn loaded_gbs(span: &[Judged], core: Core) -> Option<f64> {
 }
 
 /// `work` has the moments of the check's last samples.
-pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core) -> Estimate {
+pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core, watched: Option<&Watched>) -> Estimate {
     let samples = &check.samples[check.samples.len() - work.len()..];
     let seconds = wall_seconds(work);
-    let whole = Rate::sum(work.iter().map(|(moment, _)| moment.rate.times(moment.seconds / seconds)));
+    let whole = mean_rate(work, watched);
     let measured = whole.times(seconds / measured_seconds(work, core));
     let rate = Rate { low: whole.low, high: whole.high.max(measured.loaded), ..measured };
     let loaded_gbs = loaded_gbs(work, core);
@@ -96,14 +55,16 @@ pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core) -> Es
     let busy_cores = work.iter().map(|(it, _)| it.seconds * it.working_cores()).sum::<f64>() / seconds;
     let path = paths.overall(&footprint, Mix { read_share: rate.read_share(), ..Mix::default() });
     let of_path = path.as_ref().map_or(0.0, |path| rate.traffic() / path.ceiling.high);
-    let has_scale = core.of_reference.or(core.of_witness).is_some() && busy_cores >= IDLE_CORES;
+    let has_scale = core.of_reference.or(core.of_probe).is_some() && busy_cores >= IDLE_CORES;
     let prediction = prediction::predict(paths, &footprint, rate).filter(|_| is_nearly_all_measured);
     let counted = join_all(samples.iter().filter(|sample| sample.total_gbs().is_some()));
     let counted_gbs: Option<f64> =
         counted.and_then(|whole| whole.sockets.iter().map(|socket| socket.traffic.read_gbs).sum());
     // Where the samples saw little of what was counted, they cannot say whose it was.
     let explains_counts = is_nearly_all_measured && counted_gbs.is_some_and(|gbs| gbs * SEEN_OF_COUNTED <= rate.loaded);
+    let method = check.sampling.as_ref().and_then(|sampling| sampling.method);
     let estimate = Estimate {
+        method: method.map(|it| if it == Method::Addresses { Method::Samples } else { it }),
         loaded_gbs,
         low: rate.low,
         high: rate.high,
@@ -123,46 +84,4 @@ pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core) -> Es
         setup_seconds: samples.first().map_or(0.0, |sample| sample.start_seconds),
     };
     Estimate { is_borderline: is_nearly_all_measured && bounds::is_borderline(check.bound, &estimate), ..estimate }
-}
-
-pub fn functions(check: &Check, work: &[Judged], core: Core, estimate: &Estimate) -> Vec<Function> {
-    let symbols = check.sampling.as_ref().map_or(&[][..], |sampling| &sampling.symbols);
-    let stand_ins =
-        [(Pattern::Kernel, "[kernel]"), (Pattern::Unsampled, "[not sampled]"), (Pattern::Unlocated, "[code not read]")]
-            .map(|(pattern, name)| (pattern, Symbol { name: name.into(), ..Symbol::default() }));
-    let mut by_symbol = BTreeMap::<&Symbol, Totals>::new();
-    for judged in work {
-        for part in &judged.0.parts {
-            let stand_in = stand_ins.iter().find(|(pattern, _)| *pattern == part.pattern).map(|(_, symbol)| symbol);
-            if let Some(symbol) = part.symbol.and_then(|number| symbols.get(number)).or(stand_in) {
-                by_symbol.entry(symbol).or_default().add(part, judged, core);
-            }
-        }
-    }
-    let all = Totals::of(work, core);
-    let gbs_for_gigabyte = match estimate.counted_gbs.filter(|_| estimate.shares_out_counts) {
-        Some(counted_gbs) => counted_gbs / all.gigabytes.max(1e-9),
-        None => 1.0 / measured_seconds(work, core),
-    };
-    let function = |(symbol, total): (&Symbol, Totals)| {
-        let bound = Bound::prevailing(&total.bounds);
-        let is_mostly_unknown = total.unmeasured_seconds >= MOSTLY_UNKNOWN * total.cpu_seconds;
-        let is_unseen = is_mostly_unknown || total.gigabytes == 0.0 && bound != Bound::Compute;
-        Function {
-            symbol: symbol.clone(),
-            share: total.cpu_seconds / all.cpu_seconds,
-            loaded_gbs: (!is_unseen).then_some(gbs_for_gigabyte * total.gigabytes),
-            bound,
-            reason: total
-                .unknown_shares(total.cpu_seconds)
-                .first()
-                .map(|it| it.reason)
-                .filter(|_| bound == Bound::Unknown),
-        }
-    };
-    let mut functions =
-        Vec::from_iter(by_symbol.into_iter().filter(|(_, total)| total.cpu_seconds > 0.0).map(function));
-    functions.sort_by(|a, b| b.share.total_cmp(&a.share));
-    functions.truncate(MOST_FUNCTIONS);
-    functions
 }

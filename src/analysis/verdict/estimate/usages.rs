@@ -1,4 +1,4 @@
-//! Gives each sampled function the pace that the nearest burst showed of it. Time that was not sampled gets nothing.
+//! Gives code that ran between two measurements the rate of the nearest. Time that was not sampled gets nothing.
 
 use crate::record::{Check, Pattern, Sample, Usage};
 use crate::thresholds::{PACE_HOLDS_SECONDS, RUN_SHARE};
@@ -35,7 +35,7 @@ pub fn of(check: &Check) -> Vec<Vec<Usage>> {
             .iter()
             .for_each(|usage| *own_seconds.entry(usage.symbol).or_default() += usage.share * sample.seconds);
     }
-    // Bursts meet a function in proportion to its share, so a small one's lie further apart.
+    // Measurements meet a function in proportion to its share, so a small one's lie further apart.
     let reach_seconds = |symbol| (PACE_HOLDS_SECONDS / own_seconds[&symbol]).max(RUN_SHARE) * check.seconds;
     let with_pace = |usage: &Usage, index: usize| {
         let symbol = (usage.pattern == Pattern::Unseen).then_some(usage.symbol)?;

@@ -12,12 +12,12 @@ fn doing(symbol: usize, pattern: Pattern, share: f64, loaded_gbs: f64) -> Usage 
     Usage { symbol: Some(symbol), pattern, share, loaded_gbs, low: loaded_gbs, high: loaded_gbs, written_gbs: 0.0 }
 }
 
-/// On the first socket, with a witness that is not slowed.
+/// On the first socket, with a contention probe that is not slowed.
 fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
     let fill = |sample| Sample {
         usage: usage.into(),
         resident_bytes: 1 << 34,
-        witness: Some(Witness { numa: 0, gbs: 10.0 }),
+        contention: Some(TimedRead { numa: 0, gbs: 10.0 }),
         ..sample
     };
     phase(seconds, &[cores, 0.0], &[None, None]).into_iter().map(fill).collect()
@@ -26,10 +26,10 @@ fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
 fn sampling() -> Sampling {
     let symbols = NAMES.map(|name| Symbol { name: name.into(), ..Symbol::default() }).into();
     Sampling {
-        method: Some(Gauge::Addresses),
+        method: Some(Method::Addresses),
         self_check: Some(1.0),
         symbols,
-        witness_alone_gbs: Some(10.0),
+        contention_alone_gbs: Some(10.0),
         ..Sampling::default()
     }
 }
@@ -46,7 +46,7 @@ fn estimated(samples: Vec<Sample>) -> Check {
 }
 
 fn crowd(check: &mut Check) {
-    check.samples.iter_mut().for_each(|sample| sample.witness = Some(Witness { numa: 0, gbs: 3.75 }));
+    check.samples.iter_mut().for_each(|sample| sample.contention = Some(TimedRead { numa: 0, gbs: 3.75 }));
 }
 
 fn streaming() -> Vec<Sample> {
@@ -117,7 +117,7 @@ fn the_set_up_and_a_serial_part_are_kept_apart_from_the_work() {
 }
 
 #[test]
-fn an_estimate_convicts_only_with_a_witness_that_nothing_else_slows() {
+fn an_estimate_convicts_only_with_a_probe_that_nothing_else_slows() {
     assert_eq!(with(false, streaming(), crowd).verdict, Saturated);
     let uncrowded = estimated(streaming());
     assert!(uncrowded.verdict == Inconclusive && says(&uncrowded, "took only 1.00× as long"));
@@ -144,7 +144,7 @@ fn a_crowded_memory_is_the_bound_even_without_a_reference() {
 fn one_crowded_domain_of_four_keeps_a_low_mean_from_clearing() {
     let mut samples = sampled(8.0, 16.0, &[doing(1, Contiguous, 0.25, 3.6), doing(0, Contiguous, 0.75, 0.0)]);
     for (numa, sample) in (0..4).cycle().zip(&mut samples) {
-        sample.witness = Some(Witness { numa, gbs: if numa == 2 { 3.75 } else { 10.0 } });
+        sample.contention = Some(TimedRead { numa, gbs: if numa == 2 { 3.75 } else { 10.0 } });
     }
     assert_eq!(estimated(samples).verdict, Inconclusive);
 }

@@ -5,7 +5,7 @@ use crate::analysis::derive;
 use crate::measure::model::ModelNode;
 use crate::measure::model::node::Seat;
 use crate::plan::Options;
-use crate::record::{Bound, Check, Gauge, Pattern, Record, Sample, Sampling, Symbol, Usage, Verdict, Witness};
+use crate::record::{Bound, Check, Method, Pattern, Record, Sample, Sampling, Symbol, TimedRead, Usage, Verdict};
 use crate::testing::models;
 
 /// A stencil with regular stores, for ten seconds.
@@ -29,10 +29,10 @@ fn seats_in_order(node: &ModelNode) -> Vec<Seat> {
 }
 
 impl Application {
-    /// Each core's traffic. With `witness`, the first asks for all that a core can.
-    fn traffic(self, node: &ModelNode, seats: &[Seat], witness: bool) -> Vec<f64> {
+    /// Each core's traffic. With `contention probe`, the first asks for all that a core can.
+    fn traffic(self, node: &ModelNode, seats: &[Seat], contention: bool) -> Vec<f64> {
         let mut demands = node.demands(seats);
-        demands.iter_mut().skip(usize::from(witness)).for_each(|demand| *demand *= self.demand);
+        demands.iter_mut().skip(usize::from(contention)).for_each(|demand| *demand *= self.demand);
         node.carried(seats, &demands, true)
     }
 
@@ -59,14 +59,14 @@ impl Application {
             own_cores: own_cores.clone(),
             resident_bytes: 64 << 30,
             usage: vec![usage],
-            witness: index.is_multiple_of(5).then(|| Witness { numa: 0, gbs: self.traffic(node, seats, true)[0] }),
+            contention: index.is_multiple_of(5).then(|| TimedRead { numa: 0, gbs: self.traffic(node, seats, true)[0] }),
             ..Sample::default()
         };
         let sampling = Sampling {
-            method: Some(Gauge::Addresses),
+            method: Some(Method::Addresses),
             self_check: Some(1.0),
             symbols: vec![Symbol { name: "relax".into(), ..Symbol::default() }],
-            witness_alone_gbs: Some(self.traffic(node, &seats[..1], true)[0]),
+            contention_alone_gbs: Some(self.traffic(node, &seats[..1], true)[0]),
             ..Sampling::default()
         };
         let check = Check {

@@ -1,0 +1,79 @@
+//! Every number that the analysis turns on, each with its reason.
+
+// Timer samples
+
+/// Of a thread's CPU time: timers that fire late lose this many samples without any time in the kernel.
+pub const LATE_TIMERS: f64 = 0.04;
+/// A thread that has run for fewer periods may have no sample by chance, and not for being in the kernel.
+pub const FEWEST_PERIODS: f64 = 2.0;
+/// A thread spins if this many samples show the same registers and stack, within a loop of this many bytes.
+pub const SPINNING_SAMPLES: usize = 4;
+pub const SPINNING_BYTES: u64 = 32;
+
+// Where an instruction points
+
+/// So many of an instruction's last addresses are kept, and so many steps between them must be known.
+pub const TRAIL_LENGTH: usize = 24;
+pub const FEWEST_STEPS: usize = 6;
+/// Over more periods than this, a stream may have started again. Only instructions where samples pile up get such steps.
+pub const LONGEST_STEP_PERIODS: f64 = 4.0;
+/// A stream is steady if this share of its steps is within this much of one speed. Random steps reach about a tenth.
+pub const STEADY_SHARE: f64 = 0.4;
+pub const SAME_SPEED: f64 = 0.2;
+/// Times its step, which a copy must range over. Otherwise it may have gone round between two samples.
+pub const STEPS_IN_RANGE: f64 = 2.0;
+/// Times the process's memory. Values that range further are no addresses.
+pub const BEYOND_MEMORY: f64 = 3.0;
+
+// Windows
+
+/// Shorter pauses are one use of a word. A hit itself can take about as long.
+pub const SHORTEST_PAUSE_SECONDS: f64 = 20e-6;
+/// Pauses within this factor are saved as one class.
+pub const PAUSE_CLASS: f64 = std::f64::consts::SQRT_2;
+/// A window with fewer timer samples of a process takes the profile of this many of its nearest ones.
+pub const FEWEST_IN_WINDOW: usize = 3;
+pub const NEAREST_SAMPLES: usize = 16;
+/// Timer samples are kept for this long, which is more than a window lasts.
+pub const RECENT_SECONDS: f64 = 6.0;
+/// Past either limit, every other window is dropped. That bounds the record and the analysis.
+pub const MOST_WINDOWS: usize = 512;
+pub const MOST_TOUCHES: usize = 10_000;
+
+// The cache
+
+/// The cache is taken at these multiples of its size: for the estimate, for its lower end, and for its upper end.
+/// Replacement that resists scans keeps more than an LRU cache would, and other guests or conflicts leave less.
+pub const CACHE_SCALES: [f64; 3] = [1.0, 2.0, 0.5];
+/// Times a line's lifetime, which a window must last to count.
+pub const LIFETIMES_IN_WINDOW: f64 = 1.5;
+/// Lines that must agree on a reuse distance.
+pub const FEWEST_DISTANCES: f64 = 4.0;
+/// Lifetimes and the use of lines depend on each other, and settle in so many rounds.
+pub const ROUNDS: usize = 5;
+
+// The use of lines
+
+/// Two words that are hit this soon after each other were used together, however brief a line's lifetime.
+pub const TOGETHER_SECONDS: f64 = 60e-6;
+/// Tests from which an instruction goes by its own result, and from which it does so if all found their lines whole.
+pub const ENOUGH_TESTS: f64 = 8.0;
+pub const ENOUGH_WHOLE_TESTS: f64 = 2.0;
+/// The relative error of a line's use that was taken from other code which uses lines in part.
+pub const BORROWED_USE_ERROR: f64 = 0.4;
+
+// The range
+
+/// Standard errors on each side, for 95%.
+pub const CONFIDENCE: f64 = 1.96;
+/// Of the estimate, for what is not random: blind times, the time that hits take, and the classes of pauses.
+pub const BIAS: f64 = 0.05;
+/// With fewer lines, their scatter says too little, and visits are taken to arrive at random.
+pub const FEWEST_LINES: f64 = 12.0;
+/// The gain in log-likelihood from which a rate has changed. Among 500 windows, chance seldom reaches it.
+pub const CHANGE_PENALTY: f64 = 8.0;
+/// A function's time in a window is only known to a few timer samples.
+pub const TIME_RESOLUTION_SECONDS: f64 = 0.01;
+/// A rate holds for this long around its windows, or for this share of the watched time.
+pub const REACH_SECONDS: f64 = 4.0;
+pub const REACH_SHARE: f64 = 0.05;

@@ -1,0 +1,90 @@
+//! What a record keeps of the watchpoints: pauses between the uses of words, but no address and no data.
+
+use crate::samples::Membership;
+use serde::{Deserialize, Serialize};
+
+/// A time for which the same words were watched.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "WatchWindow"))]
+#[serde(default)]
+pub struct Window {
+    /// In the run's time.
+    pub start_seconds: f64,
+    pub seconds: f64,
+    /// The watched threads' share of the caches.
+    pub cache_bytes: f32,
+    /// What the words were chosen from.
+    pub memory_bytes: f32,
+    /// How many words were watched, and in how many cache lines.
+    pub word_count: usize,
+    pub line_count: usize,
+    /// The watched threads' CPU time outside the kernel.
+    pub exposure: Vec<Exposure>,
+    /// Those that were used.
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Exposure {
+    /// Its place in `sampling.symbols`; null for all others.
+    pub symbol: Option<usize>,
+    pub cpu_seconds: f32,
+}
+
+/// The watched words of one cache line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Line {
+    /// The memory that they stand for, times the share of the window for which they were in constant use.
+    pub busy_bytes: f32,
+    pub touches: Vec<Touches>,
+}
+
+/// Uses of a word by one instruction, after pauses of about one length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Touches {
+    pub symbol: Option<usize>,
+    /// A number for the instruction.
+    pub site: u32,
+    /// If so, the pause is since the last write. A regular store is listed both ways.
+    pub is_write: bool,
+    /// The mean. The first pause in a window counts from its start.
+    pub pause_seconds: f32,
+    /// The memory that the word stands for, times the number of uses.
+    pub bytes: f32,
+    /// The memory that was used during the pause, as the other watched words show it.
+    pub distance_bytes: f32,
+    /// The time to the nearest use of another word in the line, if that was tested.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub neighbour_seconds: Option<f32>,
+    /// By their `number` in `check.regions`.
+    #[serde(flatten)]
+    pub regions: Membership,
+}
+
+impl Window {
+    pub(super) fn add_exposure(&mut self, parts: Vec<Exposure>) {
+        for part in parts.into_iter().filter(|part| part.cpu_seconds > 0.0) {
+            match self.exposure.iter_mut().find(|known| known.symbol == part.symbol) {
+                Some(known) => known.cpu_seconds += part.cpu_seconds,
+                None => self.exposure.push(part),
+            }
+        }
+    }
+
+    pub fn touches_mut(&mut self) -> impl Iterator<Item = &mut Touches> {
+        self.lines.iter_mut().flat_map(|line| &mut line.touches)
+    }
+
+    /// Gives the functions other numbers.
+    pub fn renumber(&mut self, new_number: impl Fn(usize) -> Option<usize>) {
+        self.touches_mut().for_each(|touches| touches.symbol = touches.symbol.and_then(&new_number));
+        let earlier = std::mem::take(&mut self.exposure).into_iter();
+        self.add_exposure(earlier.map(|it| Exposure { symbol: it.symbol.and_then(&new_number), ..it }).collect());
+    }
+}

@@ -1,0 +1,48 @@
+//! What an instruction does to memory, whatever the instruction set.
+
+use crate::samples::Access;
+
+/// An access of up to this many bytes may be all that is wanted of its line.
+pub const NARROW_BYTES: usize = 16;
+
+/// An address: registers, by their places in a sample, each times a factor, and a constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pointer {
+    pub base: Option<usize>,
+    pub index: Option<(usize, u64)>,
+    pub offset: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Instruction {
+    pub access: Access,
+    /// Of a narrow access outside the stack, or of a string instruction.
+    pub pointer: Option<Pointer>,
+}
+
+/// The instructions that the CPU means when it reports one address.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reported {
+    pub by_watchpoint: Instruction,
+    /// A timer's interrupt waits for the oldest instruction to end, and so lands just after a slow one.
+    pub by_timer: Instruction,
+}
+
+impl Pointer {
+    pub fn value(self, registers: &[u64]) -> Option<u64> {
+        let base = self.base.map_or(Some(0), |base| registers.get(base).copied())?;
+        let index = self.index.map_or(Some(0), |(index, factor)| Some(registers.get(index)?.wrapping_mul(factor)))?;
+        Some(base.wrapping_add(index).wrapping_add(self.offset))
+    }
+}
+
+impl Instruction {
+    pub fn plain(access: Access) -> Self {
+        Self { access, pointer: None }
+    }
+
+    /// The first that does anything to memory.
+    pub fn first_of(instructions: impl IntoIterator<Item = Self>) -> Self {
+        instructions.into_iter().find(|it| it.access != Access::None).unwrap_or_default()
+    }
+}

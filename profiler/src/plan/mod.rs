@@ -1,0 +1,13 @@
+//! What to sample, and when. Nothing here touches the system.
+
+mod budget;
+mod grants;
+mod memory;
+mod threads;
+mod words;
+
+pub use budget::Budget;
+pub use grants::{FULL_GRANT, Grant, hot_pause};
+pub use memory::Memory;
+pub use threads::{Selection, Selector, Team, TeamId, Thread, TimerChoice};
+pub use words::{Chooser, Outcome};

@@ -1,0 +1,211 @@
+//! Which words of a process to watch: more often where traffic was seen, and each with a weight that undoes this.
+//!
+//! This is importance sampling with two strata, twice: for the zone of memory, and for the place in the cache line.
+
+use super::memory::Memory;
+use crate::capture::WATCHPOINTS;
+use crate::samples::{WORD_BYTES, Word};
+use fastrand::Rng;
+use std::collections::BTreeMap;
+
+/// A zone is about a hundredth of the memory.
+const CHUNKS_IN_ZONE: u64 = 16;
+/// A zone stays active for this long after a hit or a pointer in or beside it.
+const ACTIVE_SECONDS: f64 = 20.0;
+/// Of the choices, which each stratum gets at least. What is never chosen is never seen.
+const LEAST_SHARE: f64 = 0.25;
+/// What each word leaves of the weight of all before it.
+const DECAY: f64 = 0.995;
+/// Successive multiples of it spread over 0 to 1 more evenly than random numbers do.
+const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
+/// So many tests must have found their lines whole, nearly without exception, before only some windows test one.
+const TESTS_TO_TRUST: f64 = 8.0;
+const RARELY_PARTIAL: f64 = 0.03;
+const MOSTLY_PARTIAL: f64 = 0.5;
+const WINDOWS_FOR_A_TEST: u64 = 4;
+
+/// A count of trials, and of those that succeeded, in which recent ones count most.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    trials: f64,
+    successes: f64,
+}
+
+/// How often the words of the active stratum were visited, and those of the other.
+#[derive(Default)]
+struct Strata {
+    active: Tally,
+    other: Tally,
+}
+
+/// What a window showed of a word.
+pub struct Outcome {
+    pub address: u64,
+    /// Whether it was used after a pause.
+    pub was_visited: bool,
+    /// If it was, and tested its line: whether the other word was used with it.
+    pub line_was_whole: Option<bool>,
+}
+
+pub struct Chooser {
+    line_bytes: u64,
+    /// By their start, until when they are active.
+    zones: BTreeMap<u64, f64>,
+    by_zone: Strata,
+    /// For each word of a line, whether it was ever visited.
+    offsets: Vec<bool>,
+    by_offset: Strata,
+    whole_lines: Tally,
+    position: f64,
+    windows: u64,
+    pairs: u64,
+}
+
+impl Tally {
+    fn add(&mut self, is_success: bool) {
+        self.trials = DECAY * self.trials + 1.0;
+        self.successes = DECAY * self.successes + f64::from(is_success);
+    }
+
+    fn rate(self) -> f64 {
+        (self.successes + 0.5) / (self.trials + 1.0)
+    }
+}
+
+impl Strata {
+    fn add(&mut self, is_active: bool, was_visited: bool) {
+        if is_active { &mut self.active } else { &mut self.other }.add(was_visited);
+    }
+
+    /// The chance of each item.
+    fn chances(&self, are_active: &[bool]) -> Vec<f64> {
+        let active = are_active.iter().filter(|&&it| it).count() as f64;
+        let other = are_active.len() as f64 - active;
+        let even_share = active / (active + other);
+        let of_visits = active * self.active.rate() / (active * self.active.rate() + other * self.other.rate());
+        let share = if active == 0.0 { 0.0 } else { of_visits.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE).max(even_share) };
+        are_active.iter().map(|&is_active| if is_active { share / active } else { (1.0 - share) / other }).collect()
+    }
+}
+
+/// The item at a position from 0 to 1, and how far into it that lies.
+fn item_at(chances: &[f64], mut position: f64) -> (usize, f64) {
+    for (index, chance) in chances.iter().enumerate() {
+        if position < *chance {
+            return (index, position / chance);
+        }
+        position -= chance;
+    }
+    (chances.len() - 1, 0.0)
+}
+
+impl Chooser {
+    pub fn new(line_bytes: u64, random: &mut Rng) -> Self {
+        Self {
+            line_bytes,
+            zones: BTreeMap::new(),
+            by_zone: Strata::default(),
+            offsets: vec![false; (line_bytes / WORD_BYTES) as usize],
+            by_offset: Strata::default(),
+            whole_lines: Tally::default(),
+            position: random.f64(),
+            windows: 0,
+            pairs: random.u64(..line_bytes),
+        }
+    }
+
+    fn zone_bytes(memory: &Memory) -> u64 {
+        CHUNKS_IN_ZONE * memory.chunk_bytes()
+    }
+
+    fn is_active(&self, memory: &Memory, address: u64) -> bool {
+        self.zones.contains_key(&(address - address % Self::zone_bytes(memory)))
+    }
+
+    fn offset(&self, address: u64) -> usize {
+        (address % self.line_bytes / WORD_BYTES) as usize
+    }
+
+    /// The program was seen at this address, or to point there.
+    pub fn note_address(&mut self, memory: &Memory, address: u64, now: f64) {
+        if memory.holds(address) {
+            let bytes = Self::zone_bytes(memory);
+            let zone = address - address % bytes;
+            self.zones.extend([zone.saturating_sub(bytes), zone, zone + bytes].map(|it| (it, now + ACTIVE_SECONDS)));
+        }
+    }
+
+    pub fn learn(&mut self, memory: &Memory, outcomes: &[Outcome], now: f64) {
+        for outcome in outcomes {
+            self.by_zone.add(self.is_active(memory, outcome.address), outcome.was_visited);
+            self.by_offset.add(self.offsets[self.offset(outcome.address)], outcome.was_visited);
+            outcome.line_was_whole.into_iter().for_each(|was_whole| self.whole_lines.add(was_whole));
+        }
+        for outcome in outcomes.iter().filter(|outcome| outcome.was_visited) {
+            let offset = self.offset(outcome.address);
+            self.offsets[offset] = true;
+            self.note_address(memory, outcome.address, now);
+        }
+        self.zones.retain(|_, until| *until > now);
+    }
+
+    /// Of the lines that were tested.
+    fn partial_share(&self) -> f64 {
+        (self.whole_lines.trials - self.whole_lines.successes) / self.whole_lines.trials.max(1.0)
+    }
+
+    pub fn has_partial_lines(&self) -> bool {
+        self.partial_share() > RARELY_PARTIAL
+    }
+
+    /// A second word in a line costs nothing where all words are used one by one, and otherwise a whole watchpoint.
+    fn pair_count(&self) -> usize {
+        let used_offsets = self.offsets.iter().filter(|&&was_visited| was_visited).count();
+        if self.partial_share() >= MOSTLY_PARTIAL && used_offsets > 1 {
+            return WATCHPOINTS / 2;
+        }
+        let is_in_doubt = self.whole_lines.trials < TESTS_TO_TRUST || self.has_partial_lines();
+        usize::from(is_in_doubt || self.windows.is_multiple_of(WINDOWS_FOR_A_TEST))
+    }
+
+    /// The words have no `id` yet.
+    pub fn choose(&mut self, memory: &Memory, random: &mut Rng) -> Vec<Word> {
+        let chunks = Vec::from_iter(memory.chunks());
+        if chunks.is_empty() {
+            return Vec::new();
+        }
+        let of_chunks = self.by_zone.chances(&Vec::from_iter(chunks.iter().map(|&it| self.is_active(memory, it))));
+        let of_offsets = self.by_offset.chances(&self.offsets);
+        let are_offsets_even = of_offsets.iter().all(|chance| (chance - of_offsets[0]).abs() < 1e-9);
+        let lines_in_chunk = (memory.chunk_bytes() / self.line_bytes) as f64;
+        let pairs = self.pair_count();
+        let lines = WATCHPOINTS - pairs;
+        let others = self.offsets.len() - 1;
+        let mut words = Vec::new();
+        for line in 0..lines {
+            self.position = (self.position + GOLDEN_RATIO).fract();
+            let (chunk, within) = item_at(&of_chunks, self.position);
+            let start = chunks[chunk] + (within * lines_in_chunk) as u64 * self.line_bytes;
+            let word = |offset: usize, tests_line: bool| {
+                // It may have been the first word of any line, or the second of any pair.
+                let as_second = (1.0 - of_offsets[offset]) / others as f64;
+                let chance =
+                    of_chunks[chunk] / lines_in_chunk * (lines as f64 * of_offsets[offset] + pairs as f64 * as_second);
+                Word {
+                    address: start + offset as u64 * WORD_BYTES,
+                    bytes: WORD_BYTES as f64 / chance,
+                    tests_line,
+                    ..Word::default()
+                }
+            };
+            let (first, _) = item_at(&of_offsets, random.f64());
+            words.push(word(first, line < pairs));
+            if line < pairs {
+                self.pairs += 1;
+                words.push(word((first + 1 + self.pairs as usize % others) % self.offsets.len(), are_offsets_even));
+            }
+        }
+        self.windows += 1;
+        words
+    }
+}

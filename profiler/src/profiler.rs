@@ -1,0 +1,167 @@
+//! Captures a job's samples, turn by turn.
+
+use crate::analysis::kernel_share;
+use crate::capture::{self, RegionsAt, Timer};
+use crate::code::Programs;
+use crate::plan::{Selector, Thread, TimerChoice};
+use crate::samples::{Batch, Hardware, Loss, Losses, Symbol, Turn};
+use crate::watcher::{Captured, Update, WatcherThread};
+use std::collections::{BTreeSet, HashMap};
+
+/// Of all timers together, in a turn. Each sample takes 2 KiB of locked memory.
+const MOST_SAMPLES: usize = 256;
+const MOST_SAMPLES_OF_THREAD: usize = 64;
+/// Pointers that differ only in these bits tell the watcher the same.
+const NEAR_BITS: u32 = 18;
+
+struct RunningTimer {
+    timer: Timer,
+    /// It has no samples yet.
+    batch: Batch,
+}
+
+pub struct Profiler {
+    hardware: Hardware,
+    random: fastrand::Rng,
+    selector: Selector,
+    programs: Programs,
+    /// By process, as last seen.
+    names: HashMap<u32, String>,
+    timers: Vec<RunningTimer>,
+    refused_share: f64,
+    losses: Losses,
+    regions: Option<RegionsAt>,
+    watcher: Option<WatcherThread>,
+    /// What the last timer samples have to tell the watcher. `None` before the first.
+    slowed_share: Option<f64>,
+    pointers: BTreeSet<(u32, u64)>,
+}
+
+/// The kernel clears and copies pages with string instructions too.
+fn slowed_share(batches: &[Batch]) -> Option<f64> {
+    let slowed = |batch: &Batch| {
+        let strings = batch.samples.iter().filter(|sample| sample.code.access.is_string()).count();
+        let in_kernel = kernel_share(batch);
+        in_kernel + (1.0 - in_kernel) * strings as f64 / batch.samples.len().max(1) as f64
+    };
+    let cpu_seconds = |batch: &Batch| batch.weight * batch.cpu_seconds;
+    let all: f64 = batches.iter().map(cpu_seconds).sum();
+    (all > 0.0).then(|| batches.iter().map(|batch| cpu_seconds(batch) * slowed(batch)).sum::<f64>() / all)
+}
+
+impl Profiler {
+    pub fn new(hardware: Hardware, regions: Option<RegionsAt>) -> Self {
+        Self {
+            hardware,
+            random: fastrand::Rng::new(),
+            selector: Selector::default(),
+            programs: Programs::default(),
+            names: HashMap::new(),
+            timers: Vec::new(),
+            refused_share: 0.0,
+            losses: Losses::default(),
+            regions,
+            watcher: None,
+            slowed_share: None,
+            pointers: BTreeSet::new(),
+        }
+    }
+
+    fn start_timer(&mut self, choice: &TimerChoice, most_samples: usize) -> Result<(), Loss> {
+        let &TimerChoice { ref thread, weight, period_seconds } = choice;
+        let timer =
+            Timer::start(thread.id, period_seconds, most_samples).map_err(|error| match error.raw_os_error() {
+                Some(libc::ESRCH) => Loss::ThreadEnded,
+                _ => Loss::TimerRefused,
+            })?;
+        let start_seconds = capture::now();
+        let batch =
+            Batch { pid: thread.pid, thread: thread.id, start_seconds, period_seconds, weight, ..Batch::default() };
+        self.timers.push(RunningTimer { timer, batch });
+        Ok(())
+    }
+
+    /// Starts a turn on some of these threads.
+    pub fn start_turn(&mut self, threads: &[Thread]) {
+        let selection = self.selector.select(&self.hardware, threads, capture::now(), &mut self.random);
+        let choices = selection.choose_timers(&mut self.random);
+        let most_samples = (MOST_SAMPLES / choices.len().next_power_of_two()).min(MOST_SAMPLES_OF_THREAD);
+        let work = |choice: &TimerChoice| choice.weight * choice.thread.utilisation;
+        for choice in &choices {
+            if let Err(loss) = self.start_timer(choice, most_samples) {
+                self.losses.count(loss);
+                if loss == Loss::TimerRefused {
+                    self.refused_share += work(choice) / choices.iter().map(work).sum::<f64>();
+                }
+            }
+        }
+        if !threads.is_empty() {
+            // The first thread's name is the program's. Others may have their own.
+            self.names = threads.iter().rev().map(|thread| (thread.pid, thread.name.clone())).collect();
+        }
+        // Where copies would be slowed, the timers must first show how much the job copies.
+        let slowed_share = self.slowed_share.or((!self.hardware.slows_copies()).then_some(0.0));
+        let Some(slowed_share) = slowed_share.filter(|_| self.hardware.watchpoints.is_some()) else { return };
+        let update =
+            Update { selection, slowed_share, pointers: std::mem::take(&mut self.pointers).into_iter().collect() };
+        match &self.watcher {
+            Some(watcher) => watcher.update(update),
+            None if threads.is_empty() => {}
+            None => match WatcherThread::start(self.hardware.clone(), self.regions.take(), update) {
+                Ok(watcher) => self.watcher = Some(watcher),
+                Err(_) => self.losses.count(Loss::WatchpointRefused),
+            },
+        }
+    }
+
+    fn finish_timers(&mut self) -> Vec<Batch> {
+        let stopped = Vec::from_iter(self.timers.drain(..).map(|running| (running.timer.finish(), running.batch)));
+        let locate = |((samples, cpu_seconds), batch): ((Vec<_>, f64), Batch)| {
+            let name = self.names.get(&batch.pid).map_or("", String::as_str);
+            Batch { samples: self.programs.locate_samples(batch.pid, name, samples), cpu_seconds, ..batch }
+        };
+        stopped.into_iter().map(locate).collect()
+    }
+
+    fn turn_with(&mut self, captured: Captured, run_seconds: f64) -> Turn {
+        let Captured { mut hits, windows, mut losses } = captured;
+        let clock_seconds = capture::now();
+        let batches = self.finish_timers();
+        hits.sort_by_key(|hit| hit.pid);
+        for of_process in hits.chunk_by_mut(|a, b| a.pid == b.pid) {
+            let pid = of_process[0].pid;
+            self.programs.locate_hits(pid, self.names.get(&pid).map_or("", String::as_str), of_process);
+        }
+        self.slowed_share = slowed_share(&batches).or(self.slowed_share);
+        self.pointers.clear();
+        for batch in &batches {
+            let values = batch.samples.iter().flat_map(|sample| sample.registers.iter().chain(&sample.pointer));
+            self.pointers.extend(values.map(|value| (batch.thread, value >> NEAR_BITS << NEAR_BITS)));
+        }
+        losses.include(&std::mem::take(&mut self.losses));
+        let refused_share = std::mem::take(&mut self.refused_share);
+        let functions = self.programs.take_new_functions();
+        Turn { clock_seconds, run_seconds, batches, refused_share, hits, windows, functions, losses }
+    }
+
+    /// Ends the turn at this time of the run. A window that is open goes on.
+    pub fn end_turn(&mut self, run_seconds: f64) -> Turn {
+        self.turn_with(self.watcher.as_ref().map(WatcherThread::take).unwrap_or_default(), run_seconds)
+    }
+
+    /// The same with the window ended too. Nothing is left on the job's threads.
+    pub fn finish(&mut self, run_seconds: f64) -> Turn {
+        let captured = self.watcher.take().map(WatcherThread::finish).unwrap_or_default();
+        self.turn_with(captured, run_seconds)
+    }
+
+    /// The functions with these numbers, with their source lines if asked.
+    pub fn symbols(&self, numbers: &[usize], with_lines: bool) -> Vec<Symbol> {
+        self.programs.symbols(numbers, with_lines)
+    }
+
+    /// Whether a sampled process had loaded LIKWID's own library.
+    pub fn saw_likwid(&self) -> bool {
+        self.programs.saw_likwid
+    }
+}

@@ -1,0 +1,261 @@
+//! What is captured. Times are seconds on the monotonic clock, unless they are said to be the run's.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// A watchpoint covers this many bytes.
+pub const WORD_BYTES: u64 = 8;
+
+/// What the plan and the analysis need to know of the machine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hardware {
+    pub line_bytes: u64,
+    /// Each instance of L2 and beyond, the last level first.
+    pub caches: Vec<Cache>,
+    /// `None` where there are no watchpoints.
+    pub watchpoints: Option<WatchpointCosts>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cache {
+    pub cpus: Vec<u32>,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct WatchpointCosts {
+    /// What one hit takes from the thread.
+    pub hit_seconds: f64,
+    /// How many times as long `rep movsb` takes while a watchpoint is armed.
+    pub copy_slowdown: f64,
+}
+
+/// Everything that was captured since the turn before.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    /// When it ended, on the clock and in the run's time.
+    pub clock_seconds: f64,
+    pub run_seconds: f64,
+    pub batches: Vec<Batch>,
+    /// Of the CPU time, that of the threads which were chosen but could not be sampled.
+    pub refused_share: f64,
+    /// They may belong to a window that ends in a later turn.
+    pub hits: Vec<Hit>,
+    pub windows: Vec<WatchedWindow>,
+    /// The functions that were first seen in this turn. All are numbered in that order.
+    pub functions: Vec<Symbol>,
+    pub losses: Losses,
+}
+
+/// The timer samples of one thread in one turn. Those that fell in the kernel are missing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Batch {
+    pub pid: u32,
+    pub thread: u32,
+    pub start_seconds: f64,
+    pub cpu_seconds: f64,
+    /// Of the thread's CPU time.
+    pub period_seconds: f64,
+    /// How many threads it stands for: one over its chance of being chosen.
+    pub weight: f64,
+    pub samples: Vec<TimerSample>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TimerSample {
+    pub seconds: f64,
+    pub address: u64,
+    /// In the kernel's order. Empty for a 32-bit program.
+    pub registers: Vec<u64>,
+    /// Of the top of the stack, to tell whether that has changed.
+    pub stack_hash: u64,
+    /// The function that its time goes to, which may be a caller of the one in `code`.
+    pub function: Option<usize>,
+    pub owner: Owner,
+    pub code: Code,
+    /// Where the instruction points, if it accesses a few bytes outside the stack or is a string instruction.
+    pub pointer: Option<u64>,
+}
+
+/// The instruction that caused a hit, or that a timer sample waited for.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Code {
+    /// A number for the instruction, the same in all processes.
+    pub site: u32,
+    /// The function that holds it. `None` if the code could not be read.
+    pub function: Option<usize>,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    None,
+    /// A hint that the thread is spinning.
+    Pause,
+    Load,
+    Gather,
+    Store,
+    /// A store that does not load its line first.
+    NontemporalStore,
+    /// `rep movs`.
+    Copy,
+    /// `rep stos`.
+    Fill,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Owner {
+    #[default]
+    Application,
+    /// Its kernels mean more with the name of the function that called them.
+    Blas,
+    Runtime,
+    /// What a runtime calls while it waits, as an application may.
+    System,
+    /// A library's thread that has no work.
+    Pool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Hit {
+    /// The `id` of its [`Word`].
+    pub word: u64,
+    pub pid: u32,
+    pub seconds: f64,
+    pub cpu: u32,
+    /// Of the instruction as the CPU reports it.
+    pub address: u64,
+    /// Where a string instruction would read and write.
+    pub source: u64,
+    pub destination: u64,
+    pub code: Code,
+    pub regions: Membership,
+}
+
+/// The marked regions that were open at a hit, by the caller's numbers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Membership {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inside: Vec<u32>,
+    /// These had been entered and left again before anyone could look.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unsure: Vec<u32>,
+}
+
+/// A time for which the same words were watched.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WatchedWindow {
+    pub start_seconds: f64,
+    pub end_seconds: f64,
+    pub teams: Vec<WatchedTeam>,
+}
+
+/// Threads of one process that share a last-level cache.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct WatchedTeam {
+    pub pid: u32,
+    /// Of the threads that had the watchpoints, as is the share of the caches.
+    pub cpu_seconds: f64,
+    pub cache_bytes: f64,
+    /// What the words were chosen from.
+    pub memory_bytes: f64,
+    pub words: Vec<Word>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Word {
+    pub id: u64,
+    pub address: u64,
+    /// The memory that it stands for: its size over its chance of being chosen.
+    pub bytes: f64,
+    /// Whether another watched word of its line was chosen with an equal chance for each, to show how much of the line is used.
+    pub tests_line: bool,
+    /// The times for which it had used up its hits, each from and to.
+    pub blind: Vec<[f64; 2]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Symbol {
+    pub name: String,
+    /// The file's name, without its folder.
+    pub library: String,
+    /// Of its hottest loop.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// Why something was not captured, or could not be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// A chosen thread had ended.
+    ThreadEnded,
+    /// The kernel refused a timer for a thread.
+    TimerRefused,
+    /// The kernel refused watchpoints for a thread.
+    WatchpointRefused,
+    /// A process was left out of a window because a debugger may want its registers.
+    Debugger,
+    /// A process was left out of a window because much of its memory had not been found yet.
+    MemoryNotFound,
+    /// A process was left out of a window because no timer sample says what it did.
+    NoTimerSamples,
+    /// A sample or a hit lay in code that could not be read.
+    CodeNotRead,
+    /// A hit came from a string instruction that the watchpoints had slowed.
+    SlowedCopy,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Losses(pub BTreeMap<Loss, u64>);
+
+impl Losses {
+    pub fn count(&mut self, loss: Loss) {
+        *self.0.entry(loss).or_default() += 1;
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        for (&loss, &count) in &other.0 {
+            let sum = self.0.entry(loss).or_default();
+            *sum = sum.saturating_add(count);
+        }
+    }
+}
+
+impl Access {
+    pub fn is_string(self) -> bool {
+        matches!(self, Self::Copy | Self::Fill)
+    }
+}
+
+impl Hardware {
+    /// The place in `caches` of a CPU's last level.
+    pub fn last_level(&self, cpu: u32) -> Option<usize> {
+        self.caches.iter().position(|cache| cache.cpus.contains(&cpu))
+    }
+
+    /// All the cache that one core can fill.
+    pub fn cache_of_core(&self) -> f64 {
+        let first = self.caches.first().and_then(|cache| cache.cpus.first());
+        let reached = self.caches.iter().filter(|cache| first.is_some_and(|cpu| cache.cpus.contains(cpu)));
+        reached.map(|cache| cache.bytes as f64).sum()
+    }
+
+    pub fn slows_copies(&self) -> bool {
+        /// Timings of one copy differ by less.
+        const SLOWED: f64 = 1.5;
+        self.watchpoints.is_some_and(|costs| costs.copy_slowdown >= SLOWED)
+    }
+}

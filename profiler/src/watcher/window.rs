@@ -1,0 +1,144 @@
+//! One window: the same words, watched in all chosen threads of each team.
+
+use crate::capture::{RawHit, System};
+use crate::plan::{FULL_GRANT, Grant, Outcome, Team, TeamId, hot_pause};
+use crate::samples::{Code, Hit, Losses, WatchedTeam, Word};
+use std::collections::BTreeMap;
+
+/// Two words of a line that are hit this soon after each other were used together.
+const TOGETHER_SECONDS: f64 = 1e-3;
+
+struct ArmedThread {
+    /// At the window's start.
+    cpu_seconds: f64,
+    /// For each word.
+    grants: Vec<Grant>,
+}
+
+#[derive(Clone, Default)]
+struct Seen {
+    first_hit: Option<f64>,
+    visits: u32,
+}
+
+pub struct ArmedTeam {
+    pub id: TeamId,
+    pub watched: WatchedTeam,
+    threads: BTreeMap<u32, ArmedThread>,
+    hot_pause: f64,
+    /// For each word.
+    seen: Vec<Seen>,
+}
+
+impl ArmedTeam {
+    /// `None` if no thread could be armed.
+    pub fn arm(system: &mut impl System, team: &Team, words: Vec<Word>, losses: &mut Losses) -> Option<Self> {
+        let addresses = Vec::from_iter(words.iter().map(|word| word.address));
+        let mut threads = BTreeMap::new();
+        for thread in &team.threads {
+            let grants = vec![Grant::new(system.seconds()); words.len()];
+            match system.arm(team.id.0, thread.id, &addresses, FULL_GRANT) {
+                Ok(()) => _ = threads.insert(thread.id, ArmedThread { cpu_seconds: 0.0, grants }),
+                Err(loss) => losses.count(loss),
+            }
+        }
+        let busy_cores = team.threads.iter().map(|thread| thread.utilisation).sum();
+        (!threads.is_empty()).then(|| Self {
+            id: team.id,
+            threads,
+            hot_pause: hot_pause(team.cache_bytes, busy_cores),
+            seen: vec![Seen::default(); words.len()],
+            watched: WatchedTeam { pid: team.id.0, cache_bytes: team.cache_bytes, words, ..Default::default() },
+        })
+    }
+
+    pub fn start_clocks(&mut self, system: &impl System) {
+        self.threads.iter_mut().for_each(|(&id, thread)| thread.cpu_seconds = system.cpu_seconds(id));
+    }
+
+    pub fn stop_clocks(&mut self, system: &impl System) {
+        let used = self.threads.iter().map(|(&id, thread)| system.cpu_seconds(id) - thread.cpu_seconds);
+        self.watched.cpu_seconds = used.sum();
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.threads.len()
+    }
+
+    pub fn has_thread(&self, thread: u32) -> bool {
+        self.threads.contains_key(&thread)
+    }
+
+    pub fn note_hit(&mut self, hit: RawHit) -> Option<Hit> {
+        let index = self.watched.words.iter().position(|word| word.address == hit.word_address)?;
+        let is_visit = self.threads.get_mut(&hit.thread)?.grants[index].note_hit(hit.seconds, self.hot_pause);
+        self.seen[index].visits += u32::from(is_visit);
+        self.seen[index].first_hit.get_or_insert(hit.seconds);
+        let RawHit { seconds, cpu, address, source, destination, regions, .. } = hit;
+        let word = self.watched.words[index].id;
+        Some(Hit {
+            word,
+            pid: self.watched.pid,
+            seconds,
+            cpu,
+            address,
+            source,
+            destination,
+            code: Code::default(),
+            regions,
+        })
+    }
+
+    pub fn next_grant(&self) -> f64 {
+        self.threads.values().flat_map(|thread| &thread.grants).filter_map(Grant::due).fold(f64::INFINITY, f64::min)
+    }
+
+    /// Returns how many watchpoints were switched on again.
+    pub fn renew_grants(&mut self, system: &mut impl System) -> usize {
+        let now = system.seconds();
+        let mut count = 0;
+        for (&id, thread) in &mut self.threads {
+            for (index, grant) in thread.grants.iter_mut().enumerate() {
+                if let Some(since) = grant.blind_since().filter(|_| grant.due() <= Some(now)) {
+                    let until = system.seconds();
+                    system.grant(id, index, grant.renew(until));
+                    self.watched.words[index].blind.push([since, until]);
+                    count += 1;
+                }
+            }
+        }
+        count
+    }
+
+    /// The bytes that were visited, roughly.
+    pub fn visited_bytes(&self) -> f64 {
+        self.watched.words.iter().zip(&self.seen).map(|(word, seen)| word.bytes * f64::from(seen.visits)).sum()
+    }
+
+    pub fn outcomes(&self, line_bytes: u64) -> Vec<Outcome> {
+        let words = Vec::from_iter(self.watched.words.iter().zip(&self.seen));
+        let outcome = |&(word, seen): &(&Word, &Seen)| {
+            let is_neighbour =
+                |other: &Word| other.id != word.id && other.address / line_bytes == word.address / line_bytes;
+            let neighbours_hit =
+                words.iter().find(|(other, _)| is_neighbour(other)).and_then(|(_, seen)| seen.first_hit);
+            let are_together =
+                seen.first_hit.zip(neighbours_hit).is_some_and(|(a, b)| (a - b).abs() < TOGETHER_SECONDS);
+            Outcome {
+                address: word.address,
+                was_visited: seen.visits > 0,
+                line_was_whole: (seen.visits > 0 && word.tests_line).then_some(are_together),
+            }
+        };
+        words.iter().map(outcome).collect()
+    }
+
+    pub fn finish(mut self, end_seconds: f64) -> WatchedTeam {
+        for thread in self.threads.values() {
+            for (word, grant) in self.watched.words.iter_mut().zip(&thread.grants) {
+                word.blind.extend(grant.blind_since().map(|since| [since, end_seconds.max(since)]));
+            }
+        }
+        self.watched
+    }
+}

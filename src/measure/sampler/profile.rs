@@ -1,0 +1,85 @@
+//! The functions' time and the watchpoints' hits, from the profiler.
+
+use super::budget::Budget;
+use super::census::Worker;
+use super::coverage::Coverage;
+use super::{Probe, Turn};
+use crate::record::raw_samples::Writer;
+use crate::record::{Check, Record, Usage};
+use memsat_profiler::analysis::Reducer;
+use memsat_profiler::samples::{self, Hardware};
+use memsat_profiler::{Profiler, RegionsAt, Thread};
+use std::fs::File;
+
+/// Of one core. A turn that is not sampled stays unknown.
+const BUDGET: f64 = 0.01;
+/// CPU time that may be spent ahead of the budget, on reading symbols for the first time.
+const ADVANCE_SECONDS: f64 = 0.2;
+
+pub struct ProfileProbe {
+    profiler: Profiler,
+    reducer: Reducer,
+    writer: Option<Writer>,
+    coverage: Coverage,
+    budget: Budget,
+    run_seconds: f64,
+    is_finished: bool,
+}
+
+fn thread(worker: &Worker) -> Thread {
+    Thread {
+        pid: worker.pid,
+        id: worker.thread,
+        name: worker.name.clone(),
+        cpu: worker.cpu,
+        utilisation: worker.utilisation,
+    }
+}
+
+impl ProfileProbe {
+    pub fn new(record: &Record, hardware: Hardware, regions: Option<RegionsAt>, samples_file: Option<&File>) -> Self {
+        Self {
+            writer: samples_file.and_then(|file| Writer::start(file, record, &hardware)),
+            reducer: Reducer::new(hardware.clone()),
+            profiler: Profiler::new(hardware, regions),
+            coverage: Coverage::default(),
+            budget: Budget::of(BUDGET),
+            run_seconds: 0.0,
+            is_finished: false,
+        }
+    }
+
+    fn take(&mut self, captured: &samples::Turn) -> Vec<Usage> {
+        self.writer = self.writer.take().and_then(|writer| writer.add(captured));
+        for batch in &captured.batches {
+            self.coverage.add_sampled(batch.thread, batch.weight * batch.cpu_seconds);
+        }
+        Usage::of_shares(&self.reducer.take(captured))
+    }
+}
+
+impl Probe for ProfileProbe {
+    fn observe(&mut self, turn: &mut Turn) {
+        let started = turn.clock.cost_seconds();
+        self.run_seconds = turn.now;
+        let captured = self.profiler.end_turn(turn.now);
+        turn.newest().usage = self.take(&captured);
+        self.coverage.settle(turn);
+        self.coverage.add_candidates(turn.workers);
+        let workers = if self.budget.allows(turn.now, ADVANCE_SECONDS) { &turn.workers[..] } else { &[] };
+        self.profiler.start_turn(&Vec::from_iter(workers.iter().map(thread)));
+        self.budget.charge(turn.clock.cost_seconds() - started);
+    }
+
+    fn finish(&mut self) {
+        let captured = self.profiler.finish(self.run_seconds);
+        self.take(&captured);
+        self.writer.take().into_iter().for_each(Writer::finish);
+        self.is_finished = true;
+    }
+
+    fn report(&self, check: &mut Check) {
+        check.set_profile(&self.reducer, |numbers| self.profiler.symbols(numbers, self.is_finished));
+        check.sampling.get_or_insert_default().saw_likwid = self.profiler.saw_likwid();
+    }
+}
