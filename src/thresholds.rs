@@ -166,6 +166,8 @@ pub const OWN_RATE_SHARE: f64 = 0.01;
 pub const HOPPING_SHARE: f64 = 0.3;
 /// Of each line, up to which its use is partial.
 pub const PARTIAL_LINES: f64 = 0.5;
+/// Uses of a word just after its load, from which code works on blocks in the cache, however those hop about.
+pub const REUSED: f64 = 5.0;
 /// A line every 250 ns: a core that waits for memory loads at least this many GB/s.
 pub const SCATTERED_GBS: f64 = 0.25;
 /// A line every 100 ns: partial lines at this rate could take all of a core's time.

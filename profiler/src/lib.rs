@@ -14,6 +14,6 @@ pub mod samples;
 pub mod self_check;
 mod watcher;
 
-pub use capture::{RegionsAt, try_timers};
+pub use capture::{Regions, try_timers};
 pub use plan::Thread;
 pub use profiler::Profiler;

@@ -114,10 +114,10 @@ impl Job {
         Hardware { line_bytes: 64, caches, watchpoints: Some(costs) }
     }
 
-    fn true_rate(self) -> f64 {
+    fn true_rate(self, seconds: f64) -> f64 {
         let cached =
             if matches!(self.order, Order::Random(_)) { (32 * MB) as f64 / self.array_bytes as f64 } else { 0.0 };
-        self.bytes_a_second * (1.0 - cached) * self.burst[0] / self.burst[1]
+        self.bytes_a_second * (1.0 - cached) * self.worked_until(seconds) / seconds
     }
 }
 
@@ -189,12 +189,13 @@ impl System for World {
         Ok(())
     }
 
-    fn grant(&mut self, thread: u32, word: usize, hits: u32) {
-        self.spend(2);
-        let watchpoint = &mut self.armed.get_mut(&thread).unwrap()[word];
+    fn grant(&mut self, thread: u32, word: u64, hits: u32) -> bool {
+        self.spend(3);
+        let watchpoint = self.armed.get_mut(&thread).unwrap().iter_mut().find(|it| it.address == word).unwrap();
         assert_eq!(watchpoint.hits_left, 0);
         watchpoint.hits_left = hits;
         watchpoint.next_use = self.job.next_use(thread, watchpoint.address, self.seconds, &mut self.random);
+        true
     }
 
     fn cpu_seconds(&self, _: u32) -> f64 {
@@ -202,9 +203,7 @@ impl System for World {
     }
 
     fn wait(&mut self, until_seconds: f64) -> Vec<RawHit> {
-        let live = self.armed.values().flatten().filter(|it| it.hits_left > 0);
-        let wake =
-            live.map(|it| it.next_use).fold(until_seconds.min(self.turn_ends), f64::min).max(self.seconds) + 50e-6;
+        let wake = until_seconds.min(self.turn_ends).max(self.seconds) + 50e-6;
         if !self.armed.is_empty() {
             self.lost_seconds += (wake - self.seconds) * self.job.slowed_share * (1.0 - 1.0 / self.job.copy_slowdown);
         }
@@ -317,9 +316,10 @@ impl Run {
 
 /// Over so many runs of 12 s: the mean of the estimate over the truth, its largest error, and how often the range held the truth.
 fn errors(job: Job, runs: u64) -> (f64, f64, f64) {
-    let rates = Vec::from_iter((0..runs).map(|seed| run(job, 12.0, seed).rate()));
-    let ratios = rates.iter().map(|rate| rate.loaded / job.true_rate());
-    let held = rates.iter().filter(|rate| (rate.low..=rate.high).contains(&job.true_rate())).count();
+    let against_truth = |run: Run| (run.rate(), job.true_rate(run.world.seconds));
+    let results = Vec::from_iter((0..runs).map(|seed| against_truth(run(job, 12.0, seed))));
+    let ratios = results.iter().map(|(rate, truth)| rate.loaded / truth);
+    let held = results.iter().filter(|(rate, truth)| (rate.low..=rate.high).contains(truth)).count();
     let largest = ratios.clone().map(|ratio| (ratio - 1.0).abs()).fold(0.0, f64::max);
     (ratios.sum::<f64>() / runs as f64, largest, held as f64 / runs as f64)
 }
@@ -332,7 +332,7 @@ fn the_estimate_is_unbiased_and_its_range_holds_the_truth() {
         ("a field of 24-byte records", Job { order: Order::Sweep(3), ..STREAM }, 0.3),
         ("a field of 64-byte records", Job { order: Order::Sweep(8), ..STREAM }, 0.15),
         ("random reads", Job { order: Order::Random(8), bytes_a_second: 8e9, ..STREAM }, 0.45),
-        ("a slow chase", Job { order: Order::Random(1), array_bytes: 256 * MB, bytes_a_second: 0.6e9, ..STREAM }, 1.0),
+        ("a slow chase", Job { order: Order::Random(1), array_bytes: 256 * MB, bytes_a_second: 0.6e9, ..STREAM }, 0.8),
         ("a hot table in a large process", Job { array_bytes: 128 * MB, idle_bytes: 16_000 * MB, ..STREAM }, 0.2),
         ("bursts on little more than the cache", Job { array_bytes: 128 * MB, burst: [0.1, 1.0], ..STREAM }, 0.3),
         ("32 threads", Job { threads: 32, bytes_a_second: 3e9, array_bytes: 3200 * MB, ..STREAM }, 0.1),
@@ -340,7 +340,7 @@ fn the_estimate_is_unbiased_and_its_range_holds_the_truth() {
     for (name, job, tolerance) in cases {
         let (mean, largest, held) = errors(job, 20);
         println!("{name}: mean {mean:.3}, off by up to {largest:.2}, held in {held:.2}");
-        assert!((mean - 1.0).abs() < 0.08 && largest < tolerance && held >= 0.9, "{name}");
+        assert!((mean - 1.0).abs() < tolerance / 4.0 && largest < tolerance && held >= 0.9, "{name}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Captures a job's samples, turn by turn.
 
 use crate::analysis::kernel_share;
-use crate::capture::{self, RegionsAt, Timer};
+use crate::capture::{self, Regions, Timer};
 use crate::code::Programs;
 use crate::plan::{Selector, Thread, TimerChoice};
 use crate::samples::{Batch, Hardware, Loss, Losses, Symbol, Turn};
@@ -30,7 +30,7 @@ pub struct Profiler {
     timers: Vec<RunningTimer>,
     refused_share: f64,
     losses: Losses,
-    regions: Option<RegionsAt>,
+    regions: Option<Box<dyn Regions>>,
     watcher: Option<WatcherThread>,
     /// What the last timer samples have to tell the watcher. `None` before the first.
     slowed_share: Option<f64>,
@@ -50,7 +50,7 @@ fn slowed_share(batches: &[Batch]) -> Option<f64> {
 }
 
 impl Profiler {
-    pub fn new(hardware: Hardware, regions: Option<RegionsAt>) -> Self {
+    pub fn new(hardware: Hardware, regions: Option<Box<dyn Regions>>) -> Self {
         Self {
             hardware,
             random: fastrand::Rng::new(),

@@ -34,7 +34,7 @@ impl Loop {
     pub fn right(self) -> RangeInclusive<f64> {
         match self {
             Self::Stream => 0.75..=1.25,
-            Self::RandomReads => 0.5..=1.6,
+            Self::RandomReads => 0.7..=1.3,
             Self::InCache => 0.0..=0.1,
         }
     }
@@ -49,13 +49,17 @@ impl Loop {
             Self::Stream => sweep(words, 3),
             Self::InCache => sweep(&words[..CACHED_WORDS], 24),
             Self::RandomReads => {
-                // Each step is one-to-one, so every word is read once.
-                let shuffle = |index: usize| {
-                    let mixed = index.wrapping_mul(0x9e37_79b1) % WORDS;
-                    (mixed ^ mixed >> 11).wrapping_mul(0x85eb_ca6b) % WORDS
-                };
-                black_box((0..WORDS).fold(0, |sum, index| sum ^ words[shuffle(index)]));
-                (WORDS as u64 * line_bytes) as f64 * (1.0 - CACHE_BYTES / size_of_val(words) as f64)
+                let in_line = (line_bytes / WORD_BYTES) as usize;
+                let last_line = WORDS / in_line - 1;
+                // Each pass reads another word of every line, in a shuffled order.
+                for pass in 0..in_line {
+                    let word = |index: usize| {
+                        let line = (index ^ index >> 7).wrapping_mul(0x9e37_79b1) & last_line;
+                        words[line * in_line + ((pass + (index >> 3)) & (in_line - 1))]
+                    };
+                    black_box((0..=last_line).fold(0, |sum, index| sum ^ word(index)));
+                }
+                (WORDS as u64 * line_bytes) as f64
             }
         }
     }
@@ -114,7 +118,7 @@ impl Bench {
         let mut memory = Memory::default();
         memory.look(&map, <[u64]>::to_vec, 0.0, &mut random);
         let mut chooser = Chooser::new(self.hardware.line_bytes, &mut random);
-        let windows = (0..WINDOWS).map(|_| self.window(kind, data, chooser.choose(&memory, &mut random)));
+        let windows = (0..WINDOWS).map(|_| self.window(kind, data, chooser.choose(&memory)));
         let (windows, bytes): (Vec<Window>, Vec<f64>) = windows.collect::<Option<_>>()?;
         let rate = Traffic::of(&windows, self.hardware.line_bytes).total_since(0.0)?;
         Some(rate.loaded * windows.iter().map(|window| window.seconds).sum::<f64>() / bytes.iter().sum::<f64>())

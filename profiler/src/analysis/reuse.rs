@@ -1,6 +1,6 @@
 //! From a window's hits to the pauses between the uses of each word.
 
-use super::thresholds::{PAUSE_CLASS, SHORTEST_PAUSE_SECONDS};
+use super::thresholds::{BURST_SECONDS, PAUSE_CLASS, SHORTEST_PAUSE_SECONDS};
 use super::window::{Line, Touches, Window};
 use crate::samples::{Access, Hardware, Hit, Membership, WatchedTeam, Word};
 use std::collections::BTreeMap;
@@ -75,6 +75,11 @@ impl<'a> UsedWord<'a> {
         self.word.blind.iter().filter(|[from, _]| *from < seconds).map(|[_, to]| *to).fold(f64::MIN, f64::max)
     }
 
+    fn burst_hits(&self, seconds: f64) -> usize {
+        let before = |seconds: f64| self.hits.partition_point(|hit| hit.seconds < seconds);
+        before(seconds + BURST_SECONDS) - before(seconds)
+    }
+
     fn busy_seconds(&self, times: &Range<f64>) -> f64 {
         self.spans.iter().map(|span| (span.end.min(times.end) - span.start.max(times.start)).max(0.0)).sum()
     }
@@ -140,6 +145,7 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
             });
             sum.bytes += used.word.bytes as f32;
             let weight = used.word.bytes as f32 / sum.bytes;
+            sum.burst_hits += weight * (used.burst_hits(hit.seconds) as f32 - sum.burst_hits);
             sum.pause_seconds += weight * (pause as f32 - sum.pause_seconds);
             sum.distance_bytes +=
                 weight * (distance_bytes(used, all, hit.seconds - pause..hit.seconds) as f32 - sum.distance_bytes);

@@ -29,6 +29,8 @@ pub const BEYOND_MEMORY: f64 = 3.0;
 
 /// Shorter pauses are one use of a word. A hit itself can take about as long.
 pub const SHORTEST_PAUSE_SECONDS: f64 = 20e-6;
+/// Hits within this time of a load show how much its line is reused.
+pub const BURST_SECONDS: f64 = 1e-3;
 /// Pauses within this factor are saved as one class.
 pub const PAUSE_CLASS: f64 = std::f64::consts::SQRT_2;
 /// A window with fewer timer samples of a process takes the profile of this many of its nearest ones.
@@ -59,6 +61,10 @@ pub const TOGETHER_SECONDS: f64 = 60e-6;
 /// Tests from which an instruction goes by its own result, and from which it does so if all found their lines whole.
 pub const ENOUGH_TESTS: f64 = 8.0;
 pub const ENOUGH_WHOLE_TESTS: f64 = 2.0;
+/// With fewer tests than are enough, the whole run's result counts as this many more.
+pub const PRIOR_TESTS: f64 = 2.0;
+/// Of the run's tests. If so many found their lines whole, they all vouch for an instruction that has no other result.
+pub const NEARLY_ALL_WHOLE: f64 = 0.9;
 /// The relative error of a line's use that was taken from other code which uses lines in part.
 pub const BORROWED_USE_ERROR: f64 = 0.4;
 

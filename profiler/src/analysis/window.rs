@@ -59,6 +59,8 @@ pub struct Touches {
     pub bytes: f32,
     /// The memory that was used during the pause, as the other watched words show it.
     pub distance_bytes: f32,
+    /// How many hits came in quick succession, from this one on. The limit on hits cuts it short.
+    pub burst_hits: f32,
     /// The time to the nearest use of another word in the line, if that was tested.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub neighbour_seconds: Option<f32>,

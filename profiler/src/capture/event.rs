@@ -67,32 +67,25 @@ impl AsFd for Event {
 
 /// Only this type can be given a limit on its samples. On Linux 6.16 and early 6.17, a clock event that reaches such a
 /// limit deadlocks in its own timer handler, which freezes the machine.
-pub struct Breakpoint(Event);
+pub struct Breakpoint {
+    _event: Event,
+}
 
 impl Breakpoint {
     /// It reports to the ring of `output`, and switches itself off after so many hits.
+    ///
+    /// To get more hits, open another. Recent kernels leave one that is enabled again stopped: it then traps at every
+    /// access, reports nothing, and so never reaches its limit.
     pub fn open(thread: u32, mut attributes: kernel::perf_event_attr, output: &Event, hits: u32) -> io::Result<Self> {
         attributes.type_ = kernel::PERF_TYPE_BREAKPOINT;
         attributes.sample_period = 1;
-        let breakpoint = Self(Event::open(thread, attributes)?);
-        // SAFETY: the call takes a plain number.
-        checked(unsafe { ioctls::SET_OUTPUT(breakpoint.0.0.as_raw_fd(), output.0.as_raw_fd()) })?;
-        breakpoint.refresh(hits)?;
-        Ok(breakpoint)
-    }
-
-    fn refresh(&self, hits: u32) -> io::Result<()> {
-        // SAFETY: the call takes a plain number.
-        checked(unsafe { ioctls::REFRESH(self.0.0.as_raw_fd(), hits.max(1) as _) }).map(drop)
-    }
-
-    /// For one that has switched itself off. Recent kernels leave it stopped until its period is set again.
-    pub fn grant(&self, hits: u32) {
-        let period = 1u64;
-        if self.refresh(hits).is_ok() {
-            // SAFETY: the kernel reads one `u64` at the address.
-            unsafe { libc::ioctl(self.0.0.as_raw_fd(), kernel::PERIOD as _, &raw const period) };
+        let event = Event::open(thread, attributes)?;
+        // SAFETY: both calls take plain numbers.
+        unsafe {
+            checked(ioctls::SET_OUTPUT(event.0.as_raw_fd(), output.0.as_raw_fd()))?;
+            checked(ioctls::REFRESH(event.0.as_raw_fd(), hits.max(1) as _))?;
         }
+        Ok(Self { _event: event })
     }
 }
 

@@ -6,7 +6,7 @@ mod timer;
 mod watchpoints;
 
 pub use timer::{RawSample, Timer, try_timers};
-pub use watchpoints::{Kernel, RegionsAt};
+pub use watchpoints::{Kernel, Regions};
 
 use crate::samples::{Loss, Membership};
 use rustix::time::{ClockId, clock_gettime};
@@ -44,11 +44,11 @@ pub trait System {
     fn present(&self, pid: u32, addresses: &[u64]) -> Vec<u64>;
     /// Each watchpoint switches itself off after so many hits.
     fn arm(&mut self, pid: u32, thread: u32, words: &[u64], hits: u32) -> Result<(), Loss>;
-    /// Switches on a watchpoint that has used up its hits.
-    fn grant(&mut self, thread: u32, word: usize, hits: u32);
+    /// Switches on a watchpoint that has used up its hits. Returns whether it could.
+    fn grant(&mut self, thread: u32, word: u64, hits: u32) -> bool;
     /// Of an armed thread, since any earlier time.
     fn cpu_seconds(&self, thread: u32) -> f64;
-    /// Returns at the first hit, or at that time.
+    /// Returns the hits so far. A hit wakes nobody: the waker could take the core from a thread that is in mid-line.
     fn wait(&mut self, until_seconds: f64) -> Vec<RawHit>;
     /// Removes all watchpoints, and returns the hits that are left.
     fn disarm(&mut self) -> Vec<RawHit>;

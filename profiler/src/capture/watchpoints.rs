@@ -13,23 +13,29 @@ use std::time::Duration;
 const REGISTER_MASK: u64 = 0x30;
 /// Room for 64 hits.
 const RING_BYTES: usize = 4096;
+/// A hit can be placed in a region only until that region's next call has ended.
+const LONGEST_WAIT_WITH_REGIONS: f64 = 2e-3;
 
-/// Says which marked regions were open in a process and a thread at a time that has just passed.
-pub type RegionsAt = Box<dyn Fn(u32, u32, f64) -> Membership + Send>;
+/// The regions that the job marks.
+pub trait Regions: Send {
+    fn are_used(&self) -> bool;
+    /// Which were open in a process and a thread at a time that has just passed.
+    fn open_at(&self, pid: u32, thread: u32, seconds: f64) -> Membership;
+}
 
 /// The clock owns the ring, so that both outlast the watchpoints.
 struct WatchedThread {
     pid: u32,
     clock: Event,
     ring: Ring,
-    breakpoints: Vec<Breakpoint>,
-    has_ended: bool,
+    /// By the address of their word.
+    breakpoints: BTreeMap<u64, Breakpoint>,
 }
 
 #[derive(Default)]
 pub struct Kernel {
     threads: BTreeMap<u32, WatchedThread>,
-    regions: Option<RegionsAt>,
+    regions: Option<Box<dyn Regions>>,
     /// Closing its other end cuts every wait short.
     stop: Option<PipeReader>,
     is_stopped: bool,
@@ -49,7 +55,6 @@ fn attributes(address: u64) -> kernel::perf_event_attr {
     };
     attributes.bp_addr = address;
     attributes.bp_len = WORD_BYTES;
-    attributes.wakeup_events = 1;
     attributes
 }
 
@@ -73,12 +78,19 @@ impl WatchedThread {
         let clock = Event::open(thread, event::clock())?;
         let ring = Ring::map(&clock, RING_BYTES)?;
         clock.enable()?;
-        Ok(Self { pid, clock, ring, breakpoints: Vec::new(), has_ended: false })
+        Ok(Self { pid, clock, ring, breakpoints: BTreeMap::new() })
+    }
+
+    fn watch(&mut self, thread: u32, address: u64, hits: u32) -> io::Result<()> {
+        // The earlier one must give up its register first.
+        self.breakpoints.remove(&address);
+        self.breakpoints.insert(address, Breakpoint::open(thread, attributes(address), &self.clock, hits)?);
+        Ok(())
     }
 }
 
 impl Kernel {
-    pub fn new(regions: Option<RegionsAt>, stop: PipeReader) -> Self {
+    pub fn new(regions: Option<Box<dyn Regions>>, stop: PipeReader) -> Self {
         Self { regions, stop: Some(stop), ..Self::default() }
     }
 
@@ -88,8 +100,7 @@ impl Kernel {
 
     fn try_to_arm(&mut self, pid: u32, thread: u32, words: &[u64], hits: u32) -> io::Result<()> {
         let mut watched = self.threads.remove(&thread).map_or_else(|| WatchedThread::open(pid, thread), Ok)?;
-        let open = |&address: &u64| Breakpoint::open(thread, attributes(address), &watched.clock, hits);
-        watched.breakpoints = words.iter().map(open).collect::<io::Result<_>>()?;
+        words.iter().try_for_each(|&address| watched.watch(thread, address, hits))?;
         self.threads.insert(thread, watched);
         Ok(())
     }
@@ -98,8 +109,8 @@ impl Kernel {
         let mut all = Vec::new();
         for (&thread, watched) in &mut self.threads {
             for mut hit in watched.ring.take(|words| parse(thread, words)) {
-                if let Some(regions_at) = &self.regions {
-                    hit.regions = regions_at(watched.pid, thread, hit.seconds);
+                if let Some(regions) = &self.regions {
+                    hit.regions = regions.open_at(watched.pid, thread, hit.seconds);
                 }
                 all.push(hit);
             }
@@ -136,10 +147,8 @@ impl System for Kernel {
         })
     }
 
-    fn grant(&mut self, thread: u32, word: usize, hits: u32) {
-        if let Some(breakpoint) = self.threads.get(&thread).and_then(|watched| watched.breakpoints.get(word)) {
-            breakpoint.grant(hits);
-        }
+    fn grant(&mut self, thread: u32, word: u64, hits: u32) -> bool {
+        self.threads.get_mut(&thread).is_some_and(|watched| watched.watch(thread, word, hits).is_ok())
     }
 
     fn cpu_seconds(&self, thread: u32) -> f64 {
@@ -147,14 +156,14 @@ impl System for Kernel {
     }
 
     fn wait(&mut self, until_seconds: f64) -> Vec<RawHit> {
-        let timeout = Duration::try_from_secs_f64(until_seconds - self.seconds()).unwrap_or_default();
-        let running = Vec::from_iter(self.threads.values_mut().filter(|watched| !watched.has_ended));
-        let mut sources = Vec::from_iter(running.iter().map(|watched| PollFd::new(&watched.clock, PollFlags::IN)));
-        sources.extend(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
-        let _ = poll(&mut sources, Timespec::try_from(timeout).ok().as_ref());
-        let hung_up = Vec::from_iter(sources.iter().map(|source| source.revents().contains(PollFlags::HUP)));
-        self.is_stopped |= hung_up.get(running.len()) == Some(&true);
-        running.into_iter().zip(hung_up).for_each(|(watched, has_ended)| watched.has_ended = has_ended);
+        let is_armed = self.threads.values().any(|watched| !watched.breakpoints.is_empty());
+        let mut seconds = until_seconds - self.seconds();
+        if is_armed && self.regions.as_ref().is_some_and(|regions| regions.are_used()) {
+            seconds = seconds.min(LONGEST_WAIT_WITH_REGIONS);
+        }
+        let timeout = Timespec::try_from(Duration::try_from_secs_f64(seconds).unwrap_or_default()).ok();
+        let mut stop = Vec::from_iter(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
+        self.is_stopped |= poll(&mut stop, timeout.as_ref()) == Ok(1);
         self.take_hits()
     }
 
@@ -164,6 +173,6 @@ impl System for Kernel {
     }
 
     fn keep_only(&mut self, threads: &[u32]) {
-        self.threads.retain(|thread, watched| threads.contains(thread) && !watched.has_ended);
+        self.threads.retain(|thread, _| threads.contains(thread));
     }
 }

@@ -1,6 +1,4 @@
 //! When to watch, and for how long, so that the job loses no more than a fixed share of its time.
-//!
-//! Every delay is charged in full, whichever thread it falls on, since threads that wait for each other all lose it.
 
 /// Of the run's time.
 const SHARE: f64 = 0.009;
@@ -14,7 +12,9 @@ const SHORTEST_WINDOW_SECONDS: f64 = 0.04;
 const LONGEST_WINDOW_SECONDS: f64 = 4.0;
 /// A window shows no load until a line's lifetime in the cache has passed, so it lasts for several.
 const LIFETIMES: f64 = 6.0;
-const LONGEST_LIFETIME_SECONDS: f64 = 0.1;
+const LONGEST_LIFETIME_SECONDS: f64 = 0.15;
+/// Times what its arming takes, which a whole window costs. A window is long enough to pay for itself.
+const COST_OF_ARMING: f64 = 1.5;
 /// Of the time for which the job has run unchanged. Windows that span whole iterations count more evenly than short ones.
 const USUAL_OF_AGE: f64 = 0.02;
 /// Where lines are used in part, it takes many of them to tell how much.
@@ -54,7 +54,9 @@ impl Budget {
     /// `lifetime` is a rough guess at a line's, and `arming_seconds` what it took to start the last window.
     pub fn window_seconds(age: f64, lifetime: f64, arming_seconds: f64, has_partial_lines: bool) -> f64 {
         let usual = age * if has_partial_lines { USUAL_OF_AGE_IF_PARTIAL } else { USUAL_OF_AGE };
-        let wanted = (LIFETIMES * lifetime.min(LONGEST_LIFETIME_SECONDS)).max(usual).max(arming_seconds / SHARE);
+        let wanted = (LIFETIMES * lifetime.min(LONGEST_LIFETIME_SECONDS))
+            .max(usual)
+            .max(COST_OF_ARMING * arming_seconds / SHARE);
         wanted.min(MOST_OF_AGE * age).clamp(SHORTEST_WINDOW_SECONDS, LONGEST_WINDOW_SECONDS)
     }
 }

@@ -11,9 +11,19 @@ const FASTEST_BYTES_A_SECOND: f64 = 40e9;
 /// Each wait costs a wake-up.
 const SHORTEST_WAIT_SECONDS: f64 = 2e-4;
 
+/// Of the pause between two visits, for which a watchpoint may be blind.
+const BLIND_OF_PAUSE: f64 = 0.25;
+const SHORTEST_POLL_SECONDS: f64 = 1e-3;
+const LONGEST_POLL_SECONDS: f64 = 0.02;
+
 /// A word that is used again this soon cannot have left the cache.
 pub fn hot_pause(cache_bytes: f64, busy_cores: f64) -> f64 {
     (cache_bytes / busy_cores.max(1.0) / FASTEST_BYTES_A_SECOND).max(SHORTEST_WAIT_SECONDS)
+}
+
+/// How often to look for watchpoints that have used up their hits, given the visits a second of the busiest words.
+pub fn poll_seconds(visit_rate: f64) -> f64 {
+    (BLIND_OF_PAUSE / visit_rate).clamp(SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS)
 }
 
 /// Of one watchpoint in one thread.
@@ -35,7 +45,7 @@ impl Grant {
     pub fn note_hit(&mut self, seconds: f64, hot_pause: f64) -> bool {
         let is_after_pause = seconds - self.quiet_since >= hot_pause;
         self.has_paused |= is_after_pause;
-        self.quiet_since = seconds;
+        self.quiet_since = self.quiet_since.max(seconds);
         self.hits_left = self.hits_left.saturating_sub(1);
         if self.hits_left == 0 {
             self.wait_seconds = if self.has_paused { 0.0 } else { (BACKOFF * self.wait_seconds).max(hot_pause) };
@@ -52,11 +62,18 @@ impl Grant {
         Some(self.blind_since()? + self.wait_seconds)
     }
 
-    /// Returns how many hits it gets.
-    pub fn renew(&mut self, now: f64) -> u32 {
-        self.hits_left = if self.has_paused { FULL_GRANT } else { SMALL_GRANT };
+    pub fn next_hits(&self) -> u32 {
+        if self.has_paused { FULL_GRANT } else { SMALL_GRANT }
+    }
+
+    pub fn renew(&mut self, now: f64) {
+        self.hits_left = self.next_hits();
         self.quiet_since = now;
         self.has_paused = false;
-        self.hits_left
+    }
+
+    /// It stays blind to the end of the window.
+    pub fn give_up(&mut self) {
+        self.wait_seconds = f64::INFINITY;
     }
 }

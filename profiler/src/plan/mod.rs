@@ -7,7 +7,7 @@ mod threads;
 mod words;
 
 pub use budget::Budget;
-pub use grants::{FULL_GRANT, Grant, hot_pause};
+pub use grants::{FULL_GRANT, Grant, hot_pause, poll_seconds};
 pub use memory::Memory;
 pub use threads::{Selection, Selector, Team, TeamId, Thread, TimerChoice};
 pub use words::{Chooser, Outcome};

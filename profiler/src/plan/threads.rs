@@ -15,6 +15,8 @@ const HELD_SECONDS: f64 = 2.0;
 /// Threads that share their cores get more timers, since each runs for only a part of the time.
 const FEWEST_TIMERS: usize = 4;
 const MOST_TIMERS: usize = 16;
+/// Times the busy cores.
+const THREADS_TO_SPARE: f64 = 3.0;
 /// Between the samples of all timers together. It is no divisor of the scheduler's ticks.
 const PERIOD_SECONDS: f64 = 4.3e-3;
 /// However little the chosen threads ran before, in case that they now run all the time.
@@ -146,6 +148,18 @@ impl Selector {
 impl Selection {
     pub fn threads(&self) -> impl Iterator<Item = &Thread> + Clone {
         self.teams.iter().flat_map(|team| &team.threads)
+    }
+
+    pub fn busy_cores(&self) -> f64 {
+        utilisation(self.threads())
+    }
+
+    /// Threads that wait for each other all lose what one of them loses, unless there are others to take over its core.
+    pub fn cores_sharing_delays(&self) -> f64 {
+        Some(self.busy_cores())
+            .filter(|&cores| self.threads().count() as f64 >= THREADS_TO_SPARE * cores)
+            .unwrap_or(1.0)
+            .max(1.0)
     }
 
     /// Threads that work more are chosen more often.

@@ -16,7 +16,7 @@ const ACTIVE_SECONDS: f64 = 20.0;
 const LEAST_SHARE: f64 = 0.25;
 /// What each word leaves of the weight of all before it.
 const DECAY: f64 = 0.995;
-/// Successive multiples of it spread over 0 to 1 more evenly than random numbers do.
+/// Successive multiples of it, as of the root of two, spread over 0 to 1 more evenly than random numbers do.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 /// So many tests must have found their lines whole, nearly without exception, before only some windows test one.
 const TESTS_TO_TRUST: f64 = 8.0;
@@ -56,7 +56,9 @@ pub struct Chooser {
     offsets: Vec<bool>,
     by_offset: Strata,
     whole_lines: Tally,
+    /// From 0 to 1, among the chunks and among the offsets.
     position: f64,
+    offset_position: f64,
     windows: u64,
     pairs: u64,
 }
@@ -109,6 +111,7 @@ impl Chooser {
             by_offset: Strata::default(),
             whole_lines: Tally::default(),
             position: random.f64(),
+            offset_position: random.f64(),
             windows: 0,
             pairs: random.u64(..line_bytes),
         }
@@ -154,6 +157,12 @@ impl Chooser {
         (self.whole_lines.trials - self.whole_lines.successes) / self.whole_lines.trials.max(1.0)
     }
 
+    /// The bytes that are loaded for each that is used, roughly.
+    pub fn line_factor(&self) -> f64 {
+        let words = self.offsets.len() as f64;
+        words / (words - self.partial_share() * (words - 1.0))
+    }
+
     pub fn has_partial_lines(&self) -> bool {
         self.partial_share() > RARELY_PARTIAL
     }
@@ -169,7 +178,7 @@ impl Chooser {
     }
 
     /// The words have no `id` yet.
-    pub fn choose(&mut self, memory: &Memory, random: &mut Rng) -> Vec<Word> {
+    pub fn choose(&mut self, memory: &Memory) -> Vec<Word> {
         let chunks = Vec::from_iter(memory.chunks());
         if chunks.is_empty() {
             return Vec::new();
@@ -198,7 +207,8 @@ impl Chooser {
                     ..Word::default()
                 }
             };
-            let (first, _) = item_at(&of_offsets, random.f64());
+            self.offset_position = (self.offset_position + std::f64::consts::SQRT_2).fract();
+            let (first, _) = item_at(&of_offsets, self.offset_position);
             words.push(word(first, line < pairs));
             if line < pairs {
                 self.pairs += 1;

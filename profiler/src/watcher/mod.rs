@@ -6,7 +6,7 @@ mod window;
 pub use thread::WatcherThread;
 
 use crate::capture::{RawHit, System};
-use crate::plan::{Budget, Chooser, Memory, Selection, Team, TeamId};
+use crate::plan::{Budget, Chooser, Memory, Selection, Team, TeamId, poll_seconds};
 use crate::samples::{Hardware, Hit, Loss, Losses, WatchedWindow};
 use fastrand::Rng;
 use std::collections::BTreeMap;
@@ -16,9 +16,9 @@ use window::ArmedTeam;
 const LOOK_SECONDS: f64 = 0.1;
 /// Of the selected threads' work. A window that watches less of it gives way to a new one.
 const COVERED_SHARE: f64 = 0.75;
-/// Arming, reading the clock and disarming interrupt a thread this often, and a grant twice.
+/// Arming, reading the clock and disarming interrupt a thread this often, and so does a grant.
 const INTERRUPTS_FOR_WINDOW: f64 = 14.0;
-const INTERRUPTS_FOR_GRANT: f64 = 2.0;
+const INTERRUPTS_FOR_GRANT: f64 = 3.0;
 /// Such an interrupt takes about this much of the time of a hit.
 const INTERRUPT_OF_HIT: f64 = 0.5;
 /// What is known of more processes than this is dropped, once they are no longer selected.
@@ -77,6 +77,8 @@ pub struct Watcher {
     /// Over recent windows: their time, and how often their visits would have filled the cache.
     recent_seconds: f64,
     recent_fills: f64,
+    /// The visits a second of the busiest word lately.
+    visit_rate: f64,
     next_word: u64,
     pub captured: Captured,
 }
@@ -98,6 +100,7 @@ impl Watcher {
             arming_seconds: 0.0,
             recent_seconds: 0.0,
             recent_fills: 0.0,
+            visit_rate: 0.0,
             next_word: 0,
             captured: Captured::default(),
         }
@@ -144,7 +147,8 @@ impl Watcher {
         let own_seconds = system.own_seconds();
         let hit_seconds = self.hardware.watchpoints.map_or(0.0, |costs| costs.hit_seconds);
         let slowed_seconds = if self.window.is_some() { self.slowdown * (now - self.charged_at) } else { 0.0 };
-        let cost = own_seconds - self.charged_own_seconds + self.uncharged_hits * hit_seconds + slowed_seconds;
+        let cost = own_seconds - self.charged_own_seconds + self.uncharged_hits * hit_seconds;
+        let cost = cost / self.selection.cores_sharing_delays() + slowed_seconds;
         self.budget.charge(now, cost);
         self.charged_at = now;
         self.charged_own_seconds = own_seconds;
@@ -167,11 +171,10 @@ impl Watcher {
         if system.is_traced(team.id.0) {
             return Err(Loss::Debugger);
         }
-        let mut random = self.random.fork();
         self.look_for_memory(system, team.id.0)?;
         let (memory, chooser) = self.chooser(team.id).ok_or(Loss::MemoryNotFound)?;
         let memory_bytes = memory.bytes();
-        let mut words = chooser.choose(memory, &mut random);
+        let mut words = chooser.choose(memory);
         for word in &mut words {
             word.id = self.next_word;
             self.next_word += 1;
@@ -198,8 +201,8 @@ impl Watcher {
             return;
         }
         teams.iter_mut().for_each(|team| team.start_clocks(system));
-        let threads: usize = teams.iter().map(ArmedTeam::thread_count).sum();
-        self.uncharged_hits += threads as f64 * INTERRUPTS_FOR_WINDOW * INTERRUPT_OF_HIT;
+        // A thread that is not running takes no interrupt.
+        self.uncharged_hits += self.selection.busy_cores() * INTERRUPTS_FOR_WINDOW * INTERRUPT_OF_HIT;
         self.arming_seconds = self.charge(system).midpoint(self.arming_seconds);
         let now = system.seconds();
         let age = now - *self.unchanged_since.get_or_insert(now);
@@ -229,15 +232,19 @@ impl Watcher {
         self.note_hits(system.disarm());
         self.charge(system);
         let Some(OpenWindow { start_seconds, teams, .. }) = self.window.take() else { return };
+        let mut visited_bytes = 0.0;
         for team in &teams {
             let outcomes = team.outcomes(self.hardware.line_bytes);
             if let Some((memory, chooser)) = self.chooser(team.id) {
                 chooser.learn(memory, &outcomes, end_seconds);
+                visited_bytes += team.visited_bytes() * chooser.line_factor();
             }
         }
-        let visited_bytes: f64 = teams.iter().map(ArmedTeam::visited_bytes).sum();
         let cache_bytes: f64 = teams.iter().map(|team| team.watched.cache_bytes).sum();
         self.recent_seconds = DECAY * self.recent_seconds + end_seconds - start_seconds;
+        let most_visits = teams.iter().map(ArmedTeam::most_visits).max().unwrap_or(0);
+        self.visit_rate = (DECAY * self.visit_rate)
+            .max(f64::from(most_visits) / (end_seconds - start_seconds).max(LOOK_SECONDS / 4.0));
         self.recent_fills = DECAY * self.recent_fills + visited_bytes / cache_bytes.max(1.0);
         let teams = teams.into_iter().map(|team| team.finish(end_seconds)).collect();
         self.captured.windows.push(WatchedWindow { start_seconds, end_seconds, teams });
@@ -272,7 +279,8 @@ impl Watcher {
         let end = window.planned_end.min(now + self.budget.affordable_seconds(self.slowdown));
         let grants: usize = window.teams.iter_mut().map(|team| team.renew_grants(system)).sum();
         self.uncharged_hits += grants as f64 * INTERRUPTS_FOR_GRANT * INTERRUPT_OF_HIT;
-        let next = window.teams.iter().map(ArmedTeam::next_grant).fold(end.min(window.next_look), f64::min);
+        let next =
+            window.teams.iter().map(ArmedTeam::next_grant).fold(end.min(now + poll_seconds(self.visit_rate)), f64::min);
         self.note_hits(system.wait(next));
         if system.seconds() >= end || self.look_around(system) {
             self.close(system);

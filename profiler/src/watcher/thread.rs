@@ -1,7 +1,7 @@
-//! The watcher's own thread. A watchpoint that has used up its hits is blind until it wakes, so it does nothing else.
+//! The watcher's own thread. A watchpoint that has used up its hits is blind until it looks, so it does nothing else.
 
 use super::{Captured, Update, Watcher};
-use crate::capture::{Kernel, RegionsAt};
+use crate::capture::{Kernel, Regions};
 use crate::samples::Hardware;
 use std::io::{self, PipeWriter};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -38,7 +38,7 @@ fn joined(parts: &Receiver<Captured>) -> Captured {
 }
 
 impl WatcherThread {
-    pub fn start(hardware: Hardware, regions: Option<RegionsAt>, first: Update) -> io::Result<Self> {
+    pub fn start(hardware: Hardware, regions: Option<Box<dyn Regions>>, first: Update) -> io::Result<Self> {
         let (stop_reader, stop) = io::pipe()?;
         let (updates, update_receiver) = mpsc::channel();
         let (captured_sender, captured) = mpsc::channel();

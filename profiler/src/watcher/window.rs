@@ -61,10 +61,6 @@ impl ArmedTeam {
         self.watched.cpu_seconds = used.sum();
     }
 
-    pub fn thread_count(&self) -> usize {
-        self.threads.len()
-    }
-
     pub fn has_thread(&self, thread: u32) -> bool {
         self.threads.contains_key(&thread)
     }
@@ -100,9 +96,13 @@ impl ArmedTeam {
         for (&id, thread) in &mut self.threads {
             for (index, grant) in thread.grants.iter_mut().enumerate() {
                 if let Some(since) = grant.blind_since().filter(|_| grant.due() <= Some(now)) {
-                    let until = system.seconds();
-                    system.grant(id, index, grant.renew(until));
-                    self.watched.words[index].blind.push([since, until]);
+                    let word = &mut self.watched.words[index];
+                    if system.grant(id, word.address, grant.next_hits()) {
+                        grant.renew(system.seconds());
+                        word.blind.push([since, system.seconds()]);
+                    } else {
+                        grant.give_up();
+                    }
                     count += 1;
                 }
             }
@@ -113,6 +113,10 @@ impl ArmedTeam {
     /// The bytes that were visited, roughly.
     pub fn visited_bytes(&self) -> f64 {
         self.watched.words.iter().zip(&self.seen).map(|(word, seen)| word.bytes * f64::from(seen.visits)).sum()
+    }
+
+    pub fn most_visits(&self) -> u32 {
+        self.seen.iter().map(|seen| seen.visits).max().unwrap_or(0)
     }
 
     pub fn outcomes(&self, line_bytes: u64) -> Vec<Outcome> {

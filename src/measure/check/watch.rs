@@ -69,7 +69,7 @@ fn open_counters(record: &mut Record, user_events: &[String], subjects: &[Subjec
 fn start_sampler(record: &Record, meter: Meter, board: Option<&SharedBoard>, saving: Saving, roots: Roots) -> Sampler {
     let (root, topology) = (Root::live(), &record.machine.topology);
     let mut probes = sampler::application_probes(&root, topology, meter);
-    probes.extend(sampler::estimating_probes(record, board.map(SharedBoard::regions_at), saving.samples));
+    probes.extend(sampler::estimating_probes(record, board.map(SharedBoard::regions), saving.samples));
     probes.extend(board.map(|board| Box::new(RegionProbe::new(board)) as Box<dyn Probe>));
     Sampler::start(root, Box::new(Instant::now()), topology, probes, roots)
 }

@@ -40,9 +40,8 @@ impl SharedBoard {
         format!("{}:{}", self.id, self.board.token.load(Relaxed))
     }
 
-    pub fn regions_at(&self) -> memsat_profiler::RegionsAt {
-        let board = self.board;
-        Box::new(move |pid, thread, seconds| super::membership::regions_at(board, pid, thread, seconds))
+    pub fn regions(&self) -> Box<dyn memsat_profiler::Regions> {
+        Box::new(super::membership::MarkedRegions(self.board))
     }
 
     pub fn has_dropped_regions(&self) -> bool {

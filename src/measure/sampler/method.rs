@@ -9,7 +9,7 @@ use crate::record::{KernelLimit, Method, Record, Sampling, Topology};
 use crate::thresholds::PAGES_RIGHT;
 use memmap2::Advice;
 use memsat_profiler::samples::{Cache, Hardware};
-use memsat_profiler::{RegionsAt, self_check};
+use memsat_profiler::{Regions, self_check};
 use std::fs::File;
 
 /// A thread may get a thousand samples a second, and the kernel pauses a timer that exceeds its limit.
@@ -78,7 +78,7 @@ fn hardware(topology: &Topology, sampling: &Sampling) -> Hardware {
 /// Those of the record's method. Its samples are written to `samples_file`.
 pub fn estimating_probes(
     record: &Record,
-    regions: Option<RegionsAt>,
+    regions: Option<Box<dyn Regions>>,
     samples_file: Option<&File>,
 ) -> Vec<Box<dyn Probe>> {
     let topology = &record.machine.topology;

@@ -8,7 +8,7 @@ use crate::record::raw_samples::Writer;
 use crate::record::{Check, Record, Usage};
 use memsat_profiler::analysis::Reducer;
 use memsat_profiler::samples::{self, Hardware};
-use memsat_profiler::{Profiler, RegionsAt, Thread};
+use memsat_profiler::{Profiler, Regions, Thread};
 use std::fs::File;
 
 /// Of one core. A turn that is not sampled stays unknown.
@@ -37,7 +37,12 @@ fn thread(worker: &Worker) -> Thread {
 }
 
 impl ProfileProbe {
-    pub fn new(record: &Record, hardware: Hardware, regions: Option<RegionsAt>, samples_file: Option<&File>) -> Self {
+    pub fn new(
+        record: &Record,
+        hardware: Hardware,
+        regions: Option<Box<dyn Regions>>,
+        samples_file: Option<&File>,
+    ) -> Self {
         Self {
             writer: samples_file.and_then(|file| Writer::start(file, record, &hardware)),
             reducer: Reducer::new(hardware.clone()),

@@ -3,7 +3,9 @@
 //! A watchpoint sees a word, and memory moves lines. If a second word of the line is used with the first in a share `c`
 //! of the tests, a load brings `1 + c (n - 1)` used words of `n`.
 
-use crate::analysis::thresholds::{BORROWED_USE_ERROR, ENOUGH_TESTS, ENOUGH_WHOLE_TESTS, TOGETHER_SECONDS};
+use crate::analysis::thresholds::{
+    BORROWED_USE_ERROR, ENOUGH_TESTS, ENOUGH_WHOLE_TESTS, NEARLY_ALL_WHOLE, PRIOR_TESTS, TOGETHER_SECONDS,
+};
 use crate::analysis::window::{Touches, Window};
 use fnv::FnvHashMap;
 
@@ -47,12 +49,22 @@ impl Tests {
         self.lines >= if self.are_whole() { ENOUGH_WHOLE_TESTS } else { ENOUGH_TESTS }
     }
 
+    fn together(self) -> f64 {
+        self.together_bytes / self.bytes
+    }
+
+    /// One odd test must not multiply an instruction's bytes.
+    fn steadied_by(self, prior: Self) -> Self {
+        let lines = self.lines + PRIOR_TESTS;
+        Self { lines, bytes: lines, together_bytes: self.lines * self.together() + PRIOR_TESTS * prior.together() }
+    }
+
     fn factor(self, words_in_line: f64) -> Factor {
         if self.lines == 0.0 {
             // Two standard errors reach a line of which one word is used.
             return Factor { value: 1.0, error: (words_in_line - 1.0) / 2.0 };
         }
-        let together = self.together_bytes / self.bytes;
+        let together = self.together();
         let used = 1.0 + together * (words_in_line - 1.0);
         // A few tests that all agree leave some doubt.
         let variance = (together * (1.0 - together)).max(0.25 / (self.lines + 1.0)) / self.lines;
@@ -99,9 +111,6 @@ impl LineUse {
 
     /// By the instruction's own tests, or failing that its function's, or the run's.
     pub fn factor(&self, touches: &Touches) -> Factor {
-        if self.words_in_line == 0.0 {
-            return Factor { value: 1.0, error: 0.0 };
-        }
         let own = self.by_site.get(&touches.site).copied().unwrap_or_default();
         let pools = if own.are_whole() { &self.by_function } else { &self.partial_by_function };
         let of_function = pools.get(&touches.symbol).copied().filter(|tests| !own.are_whole() || tests.are_enough());
@@ -109,7 +118,10 @@ impl LineUse {
             let factor = self.all.factor(self.words_in_line);
             return Factor { error: factor.error.max(BORROWED_USE_ERROR * (factor.value - 1.0).min(1.0)), ..factor };
         };
-        // Where no test of the run left a word out, they all vouch for each instruction.
-        if self.are_all_whole() { self.all } else { tests }.factor(self.words_in_line)
+        let factor = if tests.are_enough() { tests } else { tests.steadied_by(self.all) }.factor(self.words_in_line);
+        if tests.together() >= NEARLY_ALL_WHOLE && self.all.together() >= NEARLY_ALL_WHOLE {
+            return Factor { error: self.all.factor(self.words_in_line).error, ..factor };
+        }
+        factor
     }
 }

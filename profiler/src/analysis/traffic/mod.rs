@@ -50,17 +50,20 @@ struct Counted {
 }
 
 impl CacheModel {
+    /// It starts from the shortest lifetime, since a line of which one word is used may be all that fills the cache.
     fn fit(windows: &[Window], words_in_line: f64, scale: f64) -> Self {
-        let mut model =
-            Self { scale, lifetimes: Lifetimes::of(windows, &LineUse::default(), scale), line_use: LineUse::default() };
-        for round in 1..=ROUNDS {
-            model.line_use = LineUse::of(windows, words_in_line, |function| model.lifetimes.seconds(function));
-            if model.line_use.are_all_whole() || round == ROUNDS {
+        let mut line_use = LineUse::of(windows, words_in_line, |_| 0.0);
+        let mut lifetimes = Lifetimes::of(windows, &line_use, scale);
+        for _ in 0..ROUNDS {
+            let settled = LineUse::of(windows, words_in_line, |function| lifetimes.seconds(function));
+            let is_final = settled.are_all_whole();
+            line_use = settled;
+            lifetimes = Lifetimes::of(windows, &line_use, scale);
+            if is_final {
                 break;
             }
-            model.lifetimes = Lifetimes::of(windows, &model.line_use, scale);
         }
-        model
+        Self { scale, lifetimes, line_use }
     }
 
     fn count(&self, window: &Window) -> Counted {
@@ -89,6 +92,7 @@ impl CacheModel {
                     } else {
                         sums.loaded += bytes;
                         sums.used += used;
+                        sums.uses += used * f64::from(touches.burst_hits);
                         sums.certain += if self.lifetimes.is_known(touches.symbol) { bytes } else { 0.0 };
                         sums.line_error += bytes * factor.error;
                     }

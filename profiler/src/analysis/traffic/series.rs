@@ -15,6 +15,8 @@ pub struct Rate {
     pub written: f64,
     /// The share of the loaded bytes that is used.
     pub line_use: f64,
+    /// How often a word is used just after its load, up to about 8. It is 0 if no load was seen.
+    pub uses: f64,
 }
 
 /// What one window showed of some code, with one size of the cache.
@@ -26,6 +28,8 @@ pub struct Sums {
     pub squares: f64,
     /// The part of `loaded` that was used.
     pub used: f64,
+    /// The same, times how often.
+    pub uses: f64,
     /// The part of `loaded` for which the lifetime in the cache is known.
     pub certain: f64,
     /// The standard error that the use of lines brings. It does not cancel between windows.
@@ -59,6 +63,7 @@ fn pool(points: &[Point], scale: usize) -> (Sums, f64) {
         loaded: sum(|it| it.loaded),
         squares: sum(|it| it.squares),
         used: sum(|it| it.used),
+        uses: sum(|it| it.uses),
         certain: sum(|it| it.certain),
         line_error: sum(|it| it.line_error),
         written: sum(|it| it.written),
@@ -95,6 +100,7 @@ fn rate(points: &[Point], words_in_line: f64) -> Option<Rate> {
         high_if_scattered: high(word_bytes * words_in_line),
         written: usual.written / usual.cpu_seconds,
         line_use,
+        uses: usual.uses / usual.used.max(1.0),
     })
 }
 

@@ -2,7 +2,9 @@
 
 use super::rates::{Core, Rate};
 use crate::record::{Check, Method, Pattern, Sample, Usage};
-use crate::thresholds::{HOPPING_SHARE, MEMORY_BOUND, OWN_RATE_SHARE, PARTIAL_LINES, SCATTERED_GBS, STRIDED_GBS};
+use crate::thresholds::{
+    HOPPING_SHARE, MEMORY_BOUND, OWN_RATE_SHARE, PARTIAL_LINES, REUSED, SCATTERED_GBS, STRIDED_GBS,
+};
 use memsat_profiler::analysis::{self, RegionShare, Traffic};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,7 +48,9 @@ fn pattern(usage: &Usage, usages: &[Usage], rate: analysis::Rate, core: Core) ->
     match usage.pattern {
         // MPI copies messages in the same calls in which it waits.
         Pattern::Waiting | Pattern::Spare if !loads_much => usage.pattern,
-        _ if hops && gbs.high >= SCATTERED_GBS && (has_partial_lines || !loads_much) => Pattern::Scattered,
+        _ if hops && gbs.high >= SCATTERED_GBS && (has_partial_lines || !loads_much) && rate.uses < REUSED => {
+            Pattern::Scattered
+        }
         _ if gathers && has_partial_lines && gbs.loaded >= SCATTERED_GBS => Pattern::Scattered,
         _ if has_partial_lines && gbs.loaded >= STRIDED_GBS => Pattern::Strided,
         Pattern::Unlocated => Pattern::Unlocated,
