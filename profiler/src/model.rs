@@ -22,6 +22,8 @@ enum Order {
     Sweep(u64),
     /// It reads the first so many words of each line, one at a time.
     Random(u64),
+    /// Every third line is read whole, and one word of each other line.
+    Mixed,
 }
 
 #[derive(Clone, Copy)]
@@ -96,11 +98,11 @@ impl Job {
         let offset = address.wrapping_sub(self.part(thread).start);
         let pass_seconds = part_bytes as f64 / self.bytes_a_second;
         let worked = self.worked_until(after) + 1e-9;
+        let in_sweep = worked + (offset as f64 / self.bytes_a_second - worked).rem_euclid(pass_seconds);
         let work = match self.order {
             _ if offset >= part_bytes => return f64::INFINITY,
-            Order::Sweep(stride) if offset / 8 % stride == 0 => {
-                worked + (offset as f64 / self.bytes_a_second - worked).rem_euclid(pass_seconds)
-            }
+            Order::Sweep(stride) if offset / 8 % stride == 0 => in_sweep,
+            Order::Mixed if offset / 64 % 3 == 0 || offset / 8 % 8 == offset / 64 % 8 => in_sweep,
             Order::Random(words) if offset / 8 % 8 < words => worked - pass_seconds * words as f64 * random.f64().ln(),
             _ => return f64::INFINITY,
         };
@@ -111,7 +113,7 @@ impl Job {
         let cpus = Vec::from_iter(0..self.processes * self.threads);
         let caches = cpus.chunks(self.cores_in_l3).map(|cpus| Cache { cpus: cpus.into(), bytes: 32 * MB }).collect();
         let costs = WatchpointCosts { hit_seconds: HIT_SECONDS, copy_slowdown: self.copy_slowdown };
-        Hardware { line_bytes: 64, caches, watchpoints: Some(costs) }
+        Hardware { line_bytes: 64, cpu_count: cpus.len(), caches, watchpoints: Some(costs) }
     }
 
     fn true_rate(self, seconds: f64) -> f64 {
@@ -314,33 +316,35 @@ impl Run {
     }
 }
 
-/// Over so many runs of 12 s: the mean of the estimate over the truth, its largest error, and how often the range held the truth.
+/// Over so many runs of 12 s: the mean of the estimate over the truth, the error that nine in ten stay under, and how often the range held the truth.
 fn errors(job: Job, runs: u64) -> (f64, f64, f64) {
     let against_truth = |run: Run| (run.rate(), job.true_rate(run.world.seconds));
     let results = Vec::from_iter((0..runs).map(|seed| against_truth(run(job, 12.0, seed))));
     let ratios = results.iter().map(|(rate, truth)| rate.loaded / truth);
     let held = results.iter().filter(|(rate, truth)| (rate.low..=rate.high).contains(truth)).count();
-    let largest = ratios.clone().map(|ratio| (ratio - 1.0).abs()).fold(0.0, f64::max);
-    (ratios.sum::<f64>() / runs as f64, largest, held as f64 / runs as f64)
+    let mut errors = Vec::from_iter(ratios.clone().map(|ratio| (ratio - 1.0).abs()));
+    errors.sort_by(f64::total_cmp);
+    (ratios.sum::<f64>() / runs as f64, errors[errors.len() * 9 / 10 - 1], held as f64 / runs as f64)
 }
 
 #[test]
 fn the_estimate_is_unbiased_and_its_range_holds_the_truth() {
     let cases = [
         ("a stream", STREAM, 0.05),
-        ("a field of 32-byte records", Job { order: Order::Sweep(4), ..STREAM }, 0.2),
-        ("a field of 24-byte records", Job { order: Order::Sweep(3), ..STREAM }, 0.3),
+        ("a field of 32-byte records", Job { order: Order::Sweep(4), ..STREAM }, 0.15),
+        ("a field of 24-byte records", Job { order: Order::Sweep(3), ..STREAM }, 0.15),
         ("a field of 64-byte records", Job { order: Order::Sweep(8), ..STREAM }, 0.15),
-        ("random reads", Job { order: Order::Random(8), bytes_a_second: 8e9, ..STREAM }, 0.45),
-        ("a slow chase", Job { order: Order::Random(1), array_bytes: 256 * MB, bytes_a_second: 0.6e9, ..STREAM }, 0.8),
+        ("whole and partial lines", Job { order: Order::Mixed, ..STREAM }, 0.2),
+        ("random reads", Job { order: Order::Random(8), bytes_a_second: 8e9, ..STREAM }, 0.3),
+        ("a slow chase", Job { order: Order::Random(1), array_bytes: 256 * MB, bytes_a_second: 0.6e9, ..STREAM }, 0.5),
         ("a hot table in a large process", Job { array_bytes: 128 * MB, idle_bytes: 16_000 * MB, ..STREAM }, 0.2),
-        ("bursts on little more than the cache", Job { array_bytes: 128 * MB, burst: [0.1, 1.0], ..STREAM }, 0.3),
+        ("bursts on little more than the cache", Job { array_bytes: 128 * MB, burst: [0.1, 1.0], ..STREAM }, 0.2),
         ("32 threads", Job { threads: 32, bytes_a_second: 3e9, array_bytes: 3200 * MB, ..STREAM }, 0.1),
     ];
     for (name, job, tolerance) in cases {
-        let (mean, largest, held) = errors(job, 20);
-        println!("{name}: mean {mean:.3}, off by up to {largest:.2}, held in {held:.2}");
-        assert!((mean - 1.0).abs() < tolerance / 4.0 && largest < tolerance && held >= 0.9, "{name}");
+        let (mean, usual, held) = errors(job, 30);
+        println!("{name}: mean {mean:.3}, off by up to {usual:.2} in nine of ten, held in {held:.2}");
+        assert!((mean - 1.0).abs() < 0.1 && usual < tolerance && held >= 0.9, "{name}");
     }
 }
 

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// As many as x86-64 has, and nearly every aarch64 core.
+pub const WATCHPOINTS: usize = 4;
 /// A watchpoint covers this many bytes.
 pub const WORD_BYTES: u64 = 8;
 
@@ -10,6 +12,8 @@ pub const WORD_BYTES: u64 = 8;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Hardware {
     pub line_bytes: u64,
+    /// Those that the profiler may run on.
+    pub cpu_count: usize,
     /// Each instance of L2 and beyond, the last level first.
     pub caches: Vec<Cache>,
     /// `None` where there are no watchpoints.
@@ -176,7 +180,7 @@ pub struct Word {
     pub address: u64,
     /// The memory that it stands for: its size over its chance of being chosen.
     pub bytes: f64,
-    /// Whether another watched word of its line was chosen with an equal chance for each, to show how much of the line is used.
+    /// Whether the other watched words lie in its line, at random places, to show how much of the line is used.
     pub tests_line: bool,
     /// The times for which it had used up its hits, each from and to.
     pub blind: Vec<[f64; 2]>,

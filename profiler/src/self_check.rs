@@ -13,7 +13,7 @@ use std::ops::{Range, RangeInclusive};
 const WORDS: usize = 1 << 20;
 const CACHE_BYTES: f64 = 1e6;
 const CACHED_WORDS: usize = 1 << 16;
-const WINDOWS: usize = 8;
+const WINDOWS: usize = 6;
 /// Four words' hits fit in the ring.
 const HITS: u32 = 14;
 /// A busy machine, or chance, may spoil one.
@@ -118,7 +118,7 @@ impl Bench {
         let mut memory = Memory::default();
         memory.look(&map, <[u64]>::to_vec, 0.0, &mut random);
         let mut chooser = Chooser::new(self.hardware.line_bytes, &mut random);
-        let windows = (0..WINDOWS).map(|_| self.window(kind, data, chooser.choose(&memory)));
+        let windows = (0..WINDOWS).map(|_| self.window(kind, data, chooser.choose(&memory, &mut random)));
         let (windows, bytes): (Vec<Window>, Vec<f64>) = windows.collect::<Option<_>>()?;
         let rate = Traffic::of(&windows, self.hardware.line_bytes).total_since(0.0)?;
         Some(rate.loaded * windows.iter().map(|window| window.seconds).sum::<f64>() / bytes.iter().sum::<f64>())

@@ -2,7 +2,7 @@
 
 use super::thresholds::{BURST_SECONDS, PAUSE_CLASS, SHORTEST_PAUSE_SECONDS};
 use super::window::{Line, Touches, Window};
-use crate::samples::{Access, Hardware, Hit, Membership, WatchedTeam, Word};
+use crate::samples::{Access, Code, Hardware, Hit, Membership, WatchedTeam, Word};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ struct Class {
     site: u32,
     is_write: bool,
     pause: i32,
-    neighbour: Option<i32>,
+    neighbours: Vec<i32>,
     regions: Membership,
 }
 
@@ -120,35 +120,34 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
     let window_seconds = times.end - times.start;
     let mut classes = BTreeMap::<Class, Touches>::new();
     for used in words {
-        let neighbour = words.iter().find(|other| used.word.tests_line && other.word.id != used.word.id);
+        let neighbours = words.iter().filter(|other| used.word.tests_line && other.word.id != used.word.id);
         for (hit, pause, is_write) in used.pauses(hardware, times) {
-            let neighbour_seconds = neighbour.map(|it| it.seconds_from(hit.seconds).min(window_seconds));
-            let symbol = hit.code.function;
-            let site = hit.code.site;
-            let regions = hit.regions.clone();
+            let apart = Vec::from_iter(neighbours.clone().map(|it| it.seconds_from(hit.seconds).min(window_seconds)));
+            let Code { function: symbol, site, .. } = hit.code;
             let key = Class {
                 symbol,
                 site,
                 is_write,
                 pause: class(pause),
-                neighbour: neighbour_seconds.map(class),
-                regions: regions.clone(),
+                neighbours: apart.iter().map(|&it| class(it)).collect(),
+                regions: hit.regions.clone(),
             };
-            let neighbour_seconds = neighbour_seconds.map(|it| it as f32);
-            let sum = classes.entry(key).or_insert(Touches {
+            let sum = classes.entry(key).or_insert_with(|| Touches {
                 symbol,
                 site,
                 is_write,
-                neighbour_seconds,
-                regions,
+                neighbour_seconds: apart.iter().map(|&it| it as f32).collect(),
+                regions: hit.regions.clone(),
                 ..Touches::default()
             });
             sum.bytes += used.word.bytes as f32;
             let weight = used.word.bytes as f32 / sum.bytes;
             sum.burst_hits += weight * (used.burst_hits(hit.seconds) as f32 - sum.burst_hits);
             sum.pause_seconds += weight * (pause as f32 - sum.pause_seconds);
-            sum.distance_bytes +=
-                weight * (distance_bytes(used, all, hit.seconds - pause..hit.seconds) as f32 - sum.distance_bytes);
+            if words.len() < all.len() {
+                let mean = sum.distance_bytes.get_or_insert(0.0);
+                *mean += weight * (distance_bytes(used, all, hit.seconds - pause..hit.seconds) as f32 - *mean);
+            }
         }
     }
     let busy_bytes: f64 = words.iter().map(|used| used.word.bytes * used.busy_seconds(times) / window_seconds).sum();

@@ -57,14 +57,16 @@ pub const ROUNDS: usize = 5;
 // The use of lines
 
 /// Two words that are hit this soon after each other were used together, however brief a line's lifetime.
-pub const TOGETHER_SECONDS: f64 = 60e-6;
+pub const TOGETHER_SECONDS: f64 = 100e-6;
 /// Tests from which an instruction goes by its own result, and from which it does so if all found their lines whole.
-pub const ENOUGH_TESTS: f64 = 8.0;
-pub const ENOUGH_WHOLE_TESTS: f64 = 2.0;
+pub const ENOUGH_TESTS: f64 = 4.0;
+pub const ENOUGH_WHOLE_TESTS: f64 = 1.0;
 /// With fewer tests than are enough, the whole run's result counts as this many more.
-pub const PRIOR_TESTS: f64 = 2.0;
-/// Of the run's tests. If so many found their lines whole, they all vouch for an instruction that has no other result.
-pub const NEARLY_ALL_WHOLE: f64 = 0.9;
+pub const PRIOR_TESTS: f64 = 1.0;
+/// Up to this many bytes loaded for each that is used, lines are whole, and all such tests vouch for each other.
+pub const NEARLY_WHOLE: f64 = 1.15;
+/// The relative error that is left after one test, even if all agree. It falls with their number.
+pub const ERROR_OF_ONE_TEST: f64 = 0.4;
 /// The relative error of a line's use that was taken from other code which uses lines in part.
 pub const BORROWED_USE_ERROR: f64 = 0.4;
 

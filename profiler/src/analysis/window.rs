@@ -57,13 +57,13 @@ pub struct Touches {
     pub pause_seconds: f32,
     /// The memory that the word stands for, times the number of uses.
     pub bytes: f32,
-    /// The memory that was used during the pause, as the other watched words show it.
-    pub distance_bytes: f32,
+    /// The memory that was used during the pause, as the other watched lines show it. Null if there were none.
+    pub distance_bytes: Option<f32>,
     /// How many hits came in quick succession, from this one on. The limit on hits cuts it short.
     pub burst_hits: f32,
-    /// The time to the nearest use of another word in the line, if that was tested.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub neighbour_seconds: Option<f32>,
+    /// If its line was tested: for each other watched word of it, the time to the nearest use.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub neighbour_seconds: Vec<f32>,
     /// By their `number` in `check.regions`.
     #[serde(flatten)]
     pub regions: Membership,

@@ -12,9 +12,6 @@ use crate::samples::{Loss, Membership};
 use rustix::time::{ClockId, clock_gettime};
 use std::ops::Range;
 
-/// As many as x86-64 has, and nearly every aarch64 core.
-pub const WATCHPOINTS: usize = 4;
-
 pub struct RawHit {
     pub thread: u32,
     /// The word that was accessed.

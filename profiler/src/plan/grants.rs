@@ -14,7 +14,7 @@ const SHORTEST_WAIT_SECONDS: f64 = 2e-4;
 /// Of the pause between two visits, for which a watchpoint may be blind.
 const BLIND_OF_PAUSE: f64 = 0.25;
 const SHORTEST_POLL_SECONDS: f64 = 1e-3;
-const LONGEST_POLL_SECONDS: f64 = 0.02;
+const LONGEST_POLL_SECONDS: f64 = 0.025;
 
 /// A word that is used again this soon cannot have left the cache.
 pub fn hot_pause(cache_bytes: f64, busy_cores: f64) -> f64 {

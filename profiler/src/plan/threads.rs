@@ -15,6 +15,8 @@ const HELD_SECONDS: f64 = 2.0;
 /// Threads that share their cores get more timers, since each runs for only a part of the time.
 const FEWEST_TIMERS: usize = 4;
 const MOST_TIMERS: usize = 16;
+/// Of a CPU, which must be idle to count as spare.
+const SPARE_CPU: f64 = 0.75;
 /// Times the busy cores.
 const THREADS_TO_SPARE: f64 = 3.0;
 /// Between the samples of all timers together. It is no divisor of the scheduler's ticks.
@@ -52,6 +54,8 @@ pub struct Selection {
     pub teams: Vec<Team>,
     /// Whether the job has more threads.
     pub is_partial: bool,
+    /// Whether it leaves a CPU free for the profiler.
+    pub has_spare_cpu: bool,
 }
 
 pub struct TimerChoice {
@@ -141,7 +145,8 @@ impl Selector {
             }
         };
         let teams = Vec::from_iter(self.held.iter().map(team));
-        Selection { is_partial: teams.iter().map(|team| team.threads.len()).sum::<usize>() < working.len(), teams }
+        let is_partial = teams.iter().map(|team| team.threads.len()).sum::<usize>() < working.len();
+        Selection { teams, is_partial, has_spare_cpu: utilisation(threads) + SPARE_CPU <= hardware.cpu_count as f64 }
     }
 }
 

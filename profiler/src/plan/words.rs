@@ -3,8 +3,7 @@
 //! This is importance sampling with two strata, twice: for the zone of memory, and for the place in the cache line.
 
 use super::memory::Memory;
-use crate::capture::WATCHPOINTS;
-use crate::samples::{WORD_BYTES, Word};
+use crate::samples::{WATCHPOINTS, WORD_BYTES, Word};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
@@ -18,11 +17,10 @@ const LEAST_SHARE: f64 = 0.25;
 const DECAY: f64 = 0.995;
 /// Successive multiples of it, as of the root of two, spread over 0 to 1 more evenly than random numbers do.
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
-/// So many tests must have found their lines whole, nearly without exception, before only some windows test one.
-const TESTS_TO_TRUST: f64 = 8.0;
-const RARELY_PARTIAL: f64 = 0.03;
+/// So many tests must have found their lines whole, nearly without exception, before only a few windows test one.
+const TESTS_TO_TRUST: f64 = 3.0;
+const RARELY_PARTIAL: f64 = 0.05;
 const MOSTLY_PARTIAL: f64 = 0.5;
-const WINDOWS_FOR_A_TEST: u64 = 4;
 
 /// A count of trials, and of those that succeeded, in which recent ones count most.
 #[derive(Clone, Copy, Default)]
@@ -43,8 +41,8 @@ pub struct Outcome {
     pub address: u64,
     /// Whether it was used after a pause.
     pub was_visited: bool,
-    /// If it was, and tested its line: whether the other word was used with it.
-    pub line_was_whole: Option<bool>,
+    /// If it was, and tested its line: for each other word, whether that was used with it.
+    pub neighbours: Vec<bool>,
 }
 
 pub struct Chooser {
@@ -59,14 +57,20 @@ pub struct Chooser {
     /// From 0 to 1, among the chunks and among the offsets.
     position: f64,
     offset_position: f64,
-    windows: u64,
-    pairs: u64,
+    /// Of the other words of tested lines, those that were used too.
+    neighbours: Tally,
+    /// A window tests a line each time that this passes 1.
+    tests_due: f64,
 }
 
 impl Tally {
     fn add(&mut self, is_success: bool) {
         self.trials = DECAY * self.trials + 1.0;
         self.successes = DECAY * self.successes + f64::from(is_success);
+    }
+
+    fn failed_share(self) -> f64 {
+        (self.trials - self.successes) / self.trials.max(1.0)
     }
 
     fn rate(self) -> f64 {
@@ -90,15 +94,13 @@ impl Strata {
     }
 }
 
-/// The item at a position from 0 to 1, and how far into it that lies.
-fn item_at(chances: &[f64], mut position: f64) -> (usize, f64) {
-    for (index, chance) in chances.iter().enumerate() {
-        if position < *chance {
-            return (index, position / chance);
-        }
+/// The item at a position from 0 to 1.
+fn item_at(chances: &[f64], mut position: f64) -> usize {
+    let is_reached = |chance: &f64| {
         position -= chance;
-    }
-    (chances.len() - 1, 0.0)
+        position < 0.0
+    };
+    chances.iter().position(is_reached).unwrap_or(chances.len() - 1)
 }
 
 impl Chooser {
@@ -112,8 +114,8 @@ impl Chooser {
             whole_lines: Tally::default(),
             position: random.f64(),
             offset_position: random.f64(),
-            windows: 0,
-            pairs: random.u64(..line_bytes),
+            neighbours: Tally::default(),
+            tests_due: random.f64(),
         }
     }
 
@@ -142,7 +144,10 @@ impl Chooser {
         for outcome in outcomes {
             self.by_zone.add(self.is_active(memory, outcome.address), outcome.was_visited);
             self.by_offset.add(self.offsets[self.offset(outcome.address)], outcome.was_visited);
-            outcome.line_was_whole.into_iter().for_each(|was_whole| self.whole_lines.add(was_whole));
+            outcome.neighbours.iter().for_each(|&was_used| self.neighbours.add(was_used));
+        }
+        if let Some(test) = outcomes.iter().find(|outcome| !outcome.neighbours.is_empty()) {
+            self.whole_lines.add(!test.neighbours.contains(&false));
         }
         for outcome in outcomes.iter().filter(|outcome| outcome.was_visited) {
             let offset = self.offset(outcome.address);
@@ -152,33 +157,29 @@ impl Chooser {
         self.zones.retain(|_, until| *until > now);
     }
 
-    /// Of the lines that were tested.
-    fn partial_share(&self) -> f64 {
-        (self.whole_lines.trials - self.whole_lines.successes) / self.whole_lines.trials.max(1.0)
-    }
-
     /// The bytes that are loaded for each that is used, roughly.
     pub fn line_factor(&self) -> f64 {
         let words = self.offsets.len() as f64;
-        words / (words - self.partial_share() * (words - 1.0))
+        words / (words - self.neighbours.failed_share() * (words - 1.0))
     }
 
     pub fn has_partial_lines(&self) -> bool {
-        self.partial_share() > RARELY_PARTIAL
+        self.whole_lines.failed_share() > RARELY_PARTIAL
     }
 
-    /// A second word in a line costs nothing where all words are used one by one, and otherwise a whole watchpoint.
-    fn pair_count(&self) -> usize {
+    /// The share of the windows that put all watchpoints on one line. That costs little where words are used one by one.
+    fn testing_share(&self) -> f64 {
         let used_offsets = self.offsets.iter().filter(|&&was_visited| was_visited).count();
-        if self.partial_share() >= MOSTLY_PARTIAL && used_offsets > 1 {
-            return WATCHPOINTS / 2;
+        match self.whole_lines.failed_share() {
+            _ if self.whole_lines.trials < TESTS_TO_TRUST => 0.4,
+            ..RARELY_PARTIAL => 0.125,
+            MOSTLY_PARTIAL.. if used_offsets > 1 => 0.75,
+            _ => 0.3,
         }
-        let is_in_doubt = self.whole_lines.trials < TESTS_TO_TRUST || self.has_partial_lines();
-        usize::from(is_in_doubt || self.windows.is_multiple_of(WINDOWS_FOR_A_TEST))
     }
 
     /// The words have no `id` yet.
-    pub fn choose(&mut self, memory: &Memory) -> Vec<Word> {
+    pub fn choose(&mut self, memory: &Memory, random: &mut Rng) -> Vec<Word> {
         let chunks = Vec::from_iter(memory.chunks());
         if chunks.is_empty() {
             return Vec::new();
@@ -187,35 +188,28 @@ impl Chooser {
         let of_offsets = self.by_offset.chances(&self.offsets);
         let are_offsets_even = of_offsets.iter().all(|chance| (chance - of_offsets[0]).abs() < 1e-9);
         let lines_in_chunk = (memory.chunk_bytes() / self.line_bytes) as f64;
-        let pairs = self.pair_count();
-        let lines = WATCHPOINTS - pairs;
-        let others = self.offsets.len() - 1;
+        self.tests_due = self.tests_due.fract() + self.testing_share();
+        let is_test = self.tests_due >= 1.0;
+        let lines = if is_test { 1 } else { WATCHPOINTS };
+        let neighbours = WATCHPOINTS - lines;
         let mut words = Vec::new();
-        for line in 0..lines {
+        for _ in 0..lines {
             self.position = (self.position + GOLDEN_RATIO).fract();
-            let (chunk, within) = item_at(&of_chunks, self.position);
-            let start = chunks[chunk] + (within * lines_in_chunk) as u64 * self.line_bytes;
-            let word = |offset: usize, tests_line: bool| {
-                // It may have been the first word of any line, or the second of any pair.
-                let as_second = (1.0 - of_offsets[offset]) / others as f64;
-                let chance =
-                    of_chunks[chunk] / lines_in_chunk * (lines as f64 * of_offsets[offset] + pairs as f64 * as_second);
-                Word {
-                    address: start + offset as u64 * WORD_BYTES,
-                    bytes: WORD_BYTES as f64 / chance,
-                    tests_line,
-                    ..Word::default()
-                }
-            };
             self.offset_position = (self.offset_position + std::f64::consts::SQRT_2).fract();
-            let (first, _) = item_at(&of_offsets, self.offset_position);
-            words.push(word(first, line < pairs));
-            if line < pairs {
-                self.pairs += 1;
-                words.push(word((first + 1 + self.pairs as usize % others) % self.offsets.len(), are_offsets_even));
-            }
+            let chunk = item_at(&of_chunks, self.position);
+            let start = chunks[chunk] + random.u64(..lines_in_chunk as u64) * self.line_bytes;
+            let word = |offset: usize, tests_line: bool| {
+                // It may have been the first word of any line, or a neighbour of another.
+                let as_neighbour = (1.0 - of_offsets[offset]) / (of_offsets.len() - 1) as f64;
+                let in_line = lines as f64 * of_offsets[offset] + neighbours as f64 * as_neighbour;
+                let bytes = WORD_BYTES as f64 * lines_in_chunk / (of_chunks[chunk] * in_line);
+                Word { address: start + offset as u64 * WORD_BYTES, bytes, tests_line, ..Word::default() }
+            };
+            let first = item_at(&of_offsets, self.offset_position);
+            words.push(word(first, is_test));
+            let others = random.choose_multiple((0..of_offsets.len()).filter(|&offset| offset != first), neighbours);
+            words.extend(others.into_iter().map(|offset| word(offset, are_offsets_even)));
         }
-        self.windows += 1;
         words
     }
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use window::ArmedTeam;
 
 /// How soon a new selection, or a debugger, is noticed.
-const LOOK_SECONDS: f64 = 0.1;
+const LOOK_SECONDS: f64 = 0.15;
 /// Of the selected threads' work. A window that watches less of it gives way to a new one.
 const COVERED_SHARE: f64 = 0.75;
 /// Arming, reading the clock and disarming interrupt a thread this often, and so does a grant.
@@ -21,6 +21,8 @@ const INTERRUPTS_FOR_WINDOW: f64 = 14.0;
 const INTERRUPTS_FOR_GRANT: f64 = 3.0;
 /// Such an interrupt takes about this much of the time of a hit.
 const INTERRUPT_OF_HIT: f64 = 0.5;
+/// The watcher's own time does not delay a job that leaves a CPU free, but must still be bounded.
+const WEIGHT_OF_SPARE_CPU: f64 = 0.3;
 /// What is known of more processes than this is dropped, once they are no longer selected.
 const MOST_KNOWN: usize = 256;
 /// What each window leaves of the weight of all before it, in the guess at a line's lifetime.
@@ -147,7 +149,8 @@ impl Watcher {
         let own_seconds = system.own_seconds();
         let hit_seconds = self.hardware.watchpoints.map_or(0.0, |costs| costs.hit_seconds);
         let slowed_seconds = if self.window.is_some() { self.slowdown * (now - self.charged_at) } else { 0.0 };
-        let cost = own_seconds - self.charged_own_seconds + self.uncharged_hits * hit_seconds;
+        let own_weight = if self.selection.has_spare_cpu { WEIGHT_OF_SPARE_CPU } else { 1.0 };
+        let cost = own_weight * (own_seconds - self.charged_own_seconds) + self.uncharged_hits * hit_seconds;
         let cost = cost / self.selection.cores_sharing_delays() + slowed_seconds;
         self.budget.charge(now, cost);
         self.charged_at = now;
@@ -172,9 +175,10 @@ impl Watcher {
             return Err(Loss::Debugger);
         }
         self.look_for_memory(system, team.id.0)?;
+        let mut random = self.random.fork();
         let (memory, chooser) = self.chooser(team.id).ok_or(Loss::MemoryNotFound)?;
         let memory_bytes = memory.bytes();
-        let mut words = chooser.choose(memory);
+        let mut words = chooser.choose(memory, &mut random);
         for word in &mut words {
             word.id = self.next_word;
             self.next_word += 1;
@@ -234,7 +238,7 @@ impl Watcher {
         let Some(OpenWindow { start_seconds, teams, .. }) = self.window.take() else { return };
         let mut visited_bytes = 0.0;
         for team in &teams {
-            let outcomes = team.outcomes(self.hardware.line_bytes);
+            let outcomes = team.outcomes();
             if let Some((memory, chooser)) = self.chooser(team.id) {
                 chooser.learn(memory, &outcomes, end_seconds);
                 visited_bytes += team.visited_bytes() * chooser.line_factor();

@@ -119,22 +119,20 @@ impl ArmedTeam {
         self.seen.iter().map(|seen| seen.visits).max().unwrap_or(0)
     }
 
-    pub fn outcomes(&self, line_bytes: u64) -> Vec<Outcome> {
-        let words = Vec::from_iter(self.watched.words.iter().zip(&self.seen));
-        let outcome = |&(word, seen): &(&Word, &Seen)| {
-            let is_neighbour =
-                |other: &Word| other.id != word.id && other.address / line_bytes == word.address / line_bytes;
-            let neighbours_hit =
-                words.iter().find(|(other, _)| is_neighbour(other)).and_then(|(_, seen)| seen.first_hit);
-            let are_together =
-                seen.first_hit.zip(neighbours_hit).is_some_and(|(a, b)| (a - b).abs() < TOGETHER_SECONDS);
+    pub fn outcomes(&self) -> Vec<Outcome> {
+        let outcome = |(index, (word, seen)): (usize, (&Word, &Seen))| {
+            let is_with = |other: &Seen| {
+                seen.first_hit.zip(other.first_hit).is_some_and(|(a, b)| (a - b).abs() < TOGETHER_SECONDS)
+            };
+            let others =
+                self.seen.iter().enumerate().filter(|&(other, _)| other != index && word.tests_line && seen.visits > 0);
             Outcome {
                 address: word.address,
                 was_visited: seen.visits > 0,
-                line_was_whole: (seen.visits > 0 && word.tests_line).then_some(are_together),
+                neighbours: others.map(|(_, it)| is_with(it)).collect(),
             }
         };
-        words.iter().map(outcome).collect()
+        self.watched.words.iter().zip(&self.seen).enumerate().map(outcome).collect()
     }
 
     pub fn finish(mut self, end_seconds: f64) -> WatchedTeam {

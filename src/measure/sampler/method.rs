@@ -72,7 +72,7 @@ fn hardware(topology: &Topology, sampling: &Sampling) -> Hardware {
         caches.push(Cache { cpus: topology.online.iter().collect(), bytes: USUAL_CACHE_BYTES });
     }
     let watchpoints = sampling.watchpoint_costs.filter(|_| sampling.method == Some(Method::Watchpoints));
-    Hardware { line_bytes: sampling.line_bytes, caches, watchpoints }
+    Hardware { line_bytes: sampling.line_bytes, cpu_count: topology.allowed.len(), caches, watchpoints }
 }
 
 /// Those of the record's method. Its samples are written to `samples_file`.

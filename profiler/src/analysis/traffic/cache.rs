@@ -71,9 +71,10 @@ fn shortest_filling_pauses(windows: &[Window], line_use: &LineUse, cache_scale: 
     let mut classes = BTreeMap::<(Option<usize>, i32), Distances>::new();
     for window in windows {
         for touches in window.lines.iter().flat_map(|line| &line.touches) {
+            let Some(distance_bytes) = touches.distance_bytes else { continue };
             let pause = f64::from(touches.pause_seconds);
             let cachefuls =
-                f64::from(touches.distance_bytes / window.cache_bytes) * line_use.factor(touches).value / cache_scale;
+                f64::from(distance_bytes / window.cache_bytes) * line_use.factor(touches).value / cache_scale;
             let class = classes.entry((touches.symbol, pause.log(PAUSE_CLASS).floor() as i32)).or_default();
             class.count += 1.0;
             class.sum += cachefuls;
@@ -103,6 +104,10 @@ impl Lifetimes {
     /// If it is not known, this is too short, and what is counted is an upper bound of at most a cacheful in that time.
     pub fn seconds(&self, function: Option<usize>) -> f64 {
         self.mean.unwrap_or(self.longest).min(self.by_function.get(&function).copied().unwrap_or(f64::INFINITY))
+    }
+
+    pub fn shortest(&self) -> f64 {
+        self.by_function.values().copied().fold(self.mean.unwrap_or(self.longest), f64::min)
     }
 
     pub fn is_known(&self, function: Option<usize>) -> bool {

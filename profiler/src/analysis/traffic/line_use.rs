@@ -1,22 +1,23 @@
-//! How many words of a line are used each time that it is loaded.
+//! How many bytes are loaded for each that is used. A watchpoint sees a word, and memory moves lines.
 //!
-//! A watchpoint sees a word, and memory moves lines. If a second word of the line is used with the first in a share `c`
-//! of the tests, a load brings `1 + c (n - 1)` used words of `n`.
+//! A test watches four words of one line. A use that it sees with `j` of them is one `j`th of a load. Loads that miss all
+//! four follow from those that show one word or two, by Chao and Lin's estimator for sampling without replacement.
 
 use crate::analysis::thresholds::{
-    BORROWED_USE_ERROR, ENOUGH_TESTS, ENOUGH_WHOLE_TESTS, NEARLY_ALL_WHOLE, PRIOR_TESTS, TOGETHER_SECONDS,
+    BORROWED_USE_ERROR, ENOUGH_TESTS, ENOUGH_WHOLE_TESTS, ERROR_OF_ONE_TEST, NEARLY_WHOLE, PRIOR_TESTS,
+    TOGETHER_SECONDS,
 };
 use crate::analysis::window::{Touches, Window};
+use crate::samples::WATCHPOINTS;
 use fnv::FnvHashMap;
 
 #[derive(Clone, Copy, Default)]
 struct Tests {
     lines: f64,
-    bytes: f64,
-    together_bytes: f64,
+    /// The used bytes, by how many other words were used with them.
+    bytes: [f64; WATCHPOINTS],
 }
 
-/// The bytes that are loaded for each byte that is used.
 #[derive(Clone, Copy)]
 pub struct Factor {
     pub value: f64,
@@ -37,26 +38,27 @@ pub struct LineUse {
 impl Tests {
     fn add(&mut self, other: Self) {
         self.lines += other.lines;
-        self.bytes += other.bytes;
-        self.together_bytes += other.together_bytes;
+        self.bytes.iter_mut().zip(other.bytes).for_each(|(sum, bytes)| *sum += bytes);
     }
 
     fn are_whole(self) -> bool {
-        self.together_bytes >= self.bytes
+        self.bytes[..WATCHPOINTS - 1].iter().all(|&bytes| bytes == 0.0)
     }
 
     fn are_enough(self) -> bool {
-        self.lines >= if self.are_whole() { ENOUGH_WHOLE_TESTS } else { ENOUGH_TESTS }
+        self.lines >= 0.999 * if self.are_whole() { ENOUGH_WHOLE_TESTS } else { ENOUGH_TESTS }
     }
 
-    fn together(self) -> f64 {
-        self.together_bytes / self.bytes
+    /// As if it had so many tests of one byte each.
+    fn scaled_to(self, lines: f64) -> Self {
+        Self { lines, bytes: self.bytes.map(|bytes| lines * bytes / self.bytes.iter().sum::<f64>()) }
     }
 
     /// One odd test must not multiply an instruction's bytes.
     fn steadied_by(self, prior: Self) -> Self {
-        let lines = self.lines + PRIOR_TESTS;
-        Self { lines, bytes: lines, together_bytes: self.lines * self.together() + PRIOR_TESTS * prior.together() }
+        let mut both = self.scaled_to(self.lines);
+        both.add(prior.scaled_to(PRIOR_TESTS));
+        both
     }
 
     fn factor(self, words_in_line: f64) -> Factor {
@@ -64,11 +66,17 @@ impl Tests {
             // Two standard errors reach a line of which one word is used.
             return Factor { value: 1.0, error: (words_in_line - 1.0) / 2.0 };
         }
-        let together = self.together();
-        let used = 1.0 + together * (words_in_line - 1.0);
-        // A few tests that all agree leave some doubt.
-        let variance = (together * (1.0 - together)).max(0.25 / (self.lines + 1.0)) / self.lines;
-        Factor { value: words_in_line / used, error: ((words_in_line - 1.0) * variance.sqrt() / used).min(0.5) }
+        let watched = WATCHPOINTS as f64;
+        let shares = self.scaled_to(1.0).bytes;
+        let rarity = shares[1] * watched / (watched - 1.0) + shares[0] * watched / (words_in_line - watched).max(0.0);
+        let unseen_for_single = if shares[0] > 0.0 { shares[0] / rarity } else { 0.0 };
+        let of_test =
+            |others: usize| watched / (others + 1) as f64 * if others == 0 { 1.0 + unseen_for_single } else { 1.0 };
+        let moment =
+            |power: i32| (0..WATCHPOINTS).map(|others| shares[others] * of_test(others).powi(power)).sum::<f64>();
+        let value = moment(1);
+        let error = ((moment(2) / (value * value) - 1.0).max(0.0) / self.lines).sqrt();
+        Factor { value, error: error.max(ERROR_OF_ONE_TEST / self.lines.max(1.0)) }
     }
 }
 
@@ -78,17 +86,21 @@ impl LineUse {
         let mut found = Self { words_in_line, ..Self::default() };
         let mut functions = FnvHashMap::default();
         for line in windows.iter().flat_map(|window| &window.lines) {
-            let is_test =
-                |it: &&Touches| it.neighbour_seconds.is_some() && f64::from(it.pause_seconds) >= lifetime(it.symbol);
+            let is_test = |it: &&Touches| {
+                it.neighbour_seconds.len() == WATCHPOINTS - 1
+                    && it.bytes > 0.0
+                    && f64::from(it.pause_seconds) >= lifetime(it.symbol)
+            };
             let tests = Vec::from_iter(line.touches.iter().filter(is_test));
             // However often a line is visited, it is one test for each instruction, and one for each function.
             let lines =
                 |is_alike: &dyn Fn(&Touches) -> bool| 1.0 / tests.iter().filter(|it| is_alike(it)).count() as f64;
             for touches in &tests {
-                let near = (lifetime(touches.symbol) / 2.0).max(TOGETHER_SECONDS);
-                let bytes = f64::from(touches.bytes);
-                let together_bytes = if touches.neighbour_seconds <= Some(near as f32) { bytes } else { 0.0 };
-                let test = |lines| Tests { lines, bytes, together_bytes };
+                let near = (lifetime(touches.symbol) / 2.0).max(TOGETHER_SECONDS) as f32;
+                let mut bytes = [0.0; WATCHPOINTS];
+                bytes[touches.neighbour_seconds.iter().filter(|&&seconds| seconds <= near).count()] =
+                    touches.bytes.into();
+                let test = |lines| Tests { lines, bytes };
                 found.by_site.entry(touches.site).or_default().add(test(lines(&|it| it.site == touches.site)));
                 found
                     .by_function
@@ -111,17 +123,15 @@ impl LineUse {
 
     /// By the instruction's own tests, or failing that its function's, or the run's.
     pub fn factor(&self, touches: &Touches) -> Factor {
+        let of_run = self.all.factor(self.words_in_line);
         let own = self.by_site.get(&touches.site).copied().unwrap_or_default();
         let pools = if own.are_whole() { &self.by_function } else { &self.partial_by_function };
         let of_function = pools.get(&touches.symbol).copied().filter(|tests| !own.are_whole() || tests.are_enough());
         let Some(tests) = Some(own).filter(|it| it.are_enough()).or(of_function) else {
-            let factor = self.all.factor(self.words_in_line);
-            return Factor { error: factor.error.max(BORROWED_USE_ERROR * (factor.value - 1.0).min(1.0)), ..factor };
+            return Factor { error: of_run.error.max(BORROWED_USE_ERROR * (of_run.value - 1.0).min(1.0)), ..of_run };
         };
         let factor = if tests.are_enough() { tests } else { tests.steadied_by(self.all) }.factor(self.words_in_line);
-        if tests.together() >= NEARLY_ALL_WHOLE && self.all.together() >= NEARLY_ALL_WHOLE {
-            return Factor { error: self.all.factor(self.words_in_line).error, ..factor };
-        }
-        factor
+        let are_whole = factor.value.max(of_run.value) <= NEARLY_WHOLE;
+        Factor { error: if are_whole { of_run.error } else { factor.error }, ..factor }
     }
 }

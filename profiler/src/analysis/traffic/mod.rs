@@ -73,7 +73,10 @@ impl CacheModel {
         let mut counted = Counted::default();
         for exposure in window.exposure.iter().filter(|it| is_long_enough(it.symbol)) {
             counted.by_function.entry(exposure.symbol).or_default().cpu_seconds += f64::from(exposure.cpu_seconds);
-            counted.total.cpu_seconds += f64::from(exposure.cpu_seconds);
+        }
+        // Code whose lines outlast the window loads little, and its time must not be left out of the mean.
+        if fits || window.seconds >= LIFETIMES_IN_WINDOW * self.lifetimes.shortest() {
+            counted.total.cpu_seconds = window.exposure.iter().map(|it| f64::from(it.cpu_seconds)).sum();
         }
         for line in window.lines.iter().filter(|_| !fits) {
             let mut of_line = BTreeMap::<Option<usize>, f64>::new();
