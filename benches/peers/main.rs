@@ -182,10 +182,14 @@ impl Bench {
     fn overhead(&self) {
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/benches/gaps.c -o gaps").ok();
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/tests/programs/known.c -o known").ok();
+        self.sandbox.sh("mpicc.openmpi -O2 $PROJECT/benches/exchange.c -o exchange").ok();
         let programs = [
             ("./gaps", "time in which no thread is held up, in thousandths"),
             ("./known computed 3 huge", "a compute-bound loop, MB/s"),
             ("./known triad 3 huge", "a triad, MB/s"),
+            ("./known memcpy 3 huge", "a loop of memcpy, MB/s"),
+            ("./known faults 3 small", "a loop of page faults, MB/s"),
+            ("mpirun.openmpi --allow-run-as-root -n 2 ./exchange 3", "two ranks that exchange 32 MiB, MB/s"),
         ];
         for (command, what) in programs {
             let rate = |prefix: &str| 1000.0 * self.first_number(&format!("OMP_PROC_BIND=true {prefix} {command}"));

@@ -342,7 +342,7 @@ fn the_estimate_is_unbiased_and_its_range_holds_the_truth() {
         ("32 threads", Job { threads: 32, bytes_a_second: 3e9, array_bytes: 3200 * MB, ..STREAM }, 0.1),
     ];
     for (name, job, tolerance) in cases {
-        let (mean, usual, held) = errors(job, 30);
+        let (mean, usual, held) = errors(job, 100);
         println!("{name}: mean {mean:.3}, off by up to {usual:.2} in nine of ten, held in {held:.2}");
         assert!((mean - 1.0).abs() < 0.1 && usual < tolerance && held >= 0.9, "{name}");
     }

@@ -34,7 +34,9 @@ fn samples_clear_a_sleeper_unless_they_are_turned_off() {
     assert!(off["verdict"] == "inconclusive" && off["bound"] == "unknown" && off["sampling"].is_null());
     let sampling = &on["sampling"];
     let is_refused = !sampling["refusal"].is_null() || !sampling["kernel_limit"].is_null();
-    assert_eq!(is_refused, sampling["method"] != "addresses", "{sampling}");
+    assert_eq!(is_refused, sampling["method"] != "watchpoints" && sampling["method"] != "samples", "{sampling}");
+    // Where the debug registers work at all, they must pass their self-check.
+    assert!(sampling["watchpoint_costs"].is_null() || sampling["method"] == "watchpoints", "{sampling}");
     if is_refused && on["estimate"].is_null() {
         // Referenced pages fail their self-check on some CPUs, and memsat says so before the job.
         return assert!(ran.err.starts_with("memsat: The traffic cannot be estimated"), "{}", ran.err);

@@ -9,4 +9,5 @@ mod harm;
 mod job;
 mod measuring;
 mod records;
+mod replay;
 mod snapshots;

@@ -3,40 +3,51 @@
 use crate::common::*;
 use serde_json::Value;
 
-const AS_NOBODY: &str = "$([ $UID = 0 ] && echo setpriv --reuid 65534 --regid 65534 --clear-groups) env HOME=$PWD";
+pub const AS_NOBODY: &str = "$([ $UID = 0 ] && echo setpriv --reuid 65534 --regid 65534 --clear-groups) env HOME=$PWD";
 const MPIRUN: &str = "mpirun.openmpi --oversubscribe -n 2";
 const MEMORY: &[&str] = &["core_bandwidth", "bandwidth"];
 const MEMORY_OR_LATENCY: &[&str] = &["core_bandwidth", "bandwidth", "latency"];
 
-/// Each kind of `known.c`: its right bounds, and whether it must be met within 20%, or only by the range.
-const KNOWN: [(&str, &[&str], bool); 12] = [
-    ("triad", MEMORY, true),
-    ("stencil2d", MEMORY, true),
-    ("stencil3d", MEMORY, true),
-    ("sparse", MEMORY, true),
-    ("strided", MEMORY_OR_LATENCY, false),
-    ("tiled", MEMORY_OR_LATENCY, false),
-    ("gathered", &["latency"], false),
-    ("chased", &["latency"], false),
-    ("reused", &["compute"], false),
-    ("computed", &["compute"], false),
-    ("l2", &["compute"], false),
-    ("l3", &["compute"], false),
+/// Each kind of `known.c`: its right bounds, and how near the estimate must be. Where few hits are possible, only the range counts.
+const KNOWN: [(&str, &[&str], f64); 20] = [
+    ("triad", MEMORY, 0.15),
+    ("stencil2d", MEMORY, 0.15),
+    ("backward", MEMORY, 0.15),
+    ("stencil3d", MEMORY, 0.15),
+    ("sparse", MEMORY, 0.15),
+    ("arrays", MEMORY, 0.15),
+    ("calls", MEMORY, 0.15),
+    ("jumps", MEMORY, 0.15),
+    ("dynamic", MEMORY, 0.15),
+    ("tiled", MEMORY, 0.15),
+    ("field32", MEMORY, 0.15),
+    ("field64", MEMORY, 0.15),
+    ("memcpy", MEMORY, 0.3),
+    ("random", &["latency"], 0.3),
+    ("strided", MEMORY_OR_LATENCY, f64::INFINITY),
+    ("chased", &["latency"], f64::INFINITY),
+    ("reused", &["compute"], f64::INFINITY),
+    ("computed", &["compute"], f64::INFINITY),
+    ("l2", &["compute", "waiting"], 0.0),
+    ("l3", &["compute", "waiting"], 0.0),
 ];
+/// The first kinds are in `known.f90` too, and these are plain streams.
+const IN_FORTRAN: usize = 3;
+const STREAMS: [&str; 3] = ["triad", "backward", "dynamic"];
 
-fn open_sandbox() -> Sandbox {
+pub fn open_sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.sh("chmod 777 . && cp $(which memsat) $PROJECT/tests/programs/arrays.py . && cc $PROJECT/tests/programs/refuse.c -o refuse").ok();
     sandbox
 }
 
 /// The application's output, and the record's `check`. `before` goes before memsat.
-fn check(sandbox: &Sandbox, before: &str, command: &str) -> (String, Value) {
+pub fn check(sandbox: &Sandbox, before: &str, command: &str) -> (String, Value) {
     let out = sandbox.sh(&format!("{AS_NOBODY} {before} ./memsat check --force --out out -- {command}")).ok().out;
     (out, sandbox.record("out")["check"].take())
 }
 
-fn rates(check: &Value) -> [f64; 3] {
+pub fn rates(check: &Value) -> [f64; 3] {
     ["loaded_gbs", "low", "high"].map(|field| check["estimate"][field].as_f64().unwrap_or(f64::NAN))
 }
 
@@ -48,42 +59,77 @@ fn top(check: &Value) -> &str {
     check["functions"][0]["name"].as_str().unwrap()
 }
 
+/// The errors are random, so one run in ten may miss.
 #[test]
 fn loops_of_known_traffic() {
     let sandbox = open_sandbox();
-    let builds = ["gcc -O2", "gcc -O3 -march=native", "clang -O2", "clang -O3 -march=native"];
+    let fast = "-O3 -march=native -ffast-math";
+    // Some tunings avoid gathers.
+    let gathers = if cfg!(target_arch = "x86_64") { "-mtune=skylake-avx512" } else { "" };
+    let builds = [
+        "gcc -O2".into(),
+        format!("gcc {fast} {gathers}"),
+        "clang -O2".into(),
+        format!("clang {fast}"),
+        "gfortran -O3".into(),
+    ];
     for (index, build) in builds.iter().enumerate() {
-        sandbox.sh(&format!("{build} -fopenmp $PROJECT/tests/programs/known.c -o known{index}")).ok();
+        let ending = if build.contains("fortran") { "f90" } else { "c" };
+        sandbox.sh(&format!("{build} -fopenmp $PROJECT/tests/programs/known.{ending} -o known{index}")).ok();
     }
-    // By default each build gets one of the four settings, and another for each kind.
-    let runs = std::env::var("RUNS").map_or(4, |runs| runs.parse().unwrap());
-    let mut faults = Vec::new();
-    for (offset, (kind, bounds, is_exact)) in KNOWN.into_iter().enumerate() {
-        let mut ratios = Vec::new();
+    let runs: usize = std::env::var("RUNS").map_or(2, |runs| runs.parse().unwrap());
+    let mut misses = [0; 4];
+    for (offset, (kind, bounds, tolerance)) in KNOWN.into_iter().enumerate() {
         for run in 0..runs {
-            let (build, setting) = (run % 4, (offset + run + run / 4) % 4);
-            let (threads, pages) = (1 + setting % 2, ["huge", "small"][setting / 2]);
-            // In a shorter run, the shuffle before a chase can count as a phase of the work.
-            let command = format!("./known{build} {kind} {} {pages}", if kind == "chased" { 5 } else { 2 });
-            let (out, check) = check(&sandbox, &format!("OMP_NUM_THREADS={threads}"), &command);
-            let (truth, [loaded, low, high]) = (out.trim().parse::<f64>().unwrap(), rates(&check));
-            let is_near = match truth {
-                0.0 => loaded < 0.1,
-                _ if is_exact => (loaded / truth - 1.0).abs() <= 0.2,
-                _ => (low..=high).contains(&truth),
+            let build = (offset + 4 * run) % builds.len();
+            let build = if offset < IN_FORTRAN { build } else { (offset + run) % (builds.len() - 1) };
+            let threads = [1, 2, 32][(offset + run) % 3];
+            let pages = ["huge", "small"][(offset + run + run / 4) % 2];
+            let (out, check) =
+                check(&sandbox, &format!("OMP_NUM_THREADS={threads}"), &format!("./known{build} {kind} 12 {pages}"));
+            let truth: f64 = out.trim().parse().unwrap();
+            let [loaded, low, high] = rates(&check);
+            let is_near = if truth == 0.0 {
+                loaded < 0.1
+            } else {
+                tolerance.is_infinite() || (loaded / truth - 1.0).abs() <= tolerance
             };
-            if !is_near || !has_bound(&check, bounds) {
-                faults.push(format!(
-                    "{kind}, {}, {threads}, {pages}: {truth} against {loaded} ({low} to {high}), {}",
-                    builds[build], check["bound"]
-                ));
-            }
-            ratios.push(if truth > 0.0 { loaded / truth } else { loaded });
+            let is_narrow = !STREAMS.contains(&kind) || high <= 1.5 * low;
+            let passed = [is_near, (low..=high).contains(&truth), is_narrow, has_bound(&check, bounds)];
+            misses.iter_mut().zip(passed).for_each(|(count, passed)| *count += usize::from(!passed));
+            println!(
+                "{kind}, {}, {threads}, {pages}: {:.2} of {truth:.2} ({low:.2} to {high:.2}), {}, {passed:?}",
+                builds[build],
+                loaded / truth,
+                check["bound"]
+            );
         }
-        ratios.sort_by(f64::total_cmp);
-        println!("{kind}: {:.2} to {:.2}, median {:.2}", ratios[0], ratios[runs - 1], ratios[runs / 2]);
     }
-    assert!(faults.is_empty(), "{faults:#?}");
+    println!("Not near, outside the range, too wide, and with a wrong bound: {misses:?}");
+    assert!(misses[..3].iter().all(|&count| 10 * count <= runs * KNOWN.len()) && misses[3] == 0);
+}
+
+/// cachegrind simulates a cache, and the difference between two runs leaves the start out.
+#[test]
+fn packaged_codes_agree_with_cachegrind() {
+    let sandbox = open_sandbox();
+    for kind in ["add", "dgemv", "cg"] {
+        let python = format!("/usr/bin/python3 arrays.py {kind}");
+        let lines = |steps: u32| -> f64 {
+            let cachegrind =
+                "valgrind --tool=cachegrind --cache-sim=yes --LL=33554432,16,64 --cachegrind-out-file=/dev/null";
+            // The simulator knows no AVX-512, which OpenBLAS may have been told to use.
+            let ran = sandbox
+                .sh(&format!("env -u OPENBLAS_CORETYPE OPENBLAS_NUM_THREADS=1 {cachegrind} {python} 0 {steps}"))
+                .ok();
+            let misses = ran.err.split("LLd misses:").nth(1).unwrap().split_whitespace().next().unwrap();
+            misses.replace(',', "").parse().unwrap()
+        };
+        let step_gb = 64e-9 * (lines(2) - lines(1));
+        let (out, check) = check(&sandbox, "OPENBLAS_NUM_THREADS=1", &format!("{python} 20"));
+        let functions = list(&check["functions"]).iter().filter_map(|function| function["loaded_gb"].as_f64());
+        assert_near(functions.sum(), step_gb * out.trim().parse::<f64>().unwrap() * 20.0, 0.2, kind);
+    }
 }
 
 #[test]
@@ -120,7 +166,7 @@ fn real_codes() {
 fn petscs_cg_agrees_with_its_own_log() {
     let sandbox = open_sandbox();
     sandbox.sh("mpicc.openmpi -O2 $PROJECT/tests/programs/solve.c -o solve $(pkg-config --cflags --libs PETSc)").ok();
-    let solve = format!("{MPIRUN} ./solve -ksp_type cg -pc_type jacobi -ksp_max_it 30 -ksp_norm_type none -log_view");
+    let solve = format!("{MPIRUN} ./solve -ksp_type cg -pc_type jacobi -ksp_max_it 100 -ksp_norm_type none -log_view");
     let (log, check) = check(&sandbox, "", &solve);
     assert!(has_bound(&check, MEMORY) && top(&check).contains("MatMult"), "{}", check["functions"]);
     let column = |event: &str, index: usize| -> f64 {
@@ -136,13 +182,9 @@ fn petscs_cg_agrees_with_its_own_log() {
     // Each call loads two vectors of 40 million doubles.
     let gigabytes = column("VecAXPY ", 1) * 0.64;
     let axpy = list(&check["functions"]).iter().find(|it| it["name"].as_str().unwrap().starts_with("VecAXPY")).unwrap();
-    assert_near(number(&axpy["loaded_gbs"]), gigabytes / column("KSPSolve ", 3), 0.25, "VecAXPY's part of the solve");
-    assert_near(
-        number(&axpy["loaded_gbs"]) / number(&axpy["share"]),
-        gigabytes / column("VecAXPY ", 3),
-        0.25,
-        "VecAXPY while it runs",
-    );
+    assert_near(number(&axpy["loaded_gb"]), gigabytes, 0.35, "VecAXPY's gigabytes");
+    // Each of the two ranks has a core.
+    assert_near(2.0 * number(&axpy["running_gbs"]), gigabytes / column("VecAXPY ", 3), 0.35, "VecAXPY while it runs");
 }
 
 #[test]

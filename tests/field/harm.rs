@@ -6,12 +6,25 @@ use crate::common::*;
 #[test]
 fn no_clock_event_is_given_a_limit_by_refresh() {
     let sandbox = Sandbox::new();
+    // memsat sets no watchpoint in a job that is traced, so strace lets go of the job.
+    let strace = "rm -f calls.*; strace -ff -b execve -o calls -e trace=perf_event_open,ioctl";
     let busy = "bash -c 'while ((SECONDS < 2)); do :; done'";
     for command in ["memsat doctor".into(), format!("memsat check --reference $FIXTURE -- {busy}")] {
-        sandbox.sh(&format!("strace -f -o calls -e trace=perf_event_open,ioctl {command}")).ok();
-        let calls = sandbox.read("calls");
+        let calls = sandbox.sh(&format!("{strace} {command} >&2 && cat calls.*")).ok().out;
         assert!(calls.contains("PERF_COUNT_SW_CPU_CLOCK") && calls.contains("PERF_EVENT_IOC_ENABLE"), "{calls}");
-        assert!(!calls.contains("PERF_EVENT_IOC_REFRESH"), "{calls}");
+        let mut last_open = "";
+        for call in calls.lines() {
+            if call.starts_with("perf_event_open") {
+                last_open = call;
+            } else if let Some((descriptor, _)) =
+                call.strip_prefix("ioctl(").and_then(|it| it.split_once(", PERF_EVENT_IOC_REFRESH"))
+            {
+                assert!(
+                    last_open.contains("PERF_TYPE_BREAKPOINT") && last_open.ends_with(&format!("= {descriptor}")),
+                    "{last_open}\n{call}"
+                );
+            }
+        }
     }
 }
 

@@ -21,3 +21,4 @@ mod simnode;
 mod slow;
 mod system;
 mod unknown;
+mod watchpoints;

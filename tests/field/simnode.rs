@@ -218,3 +218,18 @@ fn perf_stat_in_every_form_agrees_with_the_nodes_account() {
         assert_near(found.unwrap_or_else(|| panic!("{file}: {}", sandbox.read(&file))) / 1e3, truth, 0.03, &file);
     }
 }
+
+/// The emulator is slow, so its loads are few, but the kernel's watchpoints are real.
+#[test]
+fn watchpoints_work_for_an_ordinary_user() {
+    let build = Sandbox::new();
+    build.sh("cc -O2 -fopenmp -static $PROJECT/tests/programs/known.c -o known 2> /dev/null").ok();
+    let options = format!("--user --paranoid 2 --copy {}", build.path("known").display());
+    let (sandbox, ran) = boot(&options, "OMP_NUM_THREADS=1 memsat check --out /out/check -- known backward 20 huge");
+    let check = sandbox.record("check")["check"].take();
+    let truth: f64 = ran.out.trim().parse().unwrap();
+    let estimate = &check["estimate"];
+    println!("{truth} GB/s: {estimate}");
+    assert!(estimate["method"] == "watchpoints" && check["functions"][0]["name"] == "backward", "{}", ran.err);
+    assert!((number(&estimate["low"])..=number(&estimate["high"])).contains(&truth));
+}

@@ -64,24 +64,28 @@ fn time_goes_to_the_library_that_is_loaded_at_that_moment() {
 }
 
 #[test]
-fn generated_code_is_read_again_after_it_has_changed() {
+fn generated_code_that_changes_at_one_address_has_two_phases() {
     let sandbox = Sandbox::new();
     sandbox.sh("cc -O2 $PROJECT/tests/programs/generated.c -o generated").ok();
     let check = check(&sandbox, "", "./generated");
-    let ends = [&list(&check["samples"])[..8], &list(&check["samples"])[20..]];
-    let streams = ends.map(|it| it.iter().flat_map(|it| list(&it["usage"])).any(|it| number(&it["loaded_gbs"]) > 1.0));
-    assert_eq!(streams, [false, true], "{}", check["report"]);
+    let bounds =
+        Vec::from_iter(list(&check["phases"]).iter().filter(|it| it["is_setup"] == false).map(|it| &it["bound"]));
+    assert_eq!(bounds, ["compute", "core_bandwidth"], "{}", check["report"]);
 }
 
 #[test]
-fn code_past_the_limit_on_files_is_unknown_and_says_why() {
+fn code_past_the_limit_on_files_has_no_name_but_is_still_measured() {
     let sandbox = sandbox();
     sandbox
         .sh(&format!("{BUILD} -shared -fPIC -DCOMPUTE -o 0.so && for name in $(seq 170); do cp 0.so $name.so; done"))
         .ok();
     let check = check(&sandbox, "", "./awkward crowd 0.02 $(seq -f ./%g.so 170)");
-    assert!(number(&find(&check["estimate"]["unknown"], "reason", "code_not_read")["share"]) > 0.1);
-    assert!(check["bound"] == "unknown" && says(&check, "over 128 files"), "{}", check["report"]);
+    assert!(number(&find(&check["functions"], "name", "[code not read]")["share"]) > 0.1);
+    assert!(
+        check["bound"] == "compute" && number(&check["sampling"]["losses"]["code_not_read"]) > 0.0,
+        "{}",
+        check["report"]
+    );
 }
 
 /// Needs root, to show memsat another limit and to run it as another user.
@@ -92,7 +96,7 @@ fn a_kernel_limit_that_keeps_samples_from_working_is_named() {
     let with_rate =
         |rate: u32| check(&sandbox, &format!("echo {rate} > rate; unshare --mount sh limited"), "./awkward compute 2");
     let lowered = with_rate(4000);
-    assert!(lowered["sampling"]["method"] == "addresses" && lowered["bound"] == "compute", "{}", lowered["report"]);
+    assert!(lowered["sampling"]["method"] == "watchpoints" && lowered["bound"] == "compute", "{}", lowered["report"]);
     let too_low = with_rate(500);
     assert!(
         too_low["sampling"]["kernel_limit"] == "sample_rate" && says(&too_low, "perf_event_max_sample_rate is too low")

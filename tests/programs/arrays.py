@@ -1,4 +1,4 @@
-"""Array work for some seconds: arrays.py KIND SECONDS."""
+"""Array work for some seconds: arrays.py KIND SECONDS [STEPS]. It prints its steps a second."""
 
 import sys
 import time
@@ -23,10 +23,14 @@ def prepare(kind: str) -> Callable[[], object]:
         size = 2500**2
         diagonals = np.outer([-1.0, -1.0, 4.0, -1.0, -1.0], np.ones(size))
         laplacian = sparse.dia_matrix((diagonals, [-2500, -1, 0, 1, 2500]), shape=(size, size)).tocsr()
-        return lambda: cg(laplacian, np.ones(size), maxiter=25)
+        return lambda: cg(laplacian, np.ones(size), maxiter=10)
     raise SystemExit(f"there is no kind {kind}")
 
 
-step, start = prepare(sys.argv[1]), time.monotonic()
-while time.monotonic() - start < float(sys.argv[2]):
+step = prepare(sys.argv[1])
+start = time.monotonic()
+steps = 0
+while steps < int(sys.argv[3]) if len(sys.argv) > 3 else time.monotonic() - start < float(sys.argv[2]):
     step()
+    steps += 1
+print(steps / (time.monotonic() - start))

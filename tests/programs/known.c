@@ -126,6 +126,14 @@ KERNEL computed(double *to, long n) {
         for (int k = 0; k < 40; k++) to[i] = to[i] * 0.999 + 0.5;
 }
 
+KERNEL faults(long bytes) {
+    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) exit(1);
+    madvise(memory, bytes, advice);
+    for (long i = 0; i < bytes; i += 4096) memory[i] = 1;
+    munmap(memory, bytes);
+}
+
 static int is_one_of(const char *kind, const char *list) {
     char word[32];
     snprintf(word, sizeof word, " %s ", kind);
@@ -134,6 +142,7 @@ static int is_one_of(const char *kind, const char *list) {
 
 static void prepare(const char *kind) {
     long n = !strcmp(kind, "l2") ? 1 << 13 : !strcmp(kind, "l3") ? 1 << 17 : N;
+    if (!strcmp(kind, "faults")) return;
     if (!strcmp(kind, "arrays")) {
         for (int array = 0; array < ARRAYS; array++) many[array] = take(N / 2);
         return;
@@ -170,6 +179,8 @@ static double run_part(const char *kind, long part, long parts) {
     if (!strcmp(kind, "field64")) return strided(sums + part, b + i, n, LINE), 8.0 * n;
     if (!strcmp(kind, "tiled")) return tiled(a + i, b + i, n / WIDE, wide, tile), 16.0 * n;
     if (!strcmp(kind, "memcpy")) return copy_rows(a + i, b + i, n), 8.0 * n;
+    // These bytes are what the kernel clears, and no loads.
+    if (!strcmp(kind, "faults")) return faults(8 * n), 8.0 * n;
     // The cache serves a few of these.
     if (!strcmp(kind, "random")) return random_reads(sums + part, passes * PARTS + part, n / LINE), 8.0 * n;
     if (!strcmp(kind, "chased")) return chased(places + part, (long *)b, 1 << 13), 64.0 * (1 << 13);

@@ -11,19 +11,9 @@ const FASTEST_BYTES_A_SECOND: f64 = 40e9;
 /// Each wait costs a wake-up.
 const SHORTEST_WAIT_SECONDS: f64 = 2e-4;
 
-/// Of the pause between two visits, for which a watchpoint may be blind.
-const BLIND_OF_PAUSE: f64 = 0.25;
-const SHORTEST_POLL_SECONDS: f64 = 1e-3;
-const LONGEST_POLL_SECONDS: f64 = 0.025;
-
 /// A word that is used again this soon cannot have left the cache.
 pub fn hot_pause(cache_bytes: f64, busy_cores: f64) -> f64 {
     (cache_bytes / busy_cores.max(1.0) / FASTEST_BYTES_A_SECOND).max(SHORTEST_WAIT_SECONDS)
-}
-
-/// How often to look for watchpoints that have used up their hits, given the visits a second of the busiest words.
-pub fn poll_seconds(visit_rate: f64) -> f64 {
-    (BLIND_OF_PAUSE / visit_rate).clamp(SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS)
 }
 
 /// Of one watchpoint in one thread.

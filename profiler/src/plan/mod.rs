@@ -4,10 +4,12 @@ mod budget;
 mod grants;
 mod memory;
 mod threads;
+mod windows;
 mod words;
 
 pub use budget::Budget;
-pub use grants::{FULL_GRANT, Grant, hot_pause, poll_seconds};
+pub use grants::{FULL_GRANT, Grant, hot_pause};
 pub use memory::Memory;
 pub use threads::{Selection, Selector, Team, TeamId, Thread, TimerChoice};
+pub use windows::History;
 pub use words::{Chooser, Outcome};

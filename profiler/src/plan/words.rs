@@ -13,6 +13,8 @@ const CHUNKS_IN_ZONE: u64 = 16;
 const ACTIVE_SECONDS: f64 = 20.0;
 /// Of the choices, which each stratum gets at least. What is never chosen is never seen.
 const LEAST_SHARE: f64 = 0.25;
+/// A few chance visits must not draw the choices to one stratum.
+const PRIOR_VISITS: f64 = 0.6;
 /// What each word leaves of the weight of all before it.
 const DECAY: f64 = 0.995;
 /// Successive multiples of it, as of the root of two, spread over 0 to 1 more evenly than random numbers do.
@@ -73,8 +75,9 @@ impl Tally {
         (self.trials - self.successes) / self.trials.max(1.0)
     }
 
-    fn rate(self) -> f64 {
-        (self.successes + 0.5) / (self.trials + 1.0)
+    /// It stays near the rate of both strata until its own successes say otherwise.
+    fn rate(self, pooled_rate: f64) -> f64 {
+        (self.successes + PRIOR_VISITS) / (self.trials + PRIOR_VISITS / pooled_rate)
     }
 }
 
@@ -88,7 +91,10 @@ impl Strata {
         let active = are_active.iter().filter(|&&it| it).count() as f64;
         let other = are_active.len() as f64 - active;
         let even_share = active / (active + other);
-        let of_visits = active * self.active.rate() / (active * self.active.rate() + other * self.other.rate());
+        let pooled_rate =
+            (self.active.successes + self.other.successes + 0.5) / (self.active.trials + self.other.trials + 1.0);
+        let active_visits = active * self.active.rate(pooled_rate);
+        let of_visits = active_visits / (active_visits + other * self.other.rate(pooled_rate));
         let share = if active == 0.0 { 0.0 } else { of_visits.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE).max(even_share) };
         are_active.iter().map(|&is_active| if is_active { share / active } else { (1.0 - share) / other }).collect()
     }

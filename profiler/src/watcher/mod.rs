@@ -6,7 +6,7 @@ mod window;
 pub use thread::WatcherThread;
 
 use crate::capture::{RawHit, System};
-use crate::plan::{Budget, Chooser, Memory, Selection, Team, TeamId, poll_seconds};
+use crate::plan::{Budget, Chooser, History, Memory, Selection, Team, TeamId};
 use crate::samples::{Hardware, Hit, Loss, Losses, WatchedWindow};
 use fastrand::Rng;
 use std::collections::BTreeMap;
@@ -25,8 +25,6 @@ const INTERRUPT_OF_HIT: f64 = 0.5;
 const WEIGHT_OF_SPARE_CPU: f64 = 0.3;
 /// What is known of more processes than this is dropped, once they are no longer selected.
 const MOST_KNOWN: usize = 256;
-/// What each window leaves of the weight of all before it, in the guess at a line's lifetime.
-const DECAY: f64 = 0.9;
 
 /// What the timer samples of a turn tell the watcher.
 #[derive(Default)]
@@ -75,12 +73,7 @@ pub struct Watcher {
     /// What the job has lost since, in hits.
     uncharged_hits: f64,
     unchanged_since: Option<f64>,
-    arming_seconds: f64,
-    /// Over recent windows: their time, and how often their visits would have filled the cache.
-    recent_seconds: f64,
-    recent_fills: f64,
-    /// The visits a second of the busiest word lately.
-    visit_rate: f64,
+    history: History,
     next_word: u64,
     pub captured: Captured,
 }
@@ -99,10 +92,7 @@ impl Watcher {
             charged_own_seconds: system.own_seconds(),
             uncharged_hits: 0.0,
             unchanged_since: None,
-            arming_seconds: 0.0,
-            recent_seconds: 0.0,
-            recent_fills: 0.0,
-            visit_rate: 0.0,
+            history: History::default(),
             next_word: 0,
             captured: Captured::default(),
         }
@@ -207,15 +197,14 @@ impl Watcher {
         teams.iter_mut().for_each(|team| team.start_clocks(system));
         // A thread that is not running takes no interrupt.
         self.uncharged_hits += self.selection.busy_cores() * INTERRUPTS_FOR_WINDOW * INTERRUPT_OF_HIT;
-        self.arming_seconds = self.charge(system).midpoint(self.arming_seconds);
+        let arming_seconds = self.charge(system);
+        self.history.note_arming(arming_seconds);
         let now = system.seconds();
         let age = now - *self.unchanged_since.get_or_insert(now);
-        let lifetime = self.recent_seconds / self.recent_fills.max(f64::MIN_POSITIVE);
         let has_partial_lines =
             teams.iter().any(|it| self.chooser(it.id).is_some_and(|(_, it)| it.has_partial_lines()));
         // Windows of one length could fall in step with the job's iterations.
-        let seconds = Budget::window_seconds(age, lifetime, self.arming_seconds, has_partial_lines)
-            * (0.75 + 0.5 * self.random.f64());
+        let seconds = self.history.window_seconds(age, has_partial_lines) * (0.75 + 0.5 * self.random.f64());
         self.window =
             Some(OpenWindow { start_seconds: now, planned_end: now + seconds, next_look: now + LOOK_SECONDS, teams });
     }
@@ -245,11 +234,8 @@ impl Watcher {
             }
         }
         let cache_bytes: f64 = teams.iter().map(|team| team.watched.cache_bytes).sum();
-        self.recent_seconds = DECAY * self.recent_seconds + end_seconds - start_seconds;
         let most_visits = teams.iter().map(ArmedTeam::most_visits).max().unwrap_or(0);
-        self.visit_rate = (DECAY * self.visit_rate)
-            .max(f64::from(most_visits) / (end_seconds - start_seconds).max(LOOK_SECONDS / 4.0));
-        self.recent_fills = DECAY * self.recent_fills + visited_bytes / cache_bytes.max(1.0);
+        self.history.note_window(end_seconds - start_seconds, visited_bytes / cache_bytes.max(1.0), most_visits);
         let teams = teams.into_iter().map(|team| team.finish(end_seconds)).collect();
         self.captured.windows.push(WatchedWindow { start_seconds, end_seconds, teams });
     }
@@ -269,7 +255,7 @@ impl Watcher {
         self.charge(system);
         let now = system.seconds();
         let Some(window) = &mut self.window else {
-            let wait_seconds = self.budget.wait_seconds(self.arming_seconds);
+            let wait_seconds = self.budget.wait_seconds(self.history.arming_seconds);
             if wait_seconds > 0.0 {
                 system.wait(now + wait_seconds.min(LOOK_SECONDS));
             } else {
@@ -284,7 +270,7 @@ impl Watcher {
         let grants: usize = window.teams.iter_mut().map(|team| team.renew_grants(system)).sum();
         self.uncharged_hits += grants as f64 * INTERRUPTS_FOR_GRANT * INTERRUPT_OF_HIT;
         let next =
-            window.teams.iter().map(ArmedTeam::next_grant).fold(end.min(now + poll_seconds(self.visit_rate)), f64::min);
+            window.teams.iter().map(ArmedTeam::next_grant).fold(end.min(now + self.history.poll_seconds()), f64::min);
         self.note_hits(system.wait(next));
         if system.seconds() >= end || self.look_around(system) {
             self.close(system);

@@ -1,7 +1,8 @@
 //! How many bytes are loaded for each that is used. A watchpoint sees a word, and memory moves lines.
 //!
 //! A test watches four words of one line. A use that it sees with `j` of them is one `j`th of a load. Loads that miss all
-//! four follow from those that show one word or two, by Chao and Lin's estimator for sampling without replacement.
+//! four follow from those that show one word or two, by an estimator of Chao's form, `f1² / (a f1 + b f2)`, with `a` and `b`
+//! such that it is exact where each load brings one used word, or two.
 
 use crate::analysis::thresholds::{
     BORROWED_USE_ERROR, ENOUGH_TESTS, ENOUGH_WHOLE_TESTS, ERROR_OF_ONE_TEST, NEARLY_WHOLE, PRIOR_TESTS,
@@ -68,8 +69,11 @@ impl Tests {
         }
         let watched = WATCHPOINTS as f64;
         let shares = self.scaled_to(1.0).bytes;
-        let rarity = shares[1] * watched / (watched - 1.0) + shares[0] * watched / (words_in_line - watched).max(0.0);
-        let unseen_for_single = if shares[0] > 0.0 { shares[0] / rarity } else { 0.0 };
+        let unwatched = words_in_line - watched;
+        // Each load that shows two words is in `shares` twice.
+        let for_pairs = (2.0 * watched * unwatched / (unwatched - 1.0) - watched) / (watched - 1.0);
+        let rarity = shares[0] * watched / unwatched + shares[1] * for_pairs;
+        let unseen_for_single = if shares[0] > 0.0 && unwatched > 1.0 { shares[0] / rarity } else { 0.0 };
         let of_test =
             |others: usize| watched / (others + 1) as f64 * if others == 0 { 1.0 + unseen_for_single } else { 1.0 };
         let moment =

@@ -7,6 +7,7 @@ use crate::measure::model::node::Seat;
 use crate::plan::Options;
 use crate::record::{Bound, Check, Method, Pattern, Record, Sample, Sampling, Symbol, TimedRead, Usage, Verdict};
 use crate::testing::models;
+use memsat_profiler::analysis::{Exposure, Line, Touches, Window};
 
 /// A stencil with regular stores, for ten seconds.
 #[derive(Clone, Copy)]
@@ -28,6 +29,36 @@ fn seats_in_order(node: &ModelNode) -> Vec<Seat> {
     seats
 }
 
+/// What watchpoints show of ten seconds in which each core sweeps two grids, and writes one.
+fn stencil_windows(loaded_gbs: f64, cores: usize) -> Vec<Window> {
+    const SECONDS: f64 = 0.25;
+    let bytes = (1e9 * loaded_gbs * cores as f64 * SECONDS / 4.0) as f32;
+    let touches = |is_write| Touches {
+        symbol: Some(0),
+        is_write,
+        pause_seconds: 0.1,
+        bytes,
+        burst_hits: 1.0,
+        neighbour_seconds: vec![0.0; 3],
+        ..Touches::default()
+    };
+    let line = |is_written: bool| Line {
+        touches: [touches(false)].into_iter().chain(is_written.then(|| touches(true))).collect(),
+        busy_bytes: 0.0,
+    };
+    let window = |index: u32| Window {
+        start_seconds: SECONDS * f64::from(index),
+        seconds: SECONDS,
+        cache_bytes: 2e6 * cores as f32,
+        memory_bytes: 1e8 * (loaded_gbs * cores as f64) as f32,
+        word_count: 4,
+        line_count: 4,
+        exposure: vec![Exposure { symbol: Some(0), cpu_seconds: (SECONDS * cores as f64) as f32 }],
+        lines: [false, true, false, true].map(line).into(),
+    };
+    (0..40).map(window).collect()
+}
+
 impl Application {
     /// Each core's traffic. With `contention probe`, the first asks for all that a core can.
     fn traffic(self, node: &ModelNode, seats: &[Seat], contention: bool) -> Vec<f64> {
@@ -39,16 +70,7 @@ impl Application {
     fn run(self, node: &ModelNode, reference: &Record) -> Record {
         let seats = &seats_in_order(node)[..self.cores];
         let gbs = self.error * self.traffic(node, seats, false).iter().sum::<f64>() / self.cores as f64;
-        let (loaded_gbs, written_gbs) = (gbs * 2.0 / 3.0, gbs / 3.0);
-        let usage = Usage {
-            symbol: Some(0),
-            pattern: Pattern::Contiguous,
-            share: 1.0,
-            loaded_gbs,
-            low: loaded_gbs,
-            high: loaded_gbs,
-            written_gbs,
-        };
+        let usage = Usage { symbol: Some(0), pattern: Pattern::Running, share: 1.0, ..Usage::default() };
         let groups = reference.machine.topology.core_groups();
         let own_cores = Vec::from_iter(
             groups.iter().map(|group| seats.iter().filter(|it| group.cpus.contains(it.core)).count() as f64),
@@ -63,7 +85,9 @@ impl Application {
             ..Sample::default()
         };
         let sampling = Sampling {
-            method: Some(Method::Addresses),
+            method: Some(Method::Watchpoints),
+            line_bytes: 64,
+            windows: stencil_windows(gbs * 2.0 / 3.0, self.cores),
             self_check: Some(1.0),
             symbols: vec![Symbol { name: "relax".into(), ..Symbol::default() }],
             contention_alone_gbs: Some(self.traffic(node, &seats[..1], true)[0]),
@@ -170,7 +194,7 @@ fn the_report_leads_with_the_bound_and_the_prediction() {
     let reference = models::measure(&node, &Options::for_check());
     let report = text(&STENCIL.run(&node, &reference));
     let wanted = [
-        "Memory-bound. Its 2 busy cores load about 20 GB/s (15 to 25, estimated), 75% of what 2 cores can. About ",
+        "Memory-bound. Its 2 busy cores load about 20 GB/s (19 to 21, estimated), 75% of what 2 cores can. About ",
         " would fill socket 0; ",
         "relax 100% 20 the cores' bandwidth",
     ];
