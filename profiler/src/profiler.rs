@@ -123,7 +123,7 @@ impl Profiler {
         stopped.into_iter().map(locate).collect()
     }
 
-    fn turn_with(&mut self, captured: Captured, run_seconds: f64) -> Turn {
+    fn turn_with(&mut self, captured: Captured, run_seconds: f64, late_seconds: f64) -> Turn {
         let Captured { mut hits, windows, mut losses } = captured;
         let clock_seconds = capture::now();
         let batches = self.finish_timers();
@@ -141,18 +141,18 @@ impl Profiler {
         losses.include(&std::mem::take(&mut self.losses));
         let refused_share = std::mem::take(&mut self.refused_share);
         let functions = self.programs.take_new_functions();
-        Turn { clock_seconds, run_seconds, batches, refused_share, hits, windows, functions, losses }
+        Turn { clock_seconds, run_seconds, late_seconds, batches, refused_share, hits, windows, functions, losses }
     }
 
-    /// Ends the turn at this time of the run. A window that is open goes on.
-    pub fn end_turn(&mut self, run_seconds: f64) -> Turn {
-        self.turn_with(self.watcher.as_ref().map(WatcherThread::take).unwrap_or_default(), run_seconds)
+    /// Ends the turn at a time of the run that lies so long ago. A window that is open goes on.
+    pub fn end_turn(&mut self, run_seconds: f64, late_seconds: f64) -> Turn {
+        self.turn_with(self.watcher.as_ref().map(WatcherThread::take).unwrap_or_default(), run_seconds, late_seconds)
     }
 
     /// The same with the window ended too. Nothing is left on the job's threads.
-    pub fn finish(&mut self, run_seconds: f64) -> Turn {
+    pub fn finish(&mut self, run_seconds: f64, late_seconds: f64) -> Turn {
         let captured = self.watcher.take().map(WatcherThread::finish).unwrap_or_default();
-        self.turn_with(captured, run_seconds)
+        self.turn_with(captured, run_seconds, late_seconds)
     }
 
     /// The functions with these numbers, with their source lines if asked.

@@ -40,9 +40,11 @@ pub struct WatchpointCosts {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
-    /// When it ended, on the clock and in the run's time.
+    /// When its timers were stopped.
     pub clock_seconds: f64,
+    /// When it ended in the run's time, and how long that was before.
     pub run_seconds: f64,
+    pub late_seconds: f64,
     pub batches: Vec<Batch>,
     /// Of the CPU time, that of the threads which were chosen but could not be sampled.
     pub refused_share: f64,

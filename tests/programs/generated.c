@@ -1,4 +1,4 @@
-// Does as a JIT compiler does: for 2.5 s each, it runs two different loops at one address of anonymous memory.
+// Does as a JIT compiler does: for 4 s each, it runs two different loops at one address of anonymous memory.
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -27,7 +27,7 @@ int main(void) {
     for (int which = 0; which < 2; which++) {
         memcpy(code, (const void *)loops[which], CODE_BYTES);
         __builtin___clear_cache(code, code + CODE_BYTES);
-        while (clock() < (which + 1) * 2.5 * CLOCKS_PER_SEC) ((loop *)code)(data, N);
+        while (clock() < (which + 1) * 4 * CLOCKS_PER_SEC) ((loop *)code)(data, N);
     }
     return 0;
 }

@@ -67,7 +67,7 @@ impl Reducer {
 
         turn.hits.iter().for_each(|hit| self.note_hit(hit));
         for watched in &turn.windows {
-            if let Some(window) = self.summarise(watched, turn.run_seconds - turn.clock_seconds) {
+            if let Some(window) = self.summarise(watched, turn.run_seconds + turn.late_seconds - turn.clock_seconds) {
                 self.keep(window);
             }
         }

@@ -78,8 +78,8 @@ pub const CONFIDENCE: f64 = 1.96;
 pub const BIAS: f64 = 0.05;
 /// With fewer lines, their scatter says too little, and visits are taken to arrive at random.
 pub const FEWEST_LINES: f64 = 12.0;
-/// The gain in log-likelihood from which a rate has changed. Among 500 windows, chance seldom reaches it.
-pub const CHANGE_PENALTY: f64 = 8.0;
+/// A rate has changed if that gains this much log-likelihood, and the logarithm of the number of windows.
+pub const CHANGE_PENALTY: f64 = 2.0;
 /// A function's time in a window is only known to a few timer samples.
 pub const TIME_RESOLUTION_SECONDS: f64 = 0.01;
 /// A rate holds for this long around its windows, or for this share of the watched time.

@@ -25,10 +25,10 @@ impl Budget {
         self.seconds = now;
     }
 
-    /// How long to wait before a window that takes this long to arm.
-    pub fn wait_seconds(&self, arming_seconds: f64) -> f64 {
+    /// How long to wait before a window that costs this much.
+    pub fn wait_seconds(&self, cost_seconds: f64) -> f64 {
         // Waking up has a cost too, so a brief wait would never end.
-        Some((arming_seconds.min(MOST_SAVED_SECONDS / 2.0) - self.balance) / SHARE)
+        Some((cost_seconds.min(MOST_SAVED_SECONDS / 2.0) - self.balance) / SHARE)
             .filter(|&it| it > SHORTEST_WAIT_SECONDS)
             .unwrap_or(0.0)
     }

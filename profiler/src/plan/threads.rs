@@ -70,7 +70,7 @@ pub struct Selector {
     /// Each with the share of the work that it stands for.
     held: Vec<(TeamId, f64)>,
     held_until: f64,
-    /// From 0 to 1: where the watched threads of a team start, if it has too many.
+    /// From 0 to 1: where in a team's work the watched threads lie, if it has too many.
     rotation: f64,
 }
 
@@ -109,6 +109,16 @@ fn cache_for_work(hardware: &Hardware, threads: &[Thread]) -> BTreeMap<u32, f64>
 }
 
 impl Selector {
+    /// The watched threads lie around one that is chosen by its work.
+    fn first_watched(&self, threads: &[&Thread]) -> usize {
+        let mut position = self.rotation * utilisation(threads.iter().copied());
+        let is_reached = |thread: &&Thread| {
+            position -= thread.utilisation;
+            position < 0.0
+        };
+        threads.iter().position(is_reached).unwrap_or(0) + threads.len() - MOST_WATCHED_THREADS / 2
+    }
+
     pub fn select(&mut self, hardware: &Hardware, threads: &[Thread], now: f64, random: &mut Rng) -> Selection {
         let working = Vec::from_iter(threads.iter().filter(|thread| thread.utilisation > 0.0));
         let mut teams = BTreeMap::<TeamId, Vec<&Thread>>::new();
@@ -133,7 +143,7 @@ impl Selector {
         let cache_for_work = cache_for_work(hardware, threads);
         let team = |&(id, share): &(TeamId, f64)| {
             let all = &teams[&id];
-            let first = if all.len() > MOST_WATCHED_THREADS { (self.rotation * all.len() as f64) as usize } else { 0 };
+            let first = if all.len() > MOST_WATCHED_THREADS { self.first_watched(all) } else { 0 };
             let watched = all.iter().cycle().skip(first).take(all.len().min(MOST_WATCHED_THREADS));
             let watched = Vec::from_iter(watched.map(|&thread| thread.clone()));
             let cache = |thread: &Thread| Some(cache_for_work.get(&thread.cpu)? * thread.utilisation);

@@ -7,6 +7,8 @@ const LONGEST_SECONDS: f64 = 4.0;
 /// A window shows no load until a line's lifetime in the cache has passed, so it lasts for several.
 const LIFETIMES: f64 = 6.0;
 const LONGEST_LIFETIME_SECONDS: f64 = 0.15;
+/// While nothing has been visited. A stream that starts must soon be seen in many words.
+const QUIET_LIFETIME_SECONDS: f64 = 0.04;
 /// Times what its arming takes, which a whole window costs. A window is long enough to pay for itself.
 const COST_OF_ARMING: f64 = 1.5;
 /// Of the busiest words. A window that spans whole iterations counts every word alike, where a short one hits or misses.
@@ -28,7 +30,7 @@ const DECAY: f64 = 0.9;
 #[derive(Default)]
 pub struct History {
     /// What it took to start one.
-    pub arming_seconds: f64,
+    arming_seconds: f64,
     seconds: f64,
     /// How often their visits would have filled the cache.
     fills: f64,
@@ -48,7 +50,11 @@ impl History {
     }
 
     pub fn window_seconds(&self, age: f64, has_partial_lines: bool) -> f64 {
-        let lifetime = (self.seconds / self.fills.max(f64::MIN_POSITIVE)).min(LONGEST_LIFETIME_SECONDS);
+        let lifetime = if self.fills > 0.0 {
+            (self.seconds / self.fills).min(LONGEST_LIFETIME_SECONDS)
+        } else {
+            QUIET_LIFETIME_SECONDS
+        };
         let usual = match self.visit_rate {
             _ if has_partial_lines => USUAL_OF_AGE_IF_PARTIAL * age,
             0.0 => USUAL_OF_AGE * age,
@@ -56,6 +62,11 @@ impl History {
         };
         let wanted = usual.max(LIFETIMES * lifetime).max(COST_OF_ARMING * self.arming_seconds / SHARE);
         wanted.min(MOST_OF_AGE * age).clamp(SHORTEST_SECONDS, LONGEST_SECONDS)
+    }
+
+    /// Of a window that takes this share of the job's time while it lasts.
+    pub fn least_cost(&self, slowdown: f64) -> f64 {
+        self.arming_seconds + slowdown * SHORTEST_SECONDS
     }
 
     pub fn poll_seconds(&self) -> f64 {

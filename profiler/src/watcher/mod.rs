@@ -255,7 +255,7 @@ impl Watcher {
         self.charge(system);
         let now = system.seconds();
         let Some(window) = &mut self.window else {
-            let wait_seconds = self.budget.wait_seconds(self.history.arming_seconds);
+            let wait_seconds = self.budget.wait_seconds(self.history.least_cost(self.slowdown));
             if wait_seconds > 0.0 {
                 system.wait(now + wait_seconds.min(LOOK_SECONDS));
             } else {

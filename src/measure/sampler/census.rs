@@ -10,13 +10,18 @@ use std::collections::{BTreeMap, HashMap};
 /// Programs that have a daemon or another host start the work, which is then no descendant of ours.
 const DELEGATING: [&str; 8] = ["srun", "sbatch", "aprun", "jsrun", "flux", "ssh", "pbs_tmrsh", "docker"];
 
+/// Working threads for each CPU, from which others may be working unseen.
+const CROWD: usize = 4;
+/// Of the work, which those others are then expected to do at most.
+const RESTING_SHARE: f64 = 0.2;
+
 #[derive(Clone, Copy)]
 struct ThreadId {
     pid: u32,
     thread: u32,
 }
 
-/// A thread that has worked since the last look, or wants to.
+/// A thread that has worked since the last look.
 #[derive(Clone)]
 pub struct Worker {
     pub pid: u32,
@@ -60,8 +65,8 @@ pub struct Census {
     /// By the name of their process, the CPU time of the threads that still exist.
     pub seconds_by_program: BTreeMap<String, f64>,
     pub workers: Vec<Worker>,
-    /// They want a CPU, but have had less than a tick of one.
-    pub waiting_workers: Vec<Worker>,
+    /// They have had less than a tick since the last look.
+    resting_workers: Vec<Worker>,
     pub has_stopped_process: bool,
     /// The threads that have worked, and want a CPU now.
     runnable_by_cpu: BTreeMap<u32, Vec<ThreadId>>,
@@ -71,6 +76,15 @@ impl Census {
     pub fn worked(&self) -> Worked {
         let by_thread = BTreeMap::from_iter(self.workers.iter().map(|worker| (worker.thread, worker.seconds)));
         Worked { seconds: by_thread.values().sum::<f64>() + self.unplaced_seconds, by_thread }
+    }
+
+    /// Where hundreds of threads share a few cores, many of those that work get no tick between two looks.
+    pub fn include_resting_workers(&mut self, cpus: usize) {
+        let seconds: f64 = self.workers.iter().map(|worker| worker.seconds).sum();
+        if self.workers.len() > CROWD * cpus {
+            let each = RESTING_SHARE * seconds / self.resting_workers.len().max(self.workers.len()) as f64;
+            self.workers.extend(self.resting_workers.drain(..).map(|worker| Worker { seconds: each, ..worker }));
+        }
     }
 
     pub fn runnable_threads(&self) -> usize {
@@ -148,9 +162,7 @@ impl Tracker {
             self.thread_ticks.insert(thread, stat.ticks);
             let ticks = stat.ticks.saturating_sub(earlier.get(&thread).copied().unwrap_or(0));
             if ticks == 0 {
-                if stat.state == 'R' && !is_wrapper {
-                    census.waiting_workers.push(Worker::of(process.pid, thread, stat, 0.0));
-                }
+                census.resting_workers.extend((!is_wrapper).then(|| Worker::of(process.pid, thread, stat, 0.0)));
                 continue;
             }
             let by_cpu = if is_wrapper { &mut census.wrappers_seconds_by_cpu } else { &mut census.seconds_by_cpu };

@@ -68,6 +68,8 @@ pub struct Turn<'a> {
     pub samples: &'a mut [Sample],
     /// The run's time so far.
     pub now: f64,
+    /// The same moment by the clock.
+    pub clock_seconds: f64,
     /// The last sample is no part of the run, and will be dropped.
     pub is_skipped: bool,
     /// A later look would come too late.
@@ -198,6 +200,7 @@ impl Sampler {
             roots,
             samples: &mut self.unfinished,
             now: self.run_seconds,
+            clock_seconds: self.last_turn,
             is_skipped,
             is_forced: occasion != Occasion::Regular,
             is_unfinished: false,

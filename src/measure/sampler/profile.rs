@@ -10,6 +10,7 @@ use memsat_profiler::analysis::Reducer;
 use memsat_profiler::samples::{self, Hardware};
 use memsat_profiler::{Profiler, Regions, Thread};
 use std::fs::File;
+use std::time::Instant;
 
 /// Of one core. A turn that is not sampled stays unknown.
 const BUDGET: f64 = 0.01;
@@ -22,7 +23,9 @@ pub struct ProfileProbe {
     writer: Option<Writer>,
     coverage: Coverage,
     budget: Budget,
+    /// When the last turn ended, in the run's time and by the clock.
     run_seconds: f64,
+    last_turn: Instant,
     is_finished: bool,
 }
 
@@ -50,6 +53,7 @@ impl ProfileProbe {
             coverage: Coverage::default(),
             budget: Budget::of(BUDGET),
             run_seconds: 0.0,
+            last_turn: Instant::now(),
             is_finished: false,
         }
     }
@@ -67,7 +71,8 @@ impl Probe for ProfileProbe {
     fn observe(&mut self, turn: &mut Turn) {
         let started = turn.clock.cost_seconds();
         self.run_seconds = turn.now;
-        let captured = self.profiler.end_turn(turn.now);
+        self.last_turn = Instant::now();
+        let captured = self.profiler.end_turn(turn.now, turn.clock.seconds() - turn.clock_seconds);
         turn.newest().usage = self.take(&captured);
         self.coverage.settle(turn);
         self.coverage.add_candidates(turn.workers);
@@ -77,7 +82,7 @@ impl Probe for ProfileProbe {
     }
 
     fn finish(&mut self) {
-        let captured = self.profiler.finish(self.run_seconds);
+        let captured = self.profiler.finish(self.run_seconds, self.last_turn.elapsed().as_secs_f64());
         self.take(&captured);
         self.writer.take().into_iter().for_each(Writer::finish);
         self.is_finished = true;

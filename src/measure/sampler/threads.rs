@@ -4,9 +4,9 @@
 //! whose it was, for all samples since the look before.
 
 use super::budget::Budget;
-use super::census::{Census, Tracker, Worker};
+use super::census::{Census, Tracker};
 use super::{Probe, Residence, Turn};
-use crate::machine::load::{CpuTimes, ticks_to_seconds};
+use crate::machine::load::CpuTimes;
 use crate::machine::memory;
 use crate::record::timeline::SLIVER_SECONDS;
 use crate::record::{Check, CoreGroup, CpuSet, Crowding, Sample, Topology};
@@ -114,9 +114,7 @@ impl ThreadProbe {
         self.busy_seconds.clear();
         let seconds = turn.now - turn.samples[0].start_seconds;
         turn.worked = Some(census.worked());
-        // Where hundreds of threads share a few cores, most get no tick between two looks.
-        let half_tick = |worker| Worker { seconds: ticks_to_seconds(1) / 2.0, ..worker };
-        census.workers.extend(census.waiting_workers.drain(..).map(half_tick));
+        census.include_resting_workers(self.online.len());
         census.workers.iter_mut().for_each(|worker| worker.utilisation = (worker.seconds / seconds).min(1.0));
         if let Some(crowding) = crowding {
             let so_far = self.crowding.as_ref().map_or(0.0, |earlier| earlier.seconds);

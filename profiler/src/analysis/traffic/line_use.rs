@@ -121,6 +121,10 @@ impl LineUse {
         found
     }
 
+    pub fn mean_factor(&self) -> f64 {
+        self.all.factor(self.words_in_line).value
+    }
+
     pub fn are_all_whole(&self) -> bool {
         self.all.are_whole()
     }

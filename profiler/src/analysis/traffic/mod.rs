@@ -70,13 +70,16 @@ impl CacheModel {
         let fits = f64::from(window.memory_bytes) <= self.scale * f64::from(window.cache_bytes);
         let is_long_enough =
             |function| fits || window.seconds >= LIFETIMES_IN_WINDOW * self.lifetimes.seconds(function);
+        // Words of one line that is used whole tell no more than one of them, so such a window counts for less.
+        let weight = (window.line_count as f64 / window.word_count as f64 * self.line_use.mean_factor()).min(1.0);
         let mut counted = Counted::default();
         for exposure in window.exposure.iter().filter(|it| is_long_enough(it.symbol)) {
-            counted.by_function.entry(exposure.symbol).or_default().cpu_seconds += f64::from(exposure.cpu_seconds);
+            counted.by_function.entry(exposure.symbol).or_default().cpu_seconds +=
+                weight * f64::from(exposure.cpu_seconds);
         }
         // Code whose lines outlast the window loads little, and its time must not be left out of the mean.
         if fits || window.seconds >= LIFETIMES_IN_WINDOW * self.lifetimes.shortest() {
-            counted.total.cpu_seconds = window.exposure.iter().map(|it| f64::from(it.cpu_seconds)).sum();
+            counted.total.cpu_seconds = window.exposure.iter().map(|it| weight * f64::from(it.cpu_seconds)).sum();
         }
         for line in window.lines.iter().filter(|_| !fits) {
             let mut of_line = BTreeMap::<Option<usize>, f64>::new();
@@ -86,7 +89,7 @@ impl CacheModel {
                     continue;
                 }
                 // In a window's first lifetime, no pause can be long enough.
-                let used = f64::from(touches.bytes) / (1.0 - lifetime / window.seconds);
+                let used = weight * f64::from(touches.bytes) / (1.0 - lifetime / window.seconds);
                 let factor = self.line_use.factor(touches);
                 let bytes = used * factor.value;
                 for sums in [counted.by_function.entry(touches.symbol).or_default(), &mut counted.total] {

@@ -25,6 +25,7 @@ pub fn upper_end(sum: f64, variance: f64, weight: f64) -> f64 {
 
 /// Splits counts, each with its time, into stretches of one rate (Jackson's optimal partition, with Poisson's likelihood).
 pub fn steady_stretches(counts: &[(f64, f64)]) -> Vec<Range<usize>> {
+    let penalty = CHANGE_PENALTY + (counts.len() as f64).ln();
     // For each end, the best likelihood up to there, and where its last stretch starts.
     let mut best = vec![(0.0, 0)];
     for end in 1..=counts.len() {
@@ -34,8 +35,7 @@ pub fn steady_stretches(counts: &[(f64, f64)]) -> Vec<Range<usize>> {
         for start in (0..end).rev() {
             count += counts[start].0;
             seconds += counts[start].1;
-            let likelihood =
-                best[start].0 - CHANGE_PENALTY + if count > 0.0 { count * (count / seconds).ln() } else { 0.0 };
+            let likelihood = best[start].0 - penalty + if count > 0.0 { count * (count / seconds).ln() } else { 0.0 };
             if likelihood >= last.0 {
                 last = (likelihood, start);
             }
