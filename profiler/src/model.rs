@@ -260,7 +260,10 @@ fn run(job: Job, seconds: f64, seed: u64) -> Run {
         let start_seconds = world.seconds;
         let selection = selector.select(&job.hardware(), &threads, start_seconds, &mut random);
         let timers = selection.choose_timers(&mut random);
-        watcher.update(&mut world, Update { selection, slowed_share: job.slowed_share, pointers });
+        watcher.update(
+            &mut world,
+            Update { selection, slowdown: job.slowed_share * (1.0 - 1.0 / job.copy_slowdown), pointers },
+        );
         world.turn_ends = start_seconds + TURN_SECONDS;
         while world.seconds < world.turn_ends {
             watcher.step(&mut world);

@@ -1,9 +1,8 @@
 //! Captures a job's samples, turn by turn.
 
-use crate::analysis::kernel_share;
 use crate::capture::{self, Regions, Timer};
 use crate::code::Programs;
-use crate::plan::{Selector, Thread, TimerChoice};
+use crate::plan::{Selector, Thread, TimerChoice, slowdown};
 use crate::samples::{Batch, Hardware, Loss, Losses, Symbol, Turn};
 use crate::watcher::{Captured, Update, WatcherThread};
 use std::collections::{BTreeSet, HashMap};
@@ -32,26 +31,17 @@ pub struct Profiler {
     losses: Losses,
     regions: Option<Box<dyn Regions>>,
     watcher: Option<WatcherThread>,
-    /// What the last timer samples have to tell the watcher. `None` before the first.
-    slowed_share: Option<f64>,
+    /// By thread, its CPU time and its switches when it last had a timer.
+    switches: HashMap<u32, (f64, f64)>,
+    /// What the last timer samples have to tell the watcher.
+    slowdown_by_copies: Option<f64>,
     pointers: BTreeSet<(u32, u64)>,
-}
-
-/// The kernel clears and copies pages with string instructions too.
-fn slowed_share(batches: &[Batch]) -> Option<f64> {
-    let slowed = |batch: &Batch| {
-        let strings = batch.samples.iter().filter(|sample| sample.code.access.is_string()).count();
-        let in_kernel = kernel_share(batch);
-        in_kernel + (1.0 - in_kernel) * strings as f64 / batch.samples.len().max(1) as f64
-    };
-    let cpu_seconds = |batch: &Batch| batch.weight * batch.cpu_seconds;
-    let all: f64 = batches.iter().map(cpu_seconds).sum();
-    (all > 0.0).then(|| batches.iter().map(|batch| cpu_seconds(batch) * slowed(batch)).sum::<f64>() / all)
 }
 
 impl Profiler {
     pub fn new(hardware: Hardware, regions: Option<Box<dyn Regions>>) -> Self {
         Self {
+            slowdown_by_copies: slowdown::by_copies(&hardware, &[]),
             hardware,
             random: fastrand::Rng::new(),
             selector: Selector::default(),
@@ -62,7 +52,7 @@ impl Profiler {
             losses: Losses::default(),
             regions,
             watcher: None,
-            slowed_share: None,
+            switches: HashMap::new(),
             pointers: BTreeSet::new(),
         }
     }
@@ -81,10 +71,31 @@ impl Profiler {
         Ok(())
     }
 
+    /// For each second of CPU time, since these threads last had a timer, or since they started.
+    fn switch_rate(&mut self, choices: &[TimerChoice]) -> f64 {
+        let earlier = std::mem::take(&mut self.switches);
+        let mut cpu_seconds = 0.0;
+        let mut count = 0.0;
+        for thread in choices.iter().map(|choice| &choice.thread) {
+            let Some(now) = capture::switches(thread.pid, thread.id) else { continue };
+            let before = earlier.get(&thread.id).copied().unwrap_or_default();
+            cpu_seconds += now.0 - before.0;
+            count += now.1 - before.1;
+            self.switches.insert(thread.id, now);
+        }
+        // Threads that mostly sleep lose little of the run's time, however often they wake.
+        let busy_cores: f64 = choices.iter().map(|choice| choice.weight * choice.thread.utilisation).sum();
+        if cpu_seconds > 0.0 { count / cpu_seconds * busy_cores.min(1.0) } else { 0.0 }
+    }
+
     /// Starts a turn on some of these threads.
     pub fn start_turn(&mut self, threads: &[Thread]) {
         let selection = self.selector.select(&self.hardware, threads, capture::now(), &mut self.random);
-        let choices = selection.choose_timers(&mut self.random);
+        let mut choices = selection.choose_timers(&mut self.random);
+        let switch_rate = self.switch_rate(&choices);
+        let by_switches = slowdown::by_switches(&self.hardware, switch_rate);
+        let timer_seconds = slowdown::timer_seconds(by_switches);
+        timer_seconds.into_iter().for_each(|seconds| choices.iter_mut().for_each(|choice| choice.fit_into(seconds)));
         let most_samples = (MOST_SAMPLES / choices.len().next_power_of_two()).min(MOST_SAMPLES_OF_THREAD);
         let work = |choice: &TimerChoice| choice.weight * choice.thread.utilisation;
         for choice in &choices {
@@ -95,15 +106,20 @@ impl Profiler {
                 }
             }
         }
+        if let Some(seconds) = timer_seconds {
+            Timer::stop_after(self.timers.iter().map(|running| &running.timer), seconds);
+        }
         if !threads.is_empty() {
             // The first thread's name is the program's. Others may have their own.
             self.names = threads.iter().rev().map(|thread| (thread.pid, thread.name.clone())).collect();
         }
         // Where copies would be slowed, the timers must first show how much the job copies.
-        let slowed_share = self.slowed_share.or((!self.hardware.slows_copies()).then_some(0.0));
-        let Some(slowed_share) = slowed_share.filter(|_| self.hardware.watchpoints.is_some()) else { return };
-        let update =
-            Update { selection, slowed_share, pointers: std::mem::take(&mut self.pointers).into_iter().collect() };
+        let Some(by_copies) = self.slowdown_by_copies.filter(|_| self.hardware.watchpoints.is_some()) else { return };
+        let update = Update {
+            selection,
+            slowdown: (by_copies + by_switches).min(1.0),
+            pointers: std::mem::take(&mut self.pointers).into_iter().collect(),
+        };
         match &self.watcher {
             Some(watcher) => watcher.update(update),
             None if threads.is_empty() => {}
@@ -132,7 +148,7 @@ impl Profiler {
             let pid = of_process[0].pid;
             self.programs.locate_hits(pid, self.names.get(&pid).map_or("", String::as_str), of_process);
         }
-        self.slowed_share = slowed_share(&batches).or(self.slowed_share);
+        self.slowdown_by_copies = slowdown::by_copies(&self.hardware, &batches).or(self.slowdown_by_copies);
         self.pointers.clear();
         for batch in &batches {
             let values = batch.samples.iter().flat_map(|sample| sample.registers.iter().chain(&sample.pointer));

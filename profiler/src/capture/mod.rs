@@ -1,10 +1,11 @@
 //! The kernel's interfaces. Nothing here decides what to sample.
 
 mod event;
-mod memory;
+mod process;
 mod timer;
 mod watchpoints;
 
+pub use process::switches;
 pub use timer::{RawSample, Timer, try_timers};
 pub use watchpoints::{Kernel, Regions};
 

@@ -3,6 +3,8 @@
 use super::event::{self, Event, Ring};
 use perf_event_open_sys::bindings as kernel;
 use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// Enough for a few callers.
 const STACK_BYTES: usize = 1600;
@@ -23,7 +25,7 @@ pub struct RawSample {
 }
 
 pub struct Timer {
-    event: Event,
+    event: Arc<Event>,
     ring: Ring,
     /// The CPU time that the ring has room for.
     longest_seconds: f64,
@@ -58,7 +60,16 @@ impl Timer {
         let event = Event::open(thread, attributes)?;
         let ring = Ring::map(&event, most_samples * SAMPLE_BYTES)?;
         event.enable()?;
-        Ok(Self { event, ring, longest_seconds: most_samples as f64 * period_seconds })
+        Ok(Self { event: Arc::new(event), ring, longest_seconds: most_samples as f64 * period_seconds })
+    }
+
+    /// Has a thread of ours stop these after some time. The kernel must never be asked to.
+    pub fn stop_after<'a>(timers: impl Iterator<Item = &'a Self>, seconds: f64) {
+        let events = Vec::from_iter(timers.map(|timer| timer.event.clone()));
+        let _ = std::thread::Builder::new().spawn(move || {
+            std::thread::sleep(Duration::from_secs_f64(seconds));
+            events.iter().for_each(|event| event.disable());
+        });
     }
 
     /// The samples, and the CPU time in which they were taken.

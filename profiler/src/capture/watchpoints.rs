@@ -1,7 +1,7 @@
 //! Watchpoints in the CPU's debug registers, through `perf_event_open`.
 
 use super::event::{self, Breakpoint, Event, Ring};
-use super::{MemoryMap, RawHit, System, memory};
+use super::{MemoryMap, RawHit, System, process};
 use crate::samples::{Loss, Membership, WORD_BYTES};
 use perf_event_open_sys::bindings as kernel;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -129,15 +129,15 @@ impl System for Kernel {
     }
 
     fn is_traced(&self, pid: u32) -> bool {
-        memory::is_traced(pid)
+        process::is_traced(pid)
     }
 
     fn memory_map(&self, pid: u32) -> Option<MemoryMap> {
-        memory::map(pid)
+        process::map(pid)
     }
 
     fn present(&self, pid: u32, addresses: &[u64]) -> Vec<u64> {
-        memory::present(pid, addresses)
+        process::present(pid, addresses)
     }
 
     fn arm(&mut self, pid: u32, thread: u32, words: &[u64], hits: u32) -> Result<(), Loss> {

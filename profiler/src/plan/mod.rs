@@ -3,6 +3,7 @@
 mod budget;
 mod grants;
 mod memory;
+pub mod slowdown;
 mod threads;
 mod windows;
 mod words;

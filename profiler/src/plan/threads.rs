@@ -23,6 +23,7 @@ const THREADS_TO_SPARE: f64 = 3.0;
 const PERIOD_SECONDS: f64 = 4.3e-3;
 /// However little the chosen threads ran before, in case that they now run all the time.
 const SHORTEST_PERIOD_SECONDS: f64 = 1e-3;
+const SAMPLES_OF_BRIEF_TIMER: f64 = 8.0;
 
 /// A thread of the job that has worked lately.
 #[derive(Clone, Debug, Default)]
@@ -157,6 +158,14 @@ impl Selector {
         let teams = Vec::from_iter(self.held.iter().map(team));
         let is_partial = teams.iter().map(|team| team.threads.len()).sum::<usize>() < working.len();
         Selection { teams, is_partial, has_spare_cpu: utilisation(threads) + SPARE_CPU <= hardware.cpu_count as f64 }
+    }
+}
+
+impl TimerChoice {
+    /// For a timer that runs only this long.
+    pub fn fit_into(&mut self, seconds: f64) {
+        let period_seconds = seconds * self.thread.utilisation / SAMPLES_OF_BRIEF_TIMER;
+        self.period_seconds = period_seconds.min(self.period_seconds).max(SHORTEST_PERIOD_SECONDS);
     }
 }
 

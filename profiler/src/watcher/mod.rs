@@ -14,6 +14,7 @@ use window::ArmedTeam;
 
 /// How soon a new selection, or a debugger, is noticed.
 const LOOK_SECONDS: f64 = 0.15;
+const LONG_WAIT_SECONDS: f64 = 0.5;
 /// Of the selected threads' work. A window that watches less of it gives way to a new one.
 const COVERED_SHARE: f64 = 0.75;
 /// Arming, reading the clock and disarming interrupt a thread this often, and so does a grant.
@@ -30,8 +31,8 @@ const MOST_KNOWN: usize = 256;
 #[derive(Default)]
 pub struct Update {
     pub selection: Selection,
-    /// Of the CPU time, that which armed watchpoints would slow.
-    pub slowed_share: f64,
+    /// The share of the job's time that armed watchpoints take.
+    pub slowdown: f64,
     /// By thread, the values of registers, which may be pointers.
     pub pointers: Vec<(u32, u64)>,
 }
@@ -102,9 +103,7 @@ impl Watcher {
         let now = system.seconds();
         let earlier = std::mem::replace(&mut self.selection, update.selection);
         self.charge(system);
-        let copy_slowdown = self.hardware.watchpoints.map_or(1.0, |costs| costs.copy_slowdown);
-        self.slowdown =
-            if self.hardware.slows_copies() { update.slowed_share * (1.0 - 1.0 / copy_slowdown) } else { 0.0 };
+        self.slowdown = update.slowdown;
         for pointers in update.pointers.chunk_by(|a, b| a.0 == b.0) {
             let team = earlier.teams.iter().find(|team| team.threads.iter().any(|thread| thread.id == pointers[0].0));
             if let Some((memory, chooser)) = team.and_then(|team| self.chooser(team.id)) {
@@ -257,6 +256,10 @@ impl Watcher {
         let Some(window) = &mut self.window else {
             let wait_seconds = self.budget.wait_seconds(self.history.least_cost(self.slowdown));
             if wait_seconds > 0.0 {
+                // Even a thread's clock takes time at each switch.
+                if self.slowdown > 0.0 && wait_seconds > LONG_WAIT_SECONDS {
+                    system.keep_only(&[]);
+                }
                 system.wait(now + wait_seconds.min(LOOK_SECONDS));
             } else {
                 self.open(system);

@@ -1,4 +1,4 @@
-//! What `/proc` says of a process's memory, and of who traces it.
+//! What `/proc` says of a process: its memory, who traces it, and how often its threads are switched.
 
 use super::MemoryMap;
 use std::fs::{File, read};
@@ -39,4 +39,12 @@ pub fn present(pid: u32, addresses: &[u64]) -> Vec<u64> {
 pub fn is_traced(pid: u32) -> bool {
     let status = text(pid, "status").unwrap_or_default();
     status.lines().filter_map(|line| line.strip_prefix("TracerPid:")).any(|tracer| tracer.trim() != "0")
+}
+
+/// A thread's CPU time so far, and how often it has gone to sleep. One that yields was only spinning, and loses no work.
+pub fn switches(pid: u32, thread: u32) -> Option<(f64, f64)> {
+    let nanos: f64 = text(pid, &format!("task/{thread}/schedstat"))?.split(' ').next()?.parse().ok()?;
+    let status = text(pid, &format!("task/{thread}/status"))?;
+    let count = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"))?.trim().parse().ok()?;
+    Some((nanos / 1e9, count))
 }
