@@ -1,8 +1,8 @@
 //! Captures a job's samples, turn by turn.
 
-use crate::capture::{self, Regions, Timer};
+use crate::capture::{self, Regions, Timer, Timers};
 use crate::code::Programs;
-use crate::plan::{Selector, Thread, TimerChoice, slowdown};
+use crate::plan::{Selection, Selector, Thread, TimerChoice, slowdown};
 use crate::samples::{Batch, Hardware, Loss, Losses, Symbol, Turn};
 use crate::watcher::{Captured, Update, WatcherThread};
 use std::collections::{BTreeSet, HashMap};
@@ -13,12 +13,6 @@ const MOST_SAMPLES_OF_THREAD: usize = 64;
 /// Pointers that differ only in these bits tell the watcher the same.
 const NEAR_BITS: u32 = 18;
 
-struct RunningTimer {
-    timer: Timer,
-    /// It has no samples yet.
-    batch: Batch,
-}
-
 pub struct Profiler {
     hardware: Hardware,
     random: fastrand::Rng,
@@ -26,7 +20,9 @@ pub struct Profiler {
     programs: Programs,
     /// By process, as last seen.
     names: HashMap<u32, String>,
-    timers: Vec<RunningTimer>,
+    timers: Option<Timers>,
+    /// One for each timer, without samples yet.
+    batches: Vec<Batch>,
     refused_share: f64,
     losses: Losses,
     regions: Option<Box<dyn Regions>>,
@@ -47,7 +43,8 @@ impl Profiler {
             selector: Selector::default(),
             programs: Programs::default(),
             names: HashMap::new(),
-            timers: Vec::new(),
+            timers: None,
+            batches: Vec::new(),
             refused_share: 0.0,
             losses: Losses::default(),
             regions,
@@ -57,7 +54,7 @@ impl Profiler {
         }
     }
 
-    fn start_timer(&mut self, choice: &TimerChoice, most_samples: usize) -> Result<(), Loss> {
+    fn start_timer(&mut self, choice: &TimerChoice, most_samples: usize) -> Result<Timer, Loss> {
         let &TimerChoice { ref thread, weight, period_seconds } = choice;
         let timer =
             Timer::start(thread.id, period_seconds, most_samples).map_err(|error| match error.raw_os_error() {
@@ -67,8 +64,8 @@ impl Profiler {
         let start_seconds = capture::now();
         let batch =
             Batch { pid: thread.pid, thread: thread.id, start_seconds, period_seconds, weight, ..Batch::default() };
-        self.timers.push(RunningTimer { timer, batch });
-        Ok(())
+        self.batches.push(batch);
+        Ok(timer)
     }
 
     /// For each second of CPU time, since these threads last had a timer, or since they started.
@@ -88,27 +85,38 @@ impl Profiler {
         if cpu_seconds > 0.0 { count / cpu_seconds * busy_cores.min(1.0) } else { 0.0 }
     }
 
-    /// Starts a turn on some of these threads.
-    pub fn start_turn(&mut self, threads: &[Thread]) {
-        let selection = self.selector.select(&self.hardware, threads, capture::now(), &mut self.random);
+    /// Returns the share of the job's time that they would take at its thread switches.
+    fn start_timers(&mut self, selection: &Selection) -> f64 {
         let mut choices = selection.choose_timers(&mut self.random);
         let switch_rate = self.switch_rate(&choices);
         let by_switches = slowdown::by_switches(&self.hardware, switch_rate);
-        let timer_seconds = slowdown::timer_seconds(by_switches);
-        timer_seconds.into_iter().for_each(|seconds| choices.iter_mut().for_each(|choice| choice.fit_into(seconds)));
+        let limit = slowdown::timer_seconds(by_switches);
+        limit.into_iter().for_each(|seconds| choices.iter_mut().for_each(|choice| choice.fit_into(seconds)));
         let most_samples = (MOST_SAMPLES / choices.len().next_power_of_two()).min(MOST_SAMPLES_OF_THREAD);
         let work = |choice: &TimerChoice| choice.weight * choice.thread.utilisation;
+        let mut timers = Vec::new();
         for choice in &choices {
-            if let Err(loss) = self.start_timer(choice, most_samples) {
-                self.losses.count(loss);
-                if loss == Loss::TimerRefused {
-                    self.refused_share += work(choice) / choices.iter().map(work).sum::<f64>();
+            match self.start_timer(choice, most_samples) {
+                Ok(timer) => timers.push(timer),
+                Err(loss) => {
+                    self.losses.count(loss);
+                    if loss == Loss::TimerRefused {
+                        self.refused_share += work(choice) / choices.iter().map(work).sum::<f64>();
+                    }
                 }
             }
         }
-        if let Some(seconds) = timer_seconds {
-            Timer::stop_after(self.timers.iter().map(|running| &running.timer), seconds);
-        }
+        self.timers = Some(match limit {
+            Some(seconds) => Timers::limited(timers, seconds),
+            None => Timers::Running(timers),
+        });
+        by_switches
+    }
+
+    /// Starts a turn on some of these threads.
+    pub fn start_turn(&mut self, threads: &[Thread]) {
+        let selection = self.selector.select(&self.hardware, threads, capture::now(), &mut self.random);
+        let by_switches = self.start_timers(&selection);
         if !threads.is_empty() {
             // The first thread's name is the program's. Others may have their own.
             self.names = threads.iter().rev().map(|thread| (thread.pid, thread.name.clone())).collect();
@@ -131,12 +139,13 @@ impl Profiler {
     }
 
     fn finish_timers(&mut self) -> Vec<Batch> {
-        let stopped = Vec::from_iter(self.timers.drain(..).map(|running| (running.timer.finish(), running.batch)));
+        let taken = self.timers.take().map(Timers::finish).unwrap_or_default();
+        let batches = std::mem::take(&mut self.batches);
         let locate = |((samples, cpu_seconds), batch): ((Vec<_>, f64), Batch)| {
             let name = self.names.get(&batch.pid).map_or("", String::as_str);
             Batch { samples: self.programs.locate_samples(batch.pid, name, samples), cpu_seconds, ..batch }
         };
-        stopped.into_iter().map(locate).collect()
+        taken.into_iter().zip(batches).map(locate).collect()
     }
 
     fn turn_with(&mut self, captured: Captured, run_seconds: f64, late_seconds: f64) -> Turn {

@@ -6,7 +6,7 @@ mod timer;
 mod watchpoints;
 
 pub use process::switches;
-pub use timer::{RawSample, Timer, try_timers};
+pub use timer::{RawSample, Timer, Timers, try_timers};
 pub use watchpoints::{Kernel, Regions};
 
 use crate::samples::{Loss, Membership};

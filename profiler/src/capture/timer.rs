@@ -3,7 +3,8 @@
 use super::event::{self, Event, Ring};
 use perf_event_open_sys::bindings as kernel;
 use std::io;
-use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// Enough for a few callers.
@@ -24,8 +25,18 @@ pub struct RawSample {
     cpu_seconds: f64,
 }
 
+/// A timer's samples, and the CPU time in which they were taken.
+pub type Taken = (Vec<RawSample>, f64);
+
+/// The timers of one turn.
+pub enum Timers {
+    Running(Vec<Timer>),
+    /// A thread of ours ends them, at the latest when the sender is dropped. The kernel must never be asked to.
+    Limited(JoinHandle<Vec<Taken>>, Sender<()>),
+}
+
 pub struct Timer {
-    event: Arc<Event>,
+    event: Event,
     ring: Ring,
     /// The CPU time that the ring has room for.
     longest_seconds: f64,
@@ -60,25 +71,37 @@ impl Timer {
         let event = Event::open(thread, attributes)?;
         let ring = Ring::map(&event, most_samples * SAMPLE_BYTES)?;
         event.enable()?;
-        Ok(Self { event: Arc::new(event), ring, longest_seconds: most_samples as f64 * period_seconds })
+        Ok(Self { event, ring, longest_seconds: most_samples as f64 * period_seconds })
     }
 
-    /// Has a thread of ours stop these after some time. The kernel must never be asked to.
-    pub fn stop_after<'a>(timers: impl Iterator<Item = &'a Self>, seconds: f64) {
-        let events = Vec::from_iter(timers.map(|timer| timer.event.clone()));
-        let _ = std::thread::Builder::new().spawn(move || {
-            std::thread::sleep(Duration::from_secs_f64(seconds));
-            events.iter().for_each(|event| event.disable());
-        });
-    }
-
-    /// The samples, and the CPU time in which they were taken.
-    pub fn finish(mut self) -> (Vec<RawSample>, f64) {
+    fn finish(mut self) -> Taken {
         self.event.disable();
         let cpu_seconds = self.event.cpu_seconds().min(self.longest_seconds);
         let mut samples = self.ring.take(parse);
         samples.retain(|sample| sample.cpu_seconds <= cpu_seconds);
         (samples, cpu_seconds)
+    }
+}
+
+impl Timers {
+    /// They are closed after so long, since even a disabled one takes time whenever its thread is switched.
+    pub fn limited(timers: Vec<Timer>, seconds: f64) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        let end = move || {
+            let _ = receiver.recv_timeout(Duration::from_secs_f64(seconds));
+            Self::Running(timers).finish()
+        };
+        std::thread::Builder::new().spawn(end).map_or(Self::Running(Vec::new()), |thread| Self::Limited(thread, sender))
+    }
+
+    pub fn finish(self) -> Vec<Taken> {
+        match self {
+            Self::Running(timers) => timers.into_iter().map(Timer::finish).collect(),
+            Self::Limited(thread, sender) => {
+                drop(sender);
+                thread.join().unwrap_or_default()
+            }
+        }
     }
 }
 
