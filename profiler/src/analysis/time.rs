@@ -77,9 +77,11 @@ fn copying(access: Access, motion: Motion) -> Activity {
 pub fn activities(batch: &Batch, trails: &Trails, slows_copies: bool) -> Vec<Activity> {
     let prevailing = prevailing_wait(&batch.samples);
     let spins = stands_still(&batch.samples);
+    let mut motions = std::collections::BTreeMap::new();
     let activity = |sample: &TimerSample| {
         let access = sample.code.access;
-        let motion = || trails.motion(sample.code.site, batch.period_seconds);
+        let site = sample.code.site;
+        let mut motion = || *motions.entry(site).or_insert_with(|| trails.motion(site, batch.period_seconds));
         match (sample.owner, prevailing) {
             _ if sample.function.is_none() => Activity::CodeNotRead,
             _ if access.is_string() && slows_copies => copying(access, motion()),

@@ -52,11 +52,10 @@ impl Trail {
     }
 
     fn steady_speed(&self) -> Option<f64> {
-        let like =
-            |speed: &f64| Vec::from_iter(self.speeds.iter().filter(|it| (*it / speed - 1.0).abs() <= SAME_SPEED));
-        let commonest = self.speeds.iter().map(like).max_by_key(Vec::len)?;
-        let count = commonest.len() as f64;
-        (count >= STEADY_SHARE * self.speeds.len() as f64).then(|| commonest.into_iter().sum::<f64>().abs() / count)
+        let like = |speed: f64| self.speeds.iter().filter(move |it| (*it - speed).abs() < SAME_SPEED * speed.abs());
+        let commonest = like(*self.speeds.iter().max_by_key(|&&speed| like(speed).count())?);
+        let count = commonest.clone().count() as f64;
+        (count >= STEADY_SHARE * self.speeds.len() as f64).then(|| commonest.sum::<f64>().abs() / count)
     }
 }
 

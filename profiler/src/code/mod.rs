@@ -66,7 +66,7 @@ impl Programs {
         let mut sample = TimerSample {
             seconds: raw.seconds,
             address: raw.address,
-            stack_hash: hash(&raw.stack),
+            stack_hash: raw.stack.iter().fold(0, |sum: u64, word| sum.rotate_left(7) ^ word),
             ..Default::default()
         };
         if let Some(place) = self.files.place(mappings, raw.address) {

@@ -1,7 +1,7 @@
 //! When to watch, so that the job loses no more than a fixed share of its time.
 
 /// Of the run's time.
-pub const SHARE: f64 = 0.009;
+pub const SHARE: f64 = 0.007;
 /// What may be spent ahead, and what may be saved up.
 const ADVANCE_SECONDS: f64 = 0.005;
 const MOST_SAVED_SECONDS: f64 = 0.05;

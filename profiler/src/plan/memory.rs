@@ -18,7 +18,7 @@ const FOUND_SHARE: f64 = 0.75;
 const CODE_BYTES: f64 = 128e6;
 /// The pause between looks doubles while they find nothing new.
 const SHORTEST_PAUSE_SECONDS: f64 = 0.05;
-const LONGEST_PAUSE_SECONDS: f64 = 0.8;
+const LONGEST_PAUSE_SECONDS: f64 = 1.0;
 
 pub struct Memory {
     chunk_bytes: u64,
