@@ -95,7 +95,7 @@ pub const UNEVEN_CHANNELS: f64 = 1.4;
 pub const SATURATED: f64 = 0.85;
 pub const PHASE_SECONDS: f64 = 1.0;
 pub const RUN_SHARE: f64 = 0.1;
-/// Of the ceiling, from which a code is never cleared. Published codes level off at 82% of pure load.
+/// Of the ceiling, from which saturation cannot be ruled out. Published codes level off at 82% of pure load.
 pub const NEAR_LIMIT: f64 = 0.7;
 /// Of the ceiling: no mix or access pattern gets this much, so the path or the count must be another.
 pub const ABOVE_CEILING: f64 = 1.25;

@@ -101,8 +101,8 @@ impl Job {
         let in_sweep = worked + (offset as f64 / self.bytes_a_second - worked).rem_euclid(pass_seconds);
         let work = match self.order {
             _ if offset >= part_bytes => return f64::INFINITY,
-            Order::Sweep(stride) if offset / 8 % stride == 0 => in_sweep,
-            Order::Mixed if offset / 64 % 3 == 0 || offset / 8 % 8 == offset / 64 % 8 => in_sweep,
+            Order::Sweep(stride) if (offset / 8).is_multiple_of(stride) => in_sweep,
+            Order::Mixed if (offset / 64).is_multiple_of(3) || offset / 8 % 8 == offset / 64 % 8 => in_sweep,
             Order::Random(words) if offset / 8 % 8 < words => worked - pass_seconds * words as f64 * random.f64().ln(),
             _ => return f64::INFINITY,
         };

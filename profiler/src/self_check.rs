@@ -3,7 +3,7 @@
 //! The analysis is told of a cache far smaller than the loops' memory, so it must find their loads wherever they are served.
 
 use crate::analysis::{Exposure, Traffic, Window, add_words};
-use crate::capture::{Kernel, MemoryMap, System, now, thread_seconds};
+use crate::capture::{Kernel, MemoryMap, System, now, string_copy, thread_seconds};
 use crate::code::Programs;
 use crate::plan::{Chooser, Memory};
 use crate::samples::{Hardware, Hit, WORD_BYTES, WatchedTeam, WatchpointCosts, Word};
@@ -146,17 +146,6 @@ fn cpu_time(code: impl FnOnce()) -> f64 {
     let before = thread_seconds();
     code();
     thread_seconds() - before
-}
-
-fn string_copy(from: &[u64], to: &mut [u64]) {
-    let to = &mut to[..from.len()];
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: both slices have this many bytes, and they cannot overlap.
-    unsafe {
-        std::arch::asm!("rep movsb", inout("rsi") from.as_ptr() => _, inout("rdi") to.as_mut_ptr() => _, inout("rcx") size_of_val(from) => _);
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    black_box(to).copy_from_slice(from);
 }
 
 /// `None` where there are no watchpoints. It runs on the calling thread, for some tens of milliseconds.

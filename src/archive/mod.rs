@@ -1,12 +1,13 @@
 //! Saved results, opened with today's analysis: records, other tools' logs, and the cache of references.
 
 pub mod cache;
+mod replay;
 pub mod written;
 
 use crate::analysis::{derive, imported, logs};
 use crate::import;
 use crate::record::logs::Log;
-use crate::record::{Machine, Record, raw_samples, store};
+use crate::record::{Machine, Record, store};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
@@ -23,7 +24,7 @@ pub fn record(path: &Path) -> Result<Record> {
 /// The same, with the samples that were saved beside it analysed afresh.
 pub fn replayed(path: &Path) -> Result<Record> {
     let mut record = store::load(path)?;
-    raw_samples::replay(&mut record, path)?;
+    replay::replay(&mut record, path)?;
     Ok(derived(record))
 }
 

@@ -361,7 +361,7 @@ impl Criteria {
         Verdict::from_findings(enough(saturated), enough(possibly))
     }
 
-    /// Of the ceiling, from which traffic is never cleared.
+    /// Of the ceiling, from which saturation cannot be ruled out.
     pub fn near_share(&self) -> f64 {
         NEAR_LIMIT.min(self.ceiling_share)
     }

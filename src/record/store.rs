@@ -11,6 +11,8 @@ pub const REFERENCE_FOLDER: &str = "reference";
 const SIZE_LIMIT: u64 = 64 << 20;
 /// Of sockets, NUMA nodes and L3 caches. Analysis crosses these lists with each other.
 const GROUP_LIMIT: usize = 1024;
+/// Analysis crosses these with each other too. memsat saves half as many at most.
+const WINDOW_LIMIT: usize = 1024;
 
 /// Reads a record, or the one in a folder.
 pub fn load(path: &Path) -> Result<Record> {
@@ -41,6 +43,8 @@ fn decode(text: &str) -> Result<Record> {
     let topology = &record.machine.topology;
     let most = topology.packages.len().max(topology.numa_nodes.len()).max(topology.caches_at(3).count());
     ensure!(most <= GROUP_LIMIT, "the record lists over {GROUP_LIMIT} sockets, NUMA nodes or L3 caches");
+    let windows = record.check.iter().flat_map(|check| &check.sampling).flat_map(|sampling| &sampling.windows);
+    ensure!(windows.count() <= WINDOW_LIMIT, "the record lists over {WINDOW_LIMIT} windows of watchpoints");
     upgrade_check(&mut record);
     record.check.iter_mut().for_each(date_samples);
     Ok(record)

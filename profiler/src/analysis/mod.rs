@@ -89,9 +89,9 @@ impl Reducer {
         let times = watched.start_seconds..watched.end_seconds;
         let mut window =
             Window { start_seconds: times.start + to_run_time, seconds: times.end - times.start, ..Window::default() };
+        self.trails.note_memory(watched.teams.iter().map(|team| team.memory_bytes).sum());
         let mut words = Vec::new();
         for team in &watched.teams {
-            self.trails.note_memory(team.memory_bytes);
             let hits = Vec::from_iter(team.words.iter().map(|word| self.hits.remove(&word.id).unwrap_or_default()));
             let Some(exposure) = self.recent.exposure(team, &times, self.hardware.slows_copies()) else {
                 self.losses.count(Loss::NoTimerSamples);

@@ -22,7 +22,7 @@ pub const STEADY_SHARE: f64 = 0.4;
 pub const SAME_SPEED: f64 = 0.2;
 /// Times its step, which a copy must range over. Otherwise it may have gone round between two samples.
 pub const STEPS_IN_RANGE: f64 = 2.0;
-/// Times the process's memory. Values that range further are no addresses.
+/// Times the watched processes' memory. Values that range further are no addresses.
 pub const BEYOND_MEMORY: f64 = 3.0;
 
 // Windows

@@ -28,7 +28,7 @@ struct Trail {
 
 pub struct Trails {
     cache_bytes: f64,
-    /// The most that any process has had. `None` without watchpoints.
+    /// The most that the watched processes have had together. `None` without watchpoints.
     memory_bytes: Option<f64>,
     by_site: HashMap<u32, Trail>,
 }

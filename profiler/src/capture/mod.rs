@@ -1,10 +1,12 @@
 //! The kernel's interfaces. Nothing here decides what to sample.
 
+mod copy;
 mod event;
 mod process;
 mod timer;
 mod watchpoints;
 
+pub use copy::string_copy;
 pub use process::switches;
 pub use timer::{RawSample, Timer, Timers, try_timers};
 pub use watchpoints::{Kernel, Regions};

@@ -16,6 +16,9 @@ const PROBES_WHILE_MISSING: usize = 4096;
 /// Of the resident size, apart from code and small mappings, which must have been found.
 const FOUND_SHARE: f64 = 0.75;
 const CODE_BYTES: f64 = 128e6;
+/// Less growth than by this factor and these bytes is left to the next window.
+const GROWTH: f64 = 1.2;
+const SMALL_BYTES: f64 = 8e6;
 /// The pause between looks doubles while they find nothing new.
 const SHORTEST_PAUSE_SECONDS: f64 = 0.05;
 const LONGEST_PAUSE_SECONDS: f64 = 1.0;
@@ -61,6 +64,11 @@ impl Memory {
 
     pub fn is_found(&self) -> bool {
         self.bytes() >= FOUND_SHARE * self.resident_bytes as f64 - CODE_BYTES
+    }
+
+    /// Whether words that were chosen from so many bytes would miss much of it.
+    pub fn has_outgrown(&self, bytes: f64) -> bool {
+        self.bytes() > GROWTH * bytes + SMALL_BYTES
     }
 
     pub fn wants_look(&self, now: f64) -> bool {

@@ -178,7 +178,8 @@ impl Chooser {
         let used_offsets = self.offsets.iter().filter(|&&was_visited| was_visited).count();
         match self.whole_lines.failed_share() {
             _ if self.whole_lines.trials < TESTS_TO_TRUST => 0.4,
-            ..RARELY_PARTIAL => 0.125,
+            // It is no power of two, since a long run keeps every second, fourth or eighth window.
+            ..RARELY_PARTIAL => 0.13,
             MOSTLY_PARTIAL.. if used_offsets > 1 => 0.75,
             _ => 0.3,
         }

@@ -239,14 +239,16 @@ impl Watcher {
         self.captured.windows.push(WatchedWindow { start_seconds, end_seconds, teams });
     }
 
-    /// Finds buffers that come and go within a window. Returns whether a debugger has arrived.
+    /// Finds buffers that come and go within a window. Returns whether the window must end, for new memory or a debugger.
     fn look_around(&mut self, system: &impl System) -> bool {
         let now = system.seconds();
         let Some(window) = self.window.as_mut().filter(|window| now >= window.next_look) else { return false };
         window.next_look = now + LOOK_SECONDS;
-        let pids = Vec::from_iter(window.teams.iter().map(|team| team.watched.pid));
-        pids.iter().for_each(|&pid| _ = self.look_for_memory(system, pid));
-        pids.into_iter().any(|pid| system.is_traced(pid))
+        let watched = Vec::from_iter(window.teams.iter().map(|team| (team.watched.pid, team.watched.memory_bytes)));
+        watched.into_iter().any(|(pid, memory_bytes)| {
+            let _ = self.look_for_memory(system, pid);
+            self.known[&pid].memory.has_outgrown(memory_bytes) || system.is_traced(pid)
+        })
     }
 
     /// Does what is due, and waits for the next thing to do.

@@ -149,7 +149,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         format!(" Reference: {}, of {}{test}.", origin.from, origin.created)
     });
     document.text(format!(
-        "Saturated is at least {} of the ceiling, in phases of {} s or more that cover {} of the run. From {} up, nothing is cleared.{reference}",
+        "Saturated is at least {} of the ceiling, in phases of {} s or more that cover {} of the run. From {} of it, saturation cannot be ruled out.{reference}",
         percent(thresholds.ceiling_share),
         thresholds.phase_seconds,
         percent(thresholds.run_share), percent(thresholds.near_share())

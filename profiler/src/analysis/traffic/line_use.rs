@@ -97,21 +97,21 @@ impl LineUse {
             };
             let tests = Vec::from_iter(line.touches.iter().filter(is_test));
             // However often a line is visited, it is one test for each instruction, and one for each function.
-            let lines =
-                |is_alike: &dyn Fn(&Touches) -> bool| 1.0 / tests.iter().filter(|it| is_alike(it)).count() as f64;
+            let mut of_site = FnvHashMap::<u32, f64>::default();
+            let mut of_function = FnvHashMap::<Option<usize>, f64>::default();
+            for touches in &tests {
+                *of_site.entry(touches.site).or_default() += 1.0;
+                *of_function.entry(touches.symbol).or_default() += 1.0;
+            }
             for touches in &tests {
                 let near = (lifetime(touches.symbol) / 2.0).max(TOGETHER_SECONDS) as f32;
                 let mut bytes = [0.0; WATCHPOINTS];
                 bytes[touches.neighbour_seconds.iter().filter(|&&seconds| seconds <= near).count()] =
                     touches.bytes.into();
-                let test = |lines| Tests { lines, bytes };
-                found.by_site.entry(touches.site).or_default().add(test(lines(&|it| it.site == touches.site)));
-                found
-                    .by_function
-                    .entry(touches.symbol)
-                    .or_default()
-                    .add(test(lines(&|it| it.symbol == touches.symbol)));
-                found.all.add(test(lines(&|_| true)));
+                let one_of = |count: f64| Tests { lines: 1.0 / count, bytes };
+                found.by_site.entry(touches.site).or_default().add(one_of(of_site[&touches.site]));
+                found.by_function.entry(touches.symbol).or_default().add(one_of(of_function[&touches.symbol]));
+                found.all.add(one_of(tests.len() as f64));
                 functions.insert(touches.site, touches.symbol);
             }
         }
