@@ -1,6 +1,6 @@
 //! A user's own curve against cores, and how it was read. None of it is saved in a record.
 
-use super::logs::LogFinding;
+use super::log_findings::LogFinding;
 use crate::stats::median;
 use serde::Serialize;
 use std::collections::BTreeMap;

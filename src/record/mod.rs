@@ -13,6 +13,7 @@ mod domain;
 mod findings;
 mod gpu;
 mod health;
+mod log_findings;
 pub mod logs;
 mod machine;
 mod placement;

@@ -1,20 +1,20 @@
 //! The ceiling of memory without cores (HBM, CXL), from the NUMA matrix.
 
-use super::path::{MemoryPath, Mix, Paths};
+use super::memory_path::{MemoryPath, Mix};
 use crate::analysis::ceiling;
-use crate::record::{Ceiling, Domain, NumaCell, PathName, Reference};
+use crate::record::{Ceiling, CoreGroup, Domain, NumaCell, PathName, Record, Reference};
 use crate::thresholds::NEAR_REFERENCE;
 
 /// From the domain that reads it fastest.
-fn best_cell<'a>(paths: &Paths<'a>, node: u32) -> Option<&'a NumaCell> {
-    let cells = paths.record.numa_matrix.iter().filter(|cell| cell.memory_node == node && cell.gbs > Some(0.0));
+fn best_cell(record: &Record, node: u32) -> Option<&NumaCell> {
+    let cells = record.numa_matrix.iter().filter(|cell| cell.memory_node == node && cell.gbs > Some(0.0));
     cells.max_by(|a, b| a.gbs.unwrap_or(0.0).total_cmp(&b.gbs.unwrap_or(0.0)))
 }
 
 /// The socket that it is attached to.
-pub fn socket_of(paths: &Paths, node: u32) -> Option<u32> {
-    let cell = best_cell(paths, node)?;
-    paths.groups.iter().find(|group| group.numa == cell.cpu_node).map(|group| group.socket)
+pub fn socket_of(record: &Record, groups: &[CoreGroup], node: u32) -> Option<u32> {
+    let cell = best_cell(record, node)?;
+    groups.iter().find(|group| group.numa == cell.cpu_node).map(|group| group.socket)
 }
 
 /// What the domain's cores would draw if nothing were shared. Each draws less from memory that answers later.
@@ -26,9 +26,14 @@ fn demand_gbs(reference: &Reference, cell: &NumaCell, local: Option<&NumaCell>) 
 }
 
 /// `None` if it was not measured, or the counters cannot see it.
-pub fn path(paths: &Paths, node: u32, mix: Mix) -> Option<MemoryPath> {
-    let cell = best_cell(paths, node)?;
-    let (read_gbs, reference) = (cell.gbs?, paths.fit_reference(Domain::Numa(cell.cpu_node), false)?);
+pub fn path<'a>(
+    record: &Record,
+    node: u32,
+    mix: Mix,
+    fit_reference: impl Fn(Domain) -> Option<&'a Reference>,
+) -> Option<MemoryPath> {
+    let cell = best_cell(record, node)?;
+    let (read_gbs, reference) = (cell.gbs?, fit_reference(Domain::Numa(cell.cpu_node))?);
     let own_memory = |read_share| ceiling::for_mix(reference, &[], false, read_share);
     let local_read_gbs = own_memory(Some(1.0))?.high;
     // No counter of ours sees CXL, which is the one that is slower than the DIMMs.
@@ -37,12 +42,11 @@ pub fn path(paths: &Paths, node: u32, mix: Mix) -> Option<MemoryPath> {
     }
     // The matrix only reads. Writes may cost as much as they do on the DIMMs.
     let with_writes = (own_memory(mix.read_share)?.low / local_read_gbs).min(1.0);
-    let local =
-        paths.record.numa_matrix.iter().find(|it| it.cpu_node == cell.cpu_node && it.memory_node == cell.cpu_node);
+    let local = record.numa_matrix.iter().find(|it| it.cpu_node == cell.cpu_node && it.memory_node == cell.cpu_node);
     Some(MemoryPath {
         name: PathName::Coreless(
             node,
-            paths.record.machine.topology.numa_nodes.iter().find(|it| it.id == node).and_then(|it| it.kind),
+            record.machine.topology.numa_nodes.iter().find(|it| it.id == node).and_then(|it| it.kind),
         ),
         ceiling: Ceiling { low: with_writes * read_gbs, high: read_gbs },
         is_limit: demand_gbs(reference, cell, local).is_some_and(|demand| read_gbs < NEAR_REFERENCE * demand),

@@ -9,6 +9,7 @@ mod estimate;
 pub mod experiment;
 mod footprint;
 mod gaps;
+mod memory_path;
 mod opinion;
 mod path;
 mod regions;

@@ -174,3 +174,13 @@ impl Number<'_> {
         Some(self.whole_seconds + factor * plain.parse::<f64>().ok()?)
     }
 }
+
+/// The text around each whole number in it, with `N` in its place, and the number.
+pub fn templates(text: &str) -> Vec<(String, usize)> {
+    let runs = text.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
+    let template = |run: &str| {
+        let at = run.as_ptr().addr() - text.as_ptr().addr();
+        Some((format!("{}N{}", &text[..at], &text[at + run.len()..]), run.parse().ok()?))
+    };
+    runs.take(8).filter_map(template).collect()
+}

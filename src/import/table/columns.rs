@@ -2,8 +2,8 @@
 
 use super::Choices;
 use super::cell::{self, Suffix};
-use super::grid::Table;
 use super::heading::{self, Counted, Meaning, Role};
+use super::sheet::Table;
 use super::units::Unit;
 use crate::record::curves::{Basis, Quantity};
 use crate::text::some_of;

@@ -4,6 +4,7 @@ use super::cell;
 use super::header::{self, Header, Line};
 use super::heading::{self, Role};
 use super::rows::{self, Row, SPACES};
+use super::sheet::{Break, Table};
 use anyhow::{Result, ensure};
 use std::collections::HashMap;
 
@@ -13,45 +14,11 @@ const CELL_LIMIT: usize = 4_000_000;
 /// A header is among the last few lines above its rows.
 const LINES_ABOVE: usize = 8;
 
-/// A break in the rows, after which another series may begin.
-pub struct Break {
-    pub before_line: usize,
-    pub title: Option<String>,
-    pub repeats_header: bool,
-}
-
-#[derive(Default)]
-pub struct Table {
-    /// Empty if there is no header.
-    pub headings: Vec<String>,
-    pub rows: Vec<Row>,
-    pub breaks: Vec<Break>,
-    /// The line of a header that does not match the rows.
-    pub misfit: Option<usize>,
-    pub separator: u8,
-    /// Of a table that was turned: the line that each column was.
-    pub column_lines: Vec<usize>,
-}
-
 #[derive(Default)]
 pub struct Grid {
     pub tables: Vec<Table>,
     /// Lines that have digits and lie among or under the rows, but are no row.
     pub left_out: Vec<usize>,
-}
-
-impl Table {
-    pub fn width(&self) -> usize {
-        self.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0)
-    }
-
-    pub fn heading(&self, column: usize) -> &str {
-        self.headings.get(column).map_or("", String::as_str)
-    }
-
-    pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
-        self.rows.iter().map(move |row| row.cell(column))
-    }
 }
 
 /// Which of a row's cells are numbers or stand for one, without a remark at its end.

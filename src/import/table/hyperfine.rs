@@ -1,8 +1,8 @@
 //! hyperfine's exports.
 
-use super::grid::Table;
-use super::layout::templates;
+use super::cell::templates;
 use super::rows::Row;
+use super::sheet::Table;
 use anyhow::{Context, Result};
 
 /// hyperfine's figures are times in seconds, and its Markdown has the count only inside the command.

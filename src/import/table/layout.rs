@@ -1,9 +1,9 @@
 //! Brings other layouts into the usual one: a header, and a row for each count of cores.
 
-use super::cell::{self, Suffix};
-use super::grid::Table;
+use super::cell::{self, Suffix, templates};
 use super::heading::{self, Role};
 use super::rows::{Row, SPACES};
+use super::sheet::Table;
 
 /// Where spaces separate, the words before a row's first number are one label.
 fn join_label(row: &mut Row) {
@@ -48,16 +48,6 @@ pub fn promote_first_row(table: &mut Table) {
         }
         table.misfit = (table.width() > table.headings.len()).then_some(header.line);
     }
-}
-
-/// The text around each whole number in it, with `N` in its place, and the number.
-pub fn templates(text: &str) -> Vec<(String, usize)> {
-    let runs = text.split(|letter: char| !letter.is_ascii_digit()).filter(|run| !run.is_empty());
-    let template = |run: &str| {
-        let at = run.as_ptr().addr() - text.as_ptr().addr();
-        Some((format!("{}N{}", &text[..at], &text[at + run.len()..]), run.parse().ok()?))
-    };
-    runs.take(8).filter_map(template).collect()
 }
 
 /// A text with its last mention of `count` as `N`, so that `./a -t 2` and `./a -t 4` are one series.

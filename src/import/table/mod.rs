@@ -11,6 +11,7 @@ mod hyperfine;
 mod layout;
 mod rows;
 mod series;
+mod sheet;
 mod shell_time;
 #[cfg(test)]
 pub mod tests;
@@ -24,9 +25,9 @@ use crate::series::SERIES_LIMIT;
 use crate::text::one_line;
 use anyhow::{Context, Result, bail, ensure};
 use columns::Column;
-use grid::Table;
 use regex::Regex;
 use rows::Row;
+use sheet::Table;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 

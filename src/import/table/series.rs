@@ -1,9 +1,9 @@
 //! What a table says about how its rows were run, for the rule in [`crate::series`].
 
 use super::columns::{self, Column};
-use super::grid::Table;
 use super::heading::{self, Role};
 use super::layout::without_count;
+use super::sheet::Table;
 use super::{Choices, cell};
 use crate::series::{self, Attribute, Kind, Series, Unclear};
 use anyhow::{Result, anyhow};

@@ -3,8 +3,8 @@
 use super::Choices;
 use super::cell::{self, Marks, Suffix, other_mark};
 use super::columns::ValueColumn;
-use super::grid::Table;
 use super::rows::Row;
+use super::sheet::Table;
 use crate::record::curves::{Basis, Quantity};
 use crate::thresholds::{FASTEST_CORE_GBS, IMPOSSIBLE_SPEEDUP, SLOWEST_MEMORY_GBS};
 use anyhow::{Context, Result, bail, ensure};

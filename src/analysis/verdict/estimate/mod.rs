@@ -7,6 +7,7 @@ mod moments;
 mod prediction;
 mod rates;
 mod regions;
+mod run;
 mod saturation;
 mod setup;
 mod summary;
@@ -19,7 +20,7 @@ use super::path::Paths;
 use super::stretches::{self, Label};
 use crate::record::{Advice, Bound, Check, Estimated, Evidence, Phase, Verdict};
 use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
-use moments::Moments;
+use run::Moments;
 
 /// A run's samples as estimates, or why there are none.
 pub struct Estimates(Result<Moments, Option<Estimated>>);

@@ -1,15 +1,12 @@
 //! Each sample of a run with its estimated rate, and the path that this takes.
 
 use super::super::path::{MemoryPath, Mix, Paths};
-use super::contention::{self, Slowdown};
+use super::contention::Slowdown;
 use super::rates::{self, Core, Rate};
 use super::watched::Watched;
-use super::{setup, usages};
 use crate::analysis::load::is_other_load;
-use crate::record::{Check, Pattern, Sample, SampleEstimate, Usage};
-use crate::thresholds::{
-    AWAKE_CORES, CHANGED_LOAD, FOREIGN, IDLE_CORES, MEMORY_BOUND, NEAR_LIMIT, OPEN_RANGE, RUN_SHARE, SAMPLED_SECONDS,
-};
+use crate::record::{Pattern, Sample, SampleEstimate, Usage};
+use crate::thresholds::{AWAKE_CORES, FOREIGN, IDLE_CORES, MEMORY_BOUND, NEAR_LIMIT, OPEN_RANGE};
 
 /// One function in one pattern.
 #[derive(Clone, Copy)]
@@ -38,7 +35,7 @@ impl Part {
     }
 }
 
-fn parts(sample: &Sample, usages: &[Usage], watched: Option<&Watched>, core: Core, cache_bytes: u64) -> Vec<Part> {
+pub fn parts(sample: &Sample, usages: &[Usage], watched: Option<&Watched>, core: Core, cache_bytes: u64) -> Vec<Part> {
     let all: f64 = usages.iter().map(|usage| usage.share).sum();
     let fits_in_cache = (1..cache_bytes).contains(&sample.resident_bytes);
     let total = watched.and_then(|watched| watched.total_in(sample));
@@ -71,23 +68,15 @@ pub struct Moment {
     pub slowdown: Option<Slowdown>,
     pub has_other_load: bool,
     /// They may get little CPU time, but want more.
-    runnable_threads: usize,
+    pub runnable_threads: usize,
     /// It keeps one core busy, in a run that has a parallel part.
     pub is_serial: bool,
     /// Trusted counters show little traffic for each busy core.
     pub is_counted_low: bool,
 }
 
-pub struct Moments {
-    pub all: Vec<Moment>,
-    /// How many of the first are set-up.
-    pub setup_length: usize,
-    pub core: Core,
-    pub watched: Option<Watched>,
-}
-
 impl Moment {
-    fn of(paths: &Paths, sample: &Sample, mut parts: Vec<Part>, slowdown: Option<Slowdown>, core: Core) -> Self {
+    pub fn of(paths: &Paths, sample: &Sample, mut parts: Vec<Part>, slowdown: Option<Slowdown>, core: Core) -> Self {
         let cores = sample.busy_cores();
         let uncapped = Rate::sum(parts.iter().map(|part| part.rate.times(part.share * cores)));
         let footprint = paths.footprint(std::slice::from_ref(sample));
@@ -146,34 +135,5 @@ impl Moment {
     pub fn for_sample(&self) -> SampleEstimate {
         let by_symbol = self.parts.iter().map(|part| (part.symbol, part.rate.loaded * part.share * self.cores));
         SampleEstimate { by_symbol: by_symbol.collect(), high: self.rate.high }
-    }
-}
-
-fn mark_serial(moments: &mut [Moment]) {
-    let parallel = moments.iter().filter(|moment| moment.working_cores() >= 2.0 - CHANGED_LOAD);
-    let all_seconds: f64 = moments.iter().map(|moment| moment.seconds).sum();
-    if parallel.map(|moment| moment.seconds).sum::<f64>() >= RUN_SHARE * all_seconds {
-        for moment in moments {
-            moment.is_serial = moment.working_cores() <= 1.0 + CHANGED_LOAD && moment.runnable_threads <= 1;
-        }
-    }
-}
-
-impl Moments {
-    /// `None` if the run was too brief to be sampled.
-    pub fn of(paths: &Paths, check: &Check) -> Option<Self> {
-        let core = Core::of(paths, check);
-        let usages = usages::of(check);
-        let watched = Watched::of(check);
-        let cache_bytes = paths.record.machine.topology.cache_reach(&check.cpus_used);
-        let moment = |((sample, usages), slowdown): ((&Sample, &Vec<Usage>), _)| {
-            Moment::of(paths, sample, parts(sample, usages, watched.as_ref(), core, cache_bytes), slowdown, core)
-        };
-        let mut all =
-            Vec::from_iter(check.samples.iter().zip(&usages).zip(contention::slowdowns(check, core)).map(moment));
-        mark_serial(&mut all);
-        // A process that was attached to has its start behind it.
-        let setup_length = if check.pid.is_some() { 0 } else { setup::length(&all, core) };
-        (check.seconds >= SAMPLED_SECONDS && !all.is_empty()).then_some(Self { all, setup_length, core, watched })
     }
 }
