@@ -92,7 +92,7 @@ impl Bench {
         Some((result, addresses.iter().map(hits_of).collect()))
     }
 
-    fn window(&mut self, kind: Loop, data: &[u64], mut words: Vec<Word>) -> Option<(Window, f64)> {
+    fn window(&mut self, kind: Loop, data: &[u64], mut words: Vec<Word>) -> Option<Window> {
         let line_bytes = self.hardware.line_bytes;
         let addresses = Vec::from_iter(words.iter().map(|word| word.address));
         let ((start, bytes, end), mut hits) = self.watch(&addresses, || (now(), kind.run(data, line_bytes), now()))?;
@@ -103,11 +103,12 @@ impl Bench {
         }
         let memory_bytes = size_of_val(data) as f64;
         let process = WatchedTeam { cache_bytes: CACHE_BYTES, memory_bytes, words, ..WatchedTeam::default() };
-        let exposure = vec![Exposure { symbol: None, cpu_seconds: (end - start) as f32 }];
+        // With the true bytes in place of its time, the rate is the ratio, even if the thread was held up.
+        let exposure = vec![Exposure { symbol: None, cpu_seconds: bytes as f32 }];
         let mut window = Window { start_seconds: start, seconds: end - start, exposure, ..Window::default() };
         add_words(&mut window, &self.hardware, &(start..end), &[(&process, hits)]);
         window.renumber(|_| None);
-        Some((window, bytes))
+        Some(window)
     }
 
     fn ratio(&mut self, kind: Loop, data: &[u64]) -> Option<f64> {
@@ -119,9 +120,8 @@ impl Bench {
         memory.look(&map, <[u64]>::to_vec, 0.0, &mut random);
         let mut chooser = Chooser::new(self.hardware.line_bytes, &mut random);
         let windows = (0..WINDOWS).map(|_| self.window(kind, data, chooser.choose(&memory, &mut random)));
-        let (windows, bytes): (Vec<Window>, Vec<f64>) = windows.collect::<Option<_>>()?;
-        let rate = Traffic::of(&windows, self.hardware.line_bytes).total_since(0.0)?;
-        Some(rate.loaded * windows.iter().map(|window| window.seconds).sum::<f64>() / bytes.iter().sum::<f64>())
+        let windows: Vec<Window> = windows.collect::<Option<_>>()?;
+        Some(Traffic::of(&windows, self.hardware.line_bytes).total_since(0.0)?.loaded)
     }
 
     fn costs(&mut self, data: &mut [u64]) -> Option<WatchpointCosts> {

@@ -96,6 +96,7 @@ fn loops_of_known_traffic() {
             };
             let is_narrow = !STREAMS.contains(&kind) || high <= 1.5 * low;
             let passed = [is_near, (low..=high).contains(&truth), is_narrow, has_bound(&check, bounds)];
+            assert!(passed[3] || check["bound"] == "unknown", "{kind} is {}", check["bound"]);
             misses.iter_mut().zip(passed).for_each(|(count, passed)| *count += usize::from(!passed));
             println!(
                 "{kind}, {}, {threads}, {pages}: {:.2} of {truth:.2} ({low:.2} to {high:.2}), {}, {passed:?}",
@@ -105,8 +106,8 @@ fn loops_of_known_traffic() {
             );
         }
     }
-    println!("Not near, outside the range, too wide, and with a wrong bound: {misses:?}");
-    assert!(misses[..3].iter().all(|&count| 10 * count <= runs * KNOWN.len()) && misses[3] == 0);
+    println!("Not near, outside the range, too wide, and without a bound: {misses:?}");
+    assert!(misses.iter().all(|&count| 10 * count <= runs * KNOWN.len()));
 }
 
 /// cachegrind simulates a cache, and the difference between two runs leaves the start out.

@@ -123,7 +123,7 @@ KERNEL copy_rows(double *to, const double *from, long n) {
 
 KERNEL computed(double *to, long n) {
     for (long i = 0; i < n; i++)
-        for (int k = 0; k < 40; k++) to[i] = to[i] * 0.999 + 0.5;
+        for (int k = 0; k < 20; k++) to[i] = 1 / (to[i] + 1);
 }
 
 KERNEL faults(long bytes) {

@@ -177,6 +177,8 @@ impl Chooser {
     fn testing_share(&self) -> f64 {
         let used_offsets = self.offsets.iter().filter(|&&was_visited| was_visited).count();
         match self.whole_lines.failed_share() {
+            // Until there is a test, what was visited is uncertain eightfold.
+            _ if self.whole_lines.trials == 0.0 && used_offsets > 0 => 0.9,
             _ if self.whole_lines.trials < TESTS_TO_TRUST => 0.4,
             // It is no power of two, since a long run keeps every second, fourth or eighth window.
             ..RARELY_PARTIAL => 0.13,
@@ -214,8 +216,13 @@ impl Chooser {
             };
             let first = item_at(&of_offsets, self.offset_position);
             words.push(word(first, is_test));
+            // To the others the first word is no random neighbour, if some offsets are preferred. That beats having no test.
             let others = random.choose_multiple((0..of_offsets.len()).filter(|&offset| offset != first), neighbours);
-            words.extend(others.into_iter().map(|offset| word(offset, are_offsets_even)));
+            words.extend(
+                others
+                    .into_iter()
+                    .map(|offset| word(offset, are_offsets_even || self.whole_lines.trials < TESTS_TO_TRUST)),
+            );
         }
         words
     }

@@ -121,6 +121,10 @@ impl LineUse {
         found
     }
 
+    pub fn has_tests(&self) -> bool {
+        self.all.lines > 0.0
+    }
+
     pub fn mean_factor(&self) -> f64 {
         self.all.factor(self.words_in_line).value
     }

@@ -30,6 +30,7 @@ pub struct Traffic {
     /// `None` stands for all code that has no number.
     by_function: BTreeMap<Option<usize>, Series>,
     total: Series,
+    has_tested_lines: bool,
     by_region: BTreeMap<(u32, Option<usize>), RegionShare>,
 }
 
@@ -56,6 +57,9 @@ impl CacheModel {
         let mut lifetimes = Lifetimes::of(windows, &line_use, scale);
         for _ in 0..ROUNDS {
             let settled = LineUse::of(windows, words_in_line, |function| lifetimes.seconds(function));
+            if !settled.has_tests() {
+                break;
+            }
             let is_final = settled.are_all_whole();
             line_use = settled;
             lifetimes = Lifetimes::of(windows, &line_use, scale);
@@ -157,7 +161,13 @@ impl Traffic {
             let own = |counted: &Counted| counted.by_function.get(&function).copied().unwrap_or_default();
             by_function.entry(function).or_insert_with(|| series(&own));
         }
-        Self { by_function, total: series(&|counted| counted.total), by_region: region_shares(&counts) }
+        let has_tested_lines = models[0].line_use.has_tests();
+        Self {
+            by_function,
+            has_tested_lines,
+            total: series(&|counted| counted.total),
+            by_region: region_shares(&counts),
+        }
     }
 
     /// At a time of the run. `None` if the function was not watched at about that time.
@@ -172,6 +182,11 @@ impl Traffic {
 
     pub fn total_since(&self, seconds: f64) -> Option<Rate> {
         self.total.since(seconds)
+    }
+
+    /// If not, every line was taken to be used whole.
+    pub fn has_tested_lines(&self) -> bool {
+        self.has_tested_lines
     }
 
     pub fn share_in_region(&self, region: u32, function: Option<usize>) -> RegionShare {

@@ -6,10 +6,12 @@ use crate::thresholds::{
     HOPPING_SHARE, MEMORY_BOUND, OWN_RATE_SHARE, PARTIAL_LINES, REUSED, SCATTERED_GBS, STRIDED_GBS,
 };
 use memsat_profiler::analysis::{self, RegionShare, Traffic};
+use memsat_profiler::samples::WORD_BYTES;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Watched {
     traffic: Traffic,
+    words_in_line: f64,
     /// The functions with time enough for a rate of their own. The others share one.
     major: BTreeSet<usize>,
 }
@@ -75,7 +77,11 @@ impl Watched {
         let major = BTreeSet::from_iter(seconds.into_iter().filter(|&(_, own)| own >= least).filter_map(|it| it.0));
         let mut windows = sampling.windows.clone();
         windows.iter_mut().for_each(|window| window.renumber(|number| major.get(&number).copied()));
-        Some(Self { traffic: Traffic::of(&windows, sampling.line_bytes), major })
+        Some(Self {
+            traffic: Traffic::of(&windows, sampling.line_bytes),
+            words_in_line: (sampling.line_bytes / WORD_BYTES) as f64,
+            major,
+        })
     }
 
     fn own(&self, symbol: Option<usize>) -> Option<usize> {
@@ -90,7 +96,13 @@ impl Watched {
     pub fn rate(&self, sample: &Sample, usage: &Usage, core: Core) -> Option<(Pattern, Rate)> {
         let rate = self.traffic.of_function(self.own(usage.symbol), middle(sample)).filter(|_| usage.is_watchable())?;
         let pattern = pattern(usage, &sample.usage, rate, core);
-        Some((pattern, in_gbs(rate, pattern == Pattern::Scattered).at_most(core.most_gbs)))
+        let is_scattered = pattern == Pattern::Scattered;
+        let mut gbs = in_gbs(rate, is_scattered);
+        // Scattered loads use about one word of a line, unless a test says otherwise.
+        if is_scattered && !self.traffic.has_tested_lines() {
+            gbs.loaded = (gbs.loaded * self.words_in_line).min(gbs.high);
+        }
+        Some((pattern, gbs.at_most(core.most_gbs)))
     }
 
     pub fn total_in(&self, sample: &Sample) -> Option<Total> {
