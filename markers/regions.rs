@@ -147,7 +147,12 @@ impl Entry {
         };
         let slot = board.slots.get(index as usize)?;
         let region = board.regions.get((slot.region.load(Relaxed) as usize).checked_sub(1)?)?;
-        Some(Self { region, slot, last_call: board.last_calls.get(index as usize)?, clock: CLOCKS.get(index as usize)? })
+        Some(Self {
+            region,
+            slot,
+            last_call: board.last_calls.get(index as usize)?,
+            clock: CLOCKS.get(index as usize)?,
+        })
     }
 
     fn update_open(self, change: impl Fn(OpenTime) -> OpenTime) {
