@@ -41,7 +41,7 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
         (Pattern::Scattered, bound) if bound != Some(Bound::Bandwidth) => Bound::Latency,
         (_, Some(bound)) => bound,
         (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => Bound::Latency,
-        _ if part.rate.high <= core.low_gbs() || moment.is_counted_low => Bound::Compute,
+        _ if part.rate.high <= core.low_gbs() && !part.is_unseen() || moment.is_counted_low => Bound::Compute,
         _ => Bound::Unknown,
     }
 }

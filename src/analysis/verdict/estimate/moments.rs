@@ -26,7 +26,13 @@ pub struct Part {
 impl Part {
     /// Whether its rate could be anything. That of the kernel is known to be no part of the estimate.
     pub fn is_unmeasured(&self, core: Core) -> bool {
-        self.pattern != Pattern::Kernel && self.rate.high > core.low_gbs().max(OPEN_RANGE * self.rate.loaded)
+        let is_open = self.rate.high > core.low_gbs().max(OPEN_RANGE * self.rate.loaded);
+        self.is_unseen() || self.pattern != Pattern::Kernel && is_open
+    }
+
+    /// Nothing is known of its loads, even on a core so slow that all it can load is little.
+    pub fn is_unseen(&self) -> bool {
+        !self.is_watched && matches!(self.pattern, Pattern::Running | Pattern::Gathering | Pattern::Unsampled)
     }
 
     /// For a statement on this part alone.
