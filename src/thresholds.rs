@@ -210,6 +210,70 @@ pub const CROWDED: f64 = 1.5;
 /// Without a reference that saturated, it takes this many busy cores for such a slowdown to be the application's doing.
 pub const CROWDING_CORES: f64 = 4.0;
 
+// What a change would gain
+
+/// A speedup is worth a change if the middle of its range reaches this.
+pub const LEAST_GAIN: f64 = 1.05;
+/// Of the time that a model says a change saves: what real fixes reach at least, and what the estimate's error adds at most.
+pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.08;
+/// Times the share of a core's bandwidth that a loop draws: the most of its time that memory may take. Few loops can draw it all.
+pub const MEMORY_TIME: f64 = 1.7;
+/// Classes of hits, on which a statement about an array must rest.
+pub const FEWEST_HITS: f64 = 3.0;
+/// Of an array's loads in a function, which must be overwritten, and of their lines, which must be written.
+pub const OVERWRITTEN: f64 = 0.8;
+/// Of the saving from the best pair of loops, which a further loop must add to be named with them; and the most that are named.
+pub const FURTHER_LOOP: f64 = 0.4;
+pub const MOST_LOOPS: usize = 4;
+/// Of the time spent waiting for scattered lines, which page walks take on small pages. A guest walks two tables.
+pub const PAGE_WALKS: RangeInclusive<f64> = 0.08..=0.45;
+pub const PAGE_WALKS_IN_GUEST: RangeInclusive<f64> = 0.15..=0.7;
+/// Several times what a TLB covers with small pages.
+pub const BEYOND_TLB_BYTES: u64 = 64 << 20;
+/// Of an array's size. If the whole node has less than this on huge pages, so has the array.
+pub const FEW_HUGE_PAGES: f64 = 0.25;
+/// Of the time of a remote access, which a local one saves: within a socket, and between sockets.
+pub const REMOTE_DELAY: RangeInclusive<f64> = 0.15..=0.55;
+/// Of an array's loads. A few are remote wherever threads share the edges of their parts.
+pub const REMOTE_SHARE: f64 = 0.2;
+/// Times what memsat's own page faults took. A large process pays more for each, in cache misses and locks.
+pub const FAULT_COST: RangeInclusive<f64> = 0.7..=3.0;
+/// Of the kernel's time on a page, which a program then spends on loading it, since it no longer finds it in the cache.
+pub const RELOADING: f64 = 0.35;
+/// Of a function's CPU time on one thread: from here it is serial, and up to here it is spread over several.
+pub const ONE_THREAD: f64 = 0.95;
+pub const SPREAD_THREADS: f64 = 0.75;
+/// Of the run, for which a job must occupy some number of cores for those to be its own.
+pub const TEAM_TIME: f64 = 0.05;
+/// Working cores up to which several threads only take turns.
+pub const TAKING_TURNS: f64 = 1.25;
+/// Of the time that threads wait, which a fix saves at least, unless one thread works all the while.
+pub const SYNCHRONISING: f64 = 0.3;
+/// How many times as long a write takes to a line that another core has: a plain one, which can be buffered, and an atomic one.
+/// The upper end is for each thread that takes part.
+pub const SHARED_WRITE: RangeInclusive<f64> = 1.2..=5.0;
+pub const SHARED_ATOMIC: RangeInclusive<f64> = 2.0..=5.0;
+/// Of the cores, which a job must be able to give up for that to be worth saying.
+pub const FEWER_CORES: f64 = 0.2;
+/// A memory of capacity c carries (d⁻ᵖ + c⁻ᵖ)^(−1/p) of a demand d. Counted codes lie between these two values of p.
+pub const KNEE_SHARPNESS: [f64; 2] = [2.0, 4.0];
+/// Of its time, which a code that scales loses to a lower clock and to waiting, once it has many more cores.
+pub const SCALING_LOSS: f64 = 0.1;
+
+// Two runs
+
+/// Of their times, by which two runs of the same work may differ.
+pub const RUNS_DIFFER: f64 = 0.05;
+pub const RUNS_DIFFER_IN_GUEST: f64 = 0.1;
+/// The timer samples of a second, which limit how well a function's time is known.
+pub const SAMPLES_A_SECOND: f64 = 200.0;
+/// Standard errors within which a difference is noise.
+pub const NOISE_ERRORS: f64 = 2.0;
+/// The relative standard error of counted bytes, from the idle traffic and from the cache's moods.
+pub const COUNTED_ERROR: f64 = 0.01;
+/// Of the bytes. With more noise than this, a gate could not fail, and so does not pass.
+pub const BLUNT_GATE: f64 = 0.5;
+
 // Cores, ranks and nodes against their peers
 
 /// A core's best round must fall this far short of its peers' usual one. Bandwidth differs with a core's place on

@@ -8,6 +8,7 @@ mod capture;
 mod code;
 #[cfg(test)]
 mod model;
+pub mod names;
 mod plan;
 mod profiler;
 pub mod samples;
@@ -15,5 +16,6 @@ pub mod self_check;
 mod watcher;
 
 pub use capture::{Regions, try_timers};
+pub use code::GENERATED;
 pub use plan::Thread;
 pub use profiler::Profiler;

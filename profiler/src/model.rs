@@ -113,7 +113,7 @@ impl Job {
         let cpus = Vec::from_iter(0..self.processes * self.threads);
         let caches = cpus.chunks(self.cores_in_l3).map(|cpus| Cache { cpus: cpus.into(), bytes: 32 * MB }).collect();
         let costs = WatchpointCosts { hit_seconds: HIT_SECONDS, copy_slowdown: self.copy_slowdown };
-        Hardware { line_bytes: 64, cpu_count: cpus.len(), caches, watchpoints: Some(costs) }
+        Hardware { line_bytes: 64, cpu_count: cpus.len(), caches, watchpoints: Some(costs), ..Hardware::default() }
     }
 
     fn true_rate(self, seconds: f64) -> f64 {
@@ -240,7 +240,7 @@ fn timer_sample(job: Job, thread: u32, seconds: f64, random: &mut Rng) -> TimerS
 
 fn run(job: Job, seconds: f64, seed: u64) -> Run {
     let mut random = Rng::with_seed(seed);
-    let thread = |id: u32| Thread { pid: id / job.threads, id, cpu: id, utilisation: 1.0, name: String::new() };
+    let thread = |id: u32| Thread { pid: id / job.threads, id, cpu: id, utilisation: 1.0, ..Thread::default() };
     let threads = Vec::from_iter((0..job.processes * job.threads).map(thread));
     let mut world = World {
         job,
@@ -294,7 +294,10 @@ fn run(job: Job, seconds: f64, seed: u64) -> Run {
         };
         pointers = batches.iter().flat_map(registers).collect();
         let mut captured = std::mem::take(&mut watcher.captured);
-        captured.hits.iter_mut().for_each(|hit| hit.code = Code { site: 1, function: Some(0), access: Access::Load });
+        captured
+            .hits
+            .iter_mut()
+            .for_each(|hit| hit.code = Code { site: 1, function: Some(0), access: Access::Load, in_loop: None });
         let clock_seconds = world.seconds;
         reducer.take(&Turn {
             clock_seconds,

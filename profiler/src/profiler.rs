@@ -1,15 +1,22 @@
 //! Captures a job's samples, turn by turn.
 
-use crate::capture::{self, Regions, Timer, Timers};
+use crate::capture::{self, Faults, Regions, Taken, Timer, Timers, process};
 use crate::code::Programs;
-use crate::plan::{Selection, Selector, Thread, TimerChoice, slowdown};
-use crate::samples::{Batch, Hardware, Loss, Losses, Symbol, Turn};
+use crate::plan::{Selection, Selector, Thread, TimerChoice, faults, slowdown};
+use crate::samples::{Batch, FaultSample, Hardware, Hit, Loss, Losses, Turn};
 use crate::watcher::{Captured, Update, WatcherThread};
 use std::collections::{BTreeSet, HashMap};
 
-/// Of all timers together, in a turn. Each sample takes 2 KiB of locked memory.
-const MOST_SAMPLES: usize = 256;
+/// Of locked memory, for the samples of all timers together in a turn.
+const TIMERS_BYTES: usize = 512 << 10;
 const MOST_SAMPLES_OF_THREAD: usize = 64;
+/// Enough for a few callers, and for those between a NumPy loop and its Python function.
+const SAMPLE_BYTES: usize = 2 << 10;
+const DEEP_SAMPLE_BYTES: usize = 16 << 10;
+/// With more timers than this, each would get too few deep samples.
+const MOST_DEEP_TIMERS: usize = 4;
+/// The CPU time that a thread's samples must last for, if it runs all the time.
+const LONG_TURN_SECONDS: f64 = 0.24;
 /// Pointers that differ only in these bits tell the watcher the same.
 const NEAR_BITS: u32 = 18;
 
@@ -21,6 +28,7 @@ pub struct Profiler {
     /// By process, as last seen.
     names: HashMap<u32, String>,
     timers: Option<Timers>,
+    faults: Option<Faults>,
     /// One for each timer, without samples yet.
     batches: Vec<Batch>,
     refused_share: f64,
@@ -44,6 +52,7 @@ impl Profiler {
             programs: Programs::default(),
             names: HashMap::new(),
             timers: None,
+            faults: None,
             batches: Vec::new(),
             refused_share: 0.0,
             losses: Losses::default(),
@@ -54,13 +63,52 @@ impl Profiler {
         }
     }
 
-    fn start_timer(&mut self, choice: &TimerChoice, most_samples: usize) -> Result<Timer, Loss> {
-        let &TimerChoice { ref thread, weight, period_seconds } = choice;
-        let timer =
-            Timer::start(thread.id, period_seconds, most_samples).map_err(|error| match error.raw_os_error() {
-                Some(libc::ESRCH) => Loss::ThreadEnded,
-                _ => Loss::TimerRefused,
-            })?;
+    fn name(&self, pid: u32) -> &str {
+        self.names.get(&pid).map_or("", String::as_str)
+    }
+
+    /// Samples the page faults of a process that has just been started, since its first moments make its arrays.
+    pub fn follow(&mut self, pid: u32) {
+        self.faults = Faults::start(pid, pid).ok();
+    }
+
+    fn choose_faults(&mut self, threads: &[Thread], selection: &Selection, by_switches: f64) {
+        let current = self.faults.as_ref().map(|faults| faults.thread);
+        if !faults::are_affordable(&self.hardware, selection, by_switches) {
+            self.faults = None;
+        } else if let Some(thread) = faults::next_thread(threads, current) {
+            // Its locked memory must be free first.
+            self.faults = None;
+            self.faults = Faults::start(thread.pid, thread.id).ok();
+        }
+    }
+
+    fn take_faults(&mut self) -> Vec<FaultSample> {
+        let Some(faults) = &mut self.faults else { return Vec::new() };
+        let taken = faults.take();
+        // The program may have changed since the last look at the threads, or may not have been seen at all.
+        let name = (!taken.is_empty()).then(|| process::text(faults.pid, "comm")).flatten();
+        name.map_or(Vec::new(), |name| self.programs.locate_faults(faults.pid, name.trim_end_matches('\n'), &taken))
+    }
+
+    fn find_page_nodes(&self, hits: &mut [Hit]) {
+        let mut nodes = HashMap::new();
+        for hit in hits.iter_mut().filter(|_| !self.hardware.numa_of_cpu.is_empty()) {
+            hit.page_node = *nodes.entry(hit.word).or_insert_with(|| process::page_node(hit.pid, hit.word_address));
+        }
+    }
+
+    fn start_timer(&mut self, choice: &TimerChoice, count: usize) -> Result<Timer, Loss> {
+        let &TimerChoice { ref thread, weight, mut period_seconds } = choice;
+        let is_deep = count <= MOST_DEEP_TIMERS && self.programs.has_trampolines(thread.pid, self.name(thread.pid));
+        let sample_bytes = if is_deep { DEEP_SAMPLE_BYTES } else { SAMPLE_BYTES };
+        let most_samples = (TIMERS_BYTES / count.next_power_of_two() / sample_bytes).min(MOST_SAMPLES_OF_THREAD);
+        if is_deep {
+            period_seconds = period_seconds.max(LONG_TURN_SECONDS * thread.utilisation / most_samples as f64);
+        }
+        let timer = Timer::start(thread.id, period_seconds, most_samples, sample_bytes).map_err(|error| {
+            if error.raw_os_error() == Some(libc::ESRCH) { Loss::ThreadEnded } else { Loss::TimerRefused }
+        })?;
         let start_seconds = capture::now();
         let batch =
             Batch { pid: thread.pid, thread: thread.id, start_seconds, period_seconds, weight, ..Batch::default() };
@@ -74,7 +122,7 @@ impl Profiler {
         let mut cpu_seconds = 0.0;
         let mut count = 0.0;
         for thread in choices.iter().map(|choice| &choice.thread) {
-            let Some(now) = capture::switches(thread.pid, thread.id) else { continue };
+            let Some(now) = process::switches(thread.pid, thread.id) else { continue };
             let before = earlier.get(&thread.id).copied().unwrap_or_default();
             cpu_seconds += now.0 - before.0;
             count += now.1 - before.1;
@@ -92,11 +140,10 @@ impl Profiler {
         let by_switches = slowdown::by_switches(&self.hardware, switch_rate);
         let limit = slowdown::timer_seconds(by_switches);
         limit.into_iter().for_each(|seconds| choices.iter_mut().for_each(|choice| choice.fit_into(seconds)));
-        let most_samples = (MOST_SAMPLES / choices.len().next_power_of_two()).min(MOST_SAMPLES_OF_THREAD);
         let work = |choice: &TimerChoice| choice.weight * choice.thread.utilisation;
         let mut timers = Vec::new();
         for choice in &choices {
-            match self.start_timer(choice, most_samples) {
+            match self.start_timer(choice, choices.len()) {
                 Ok(timer) => timers.push(timer),
                 Err(loss) => {
                     self.losses.count(loss);
@@ -118,8 +165,8 @@ impl Profiler {
         let selection = self.selector.select(&self.hardware, threads, capture::now(), &mut self.random);
         let by_switches = self.start_timers(&selection);
         if !threads.is_empty() {
-            // The first thread's name is the program's. Others may have their own.
-            self.names = threads.iter().rev().map(|thread| (thread.pid, thread.name.clone())).collect();
+            self.names = threads.iter().map(|thread| (thread.pid, thread.program.clone())).collect();
+            self.choose_faults(threads, &selection, by_switches);
         }
         // Where copies would be slowed, the timers must first show how much the job copies.
         let Some(by_copies) = self.slowdown_by_copies.filter(|_| self.hardware.watchpoints.is_some()) else { return };
@@ -138,8 +185,7 @@ impl Profiler {
         }
     }
 
-    fn finish_timers(&mut self) -> Vec<Batch> {
-        let taken = self.timers.take().map(Timers::finish).unwrap_or_default();
+    fn locate_batches(&mut self, taken: Vec<Taken>) -> Vec<Batch> {
         let batches = std::mem::take(&mut self.batches);
         let locate = |((samples, cpu_seconds), batch): ((Vec<_>, f64), Batch)| {
             let name = self.names.get(&batch.pid).map_or("", String::as_str);
@@ -151,7 +197,10 @@ impl Profiler {
     fn turn_with(&mut self, captured: Captured, run_seconds: f64, late_seconds: f64) -> Turn {
         let Captured { mut hits, windows, mut losses } = captured;
         let clock_seconds = capture::now();
-        let batches = self.finish_timers();
+        let timers = self.timers.take().map(Timers::finish).unwrap_or_default();
+        let faults = self.take_faults();
+        let batches = self.locate_batches(timers);
+        self.find_page_nodes(&mut hits);
         hits.sort_by_key(|hit| hit.pid);
         for of_process in hits.chunk_by_mut(|a, b| a.pid == b.pid) {
             let pid = of_process[0].pid;
@@ -165,24 +214,35 @@ impl Profiler {
         }
         losses.include(&std::mem::take(&mut self.losses));
         let refused_share = std::mem::take(&mut self.refused_share);
-        let functions = self.programs.take_new_functions();
-        Turn { clock_seconds, run_seconds, late_seconds, batches, refused_share, hits, windows, functions, losses }
+        Turn {
+            clock_seconds,
+            run_seconds,
+            late_seconds,
+            batches,
+            refused_share,
+            hits,
+            windows,
+            faults,
+            losses,
+            ..Turn::default()
+        }
     }
 
     /// Ends the turn at a time of the run that lies so long ago. A window that is open goes on.
     pub fn end_turn(&mut self, run_seconds: f64, late_seconds: f64) -> Turn {
-        self.turn_with(self.watcher.as_ref().map(WatcherThread::take).unwrap_or_default(), run_seconds, late_seconds)
+        let captured = self.watcher.as_ref().map(WatcherThread::take).unwrap_or_default();
+        let mut turn = self.turn_with(captured, run_seconds, late_seconds);
+        self.programs.add_new_names(&mut turn);
+        turn
     }
 
     /// The same with the window ended too. Nothing is left on the job's threads.
     pub fn finish(&mut self, run_seconds: f64, late_seconds: f64) -> Turn {
         let captured = self.watcher.take().map(WatcherThread::finish).unwrap_or_default();
-        self.turn_with(captured, run_seconds, late_seconds)
-    }
-
-    /// The functions with these numbers, with their source lines if asked.
-    pub fn symbols(&self, numbers: &[usize], with_lines: bool) -> Vec<Symbol> {
-        self.programs.symbols(numbers, with_lines)
+        let mut turn = self.turn_with(captured, run_seconds, late_seconds);
+        self.faults = None;
+        self.programs.add_final_names(&mut turn);
+        turn
     }
 
     /// Whether a sampled process had loaded LIKWID's own library.

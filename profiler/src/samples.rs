@@ -10,6 +10,7 @@ pub const WORD_BYTES: u64 = 8;
 
 /// What the plan and the analysis need to know of the machine.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Hardware {
     pub line_bytes: u64,
     /// Those that the profiler may run on.
@@ -18,6 +19,10 @@ pub struct Hardware {
     pub caches: Vec<Cache>,
     /// `None` where there are no watchpoints.
     pub watchpoints: Option<WatchpointCosts>,
+    /// Each CPU's NUMA node. Empty where there is only one.
+    pub numa_of_cpu: BTreeMap<u32, u32>,
+    /// Of a transparent huge page.
+    pub huge_page_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,7 +58,53 @@ pub struct Turn {
     pub windows: Vec<WatchedWindow>,
     /// The functions that were first seen in this turn. All are numbered in that order.
     pub functions: Vec<Symbol>,
+    /// The same for arrays and loops.
+    pub arrays: Vec<Array>,
+    pub loops: Vec<Symbol>,
+    /// Whether those three lists are all of them again, with the names and lines that only the run's end can give.
+    pub renames: bool,
+    /// Those of one thread.
+    pub faults: Vec<FaultSample>,
     pub losses: Losses,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FaultSample {
+    /// How many page faults it stands for.
+    pub weight: f64,
+    /// The nearest function of the application's own.
+    pub function: Option<usize>,
+    pub address: u64,
+    pub is_in_file: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ArrayKind {
+    /// A variable with a symbol.
+    Static,
+    /// One block from glibc's `malloc`.
+    Allocation,
+    /// Other anonymous memory, which may hold many arrays.
+    #[default]
+    Memory,
+    Stack,
+    File,
+}
+
+/// A piece of a process's memory. Those that are alike in several processes are one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(rename = "SampledArray"))]
+#[serde(default)]
+pub struct Array {
+    pub kind: ArrayKind,
+    /// Its symbol, or its file's name.
+    pub name: Option<String>,
+    /// In one process.
+    pub bytes: u64,
+    /// The code that allocated or first touched it.
+    pub origin: Option<Symbol>,
 }
 
 /// The timer samples of one thread in one turn. Those that fell in the kernel are missing.
@@ -84,6 +135,9 @@ pub struct TimerSample {
     pub code: Code,
     /// Where the instruction points, if it accesses a few bytes outside the stack or is a string instruction.
     pub pointer: Option<u64>,
+    /// The one that it points into.
+    #[serde(default)]
+    pub array: Option<usize>,
 }
 
 /// The instruction that caused a hit, or that a timer sample waited for.
@@ -94,6 +148,9 @@ pub struct Code {
     /// The function that holds it. `None` if the code could not be read.
     pub function: Option<usize>,
     pub access: Access,
+    /// The innermost loop around it.
+    #[serde(default)]
+    pub in_loop: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,6 +163,9 @@ pub enum Access {
     Load,
     Gather,
     Store,
+    /// It reads and then writes, and the next does so under a lock.
+    Update,
+    Atomic,
     /// A store that does not load its line first.
     NontemporalStore,
     /// `rep movs`.
@@ -129,9 +189,14 @@ pub enum Owner {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Hit {
     /// The `id` of its [`Word`].
     pub word: u64,
+    pub word_address: u64,
+    pub array: Option<usize>,
+    /// The NUMA node of the word's page, where there are several.
+    pub page_node: Option<u32>,
     pub pid: u32,
     pub seconds: f64,
     pub cpu: u32,
@@ -240,9 +305,20 @@ impl Losses {
     }
 }
 
+impl Batch {
+    /// The CPU time that it stands for.
+    pub fn weighted_seconds(&self) -> f64 {
+        self.weight * self.cpu_seconds
+    }
+}
+
 impl Access {
     pub fn is_string(self) -> bool {
         matches!(self, Self::Copy | Self::Fill)
+    }
+
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Store | Self::Update | Self::Atomic | Self::NontemporalStore | Self::Fill)
     }
 }
 

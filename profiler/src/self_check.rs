@@ -18,6 +18,7 @@ const WINDOWS: usize = 6;
 const HITS: u32 = 14;
 /// A busy machine, or chance, may spoil one.
 const ATTEMPTS: usize = 4;
+const FAULTED_BYTES: usize = 4 << 20;
 const COPY_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -146,6 +147,23 @@ fn cpu_time(code: impl FnOnce()) -> f64 {
     let before = thread_seconds();
     code();
     thread_seconds() - before
+}
+
+/// The CPU time for each byte, of touching fresh memory and giving it back.
+fn fault_seconds(bytes: usize, advice: memmap2::Advice) -> Option<f64> {
+    let before = thread_seconds();
+    let mut mapping = memmap2::MmapMut::map_anon(2 * bytes).ok()?;
+    let _ = mapping.advise(advice);
+    let start = mapping.as_ptr().align_offset(bytes);
+    black_box(&mut mapping[start..start + bytes]).iter_mut().step_by(rustix::param::page_size()).for_each(|it| *it = 1);
+    drop(black_box(mapping));
+    Some((thread_seconds() - before) / bytes as f64)
+}
+
+/// For each byte of small pages, and of huge ones. It takes some milliseconds.
+pub fn page_fault_seconds() -> Option<[f64; 2]> {
+    let fastest = |advice| (0..2).filter_map(|_| fault_seconds(FAULTED_BYTES, advice)).reduce(f64::min);
+    Some([fastest(memmap2::Advice::NoHugePage)?, fastest(memmap2::Advice::HugePage)?])
 }
 
 /// `None` where there are no watchpoints. It runs on the calling thread, for some tens of milliseconds.

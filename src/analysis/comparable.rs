@@ -3,7 +3,7 @@
 //! A check holds a copy of the reference that judged it. That copy says nothing of the application, and often
 //! nothing of the node on that day.
 
-use crate::record::{Check, Record, ReferenceSource};
+use crate::record::{Record, ReferenceSource};
 
 fn have_one_reference(a: &Record, b: &Record) -> bool {
     let samples = |record: &Record| record.stream.iter().find_map(|it| Some(it.timings().next()?.seconds.clone()));
@@ -26,11 +26,4 @@ pub fn drop_borrowed_references(records: &mut [Record], baseline: Option<&Record
         record.stream.clear();
         record.sweeps.clear();
     }
-}
-
-/// How many times as fast the second run was, if both commands were watched from start to end and ended well.
-pub fn speedup(before: &Record, after: &Record) -> Option<f64> {
-    let is_whole = |check: &&Check| check.ended_well() && check.disruptions.leftover_processes == 0;
-    let seconds = |record: &Record| Some(record.check.as_ref().filter(is_whole).filter(|_| record.complete)?.seconds);
-    Some(seconds(before)? / seconds(after)?).filter(|speedup| speedup.is_finite())
 }

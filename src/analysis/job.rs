@@ -177,7 +177,10 @@ fn functions(records: &[Record]) -> Vec<Function> {
     let merged = |parts: Vec<(&Function, f64)>| Function {
         running_gbs: running_gbs(&parts),
         loaded_gb: parts.iter().filter_map(|(function, _)| function.loaded_gb).reduce(|a, b| a + b),
+        loaded_gb_error: parts.iter().filter_map(|(function, _)| function.loaded_gb_error).reduce(f64::hypot),
         symbol: parts[0].0.symbol.clone(),
+        full_name: parts[0].0.full_name.clone(),
+        seconds: most(parts.iter().map(|(function, _)| function.seconds)).unwrap_or(0.0),
         share: parts.iter().map(|(_, share)| share).sum(),
         loaded_gbs: parts.iter().filter_map(|(function, _)| function.loaded_gbs).reduce(|a, b| a + b),
         reason: parts.iter().find_map(|(function, _)| function.reason),

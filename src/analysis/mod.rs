@@ -1,5 +1,6 @@
 //! Pure functions from records to conclusions: no I/O, and no sentences.
 
+pub mod before_after;
 pub mod ceiling;
 pub mod channels;
 pub mod comparable;

@@ -1,7 +1,7 @@
 //! Analyses a check's saved samples afresh, in place of what its record kept of them.
 
 use crate::record::raw_samples::{FILE_NAME, Reader};
-use crate::record::{Check, Pattern, Record, Symbol, Usage};
+use crate::record::{Check, Pattern, Record, Usage};
 use anyhow::{Context, Result};
 use memsat_profiler::analysis::Reducer;
 use std::path::Path;
@@ -17,12 +17,11 @@ fn usage_of_sample(saved: &[Usage], turns: &[(f64, Vec<Usage>)]) -> Vec<Usage> {
 
 fn replay_into(check: &mut Check, mut reader: Reader) -> Result<()> {
     let mut reducer = Reducer::new(reader.hardware.clone());
-    let mut functions = Vec::new();
     let mut turns = vec![Vec::new(); check.samples.len()];
     let mut last_end = 0.0;
     while let Some(turn) = reader.next_turn()? {
         let usage = Usage::of_shares(&reducer.take(&turn));
-        let cpu_seconds = turn.batches.iter().map(|batch| batch.weight * batch.cpu_seconds).sum();
+        let cpu_seconds = turn.batches.iter().map(|batch| batch.weighted_seconds()).sum();
         let middle = turn.run_seconds.midpoint(last_end);
         let sample = check.samples.partition_point(|it| it.start_seconds + it.seconds < middle);
         // A turn that took no time of the run was a pause.
@@ -30,17 +29,11 @@ fn replay_into(check: &mut Check, mut reader: Reader) -> Result<()> {
             of_sample.push((cpu_seconds, usage));
         }
         last_end = turn.run_seconds;
-        functions.extend(turn.functions);
     }
     for (sample, turns) in check.samples.iter_mut().zip(turns) {
         sample.usage = usage_of_sample(&sample.usage, &turns);
     }
-    let saved = check.sampling.as_ref().map(|sampling| sampling.symbols.clone()).unwrap_or_default();
-    let with_line = |number: &usize| {
-        let function: Symbol = functions.get(*number).cloned().unwrap_or_default();
-        saved.iter().find(|it| it.name == function.name && it.library == function.library).cloned().unwrap_or(function)
-    };
-    check.set_profile(&reducer, |numbers| numbers.iter().map(with_line).collect());
+    check.set_profile(&reducer);
     Ok(())
 }
 

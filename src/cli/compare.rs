@@ -1,6 +1,6 @@
 use super::output::Force;
 use super::{GATE_MISSED, Outcome, console, inputs, out_dir, values};
-use crate::analysis::{comparable, fleet};
+use crate::analysis::{before_after, comparable, fleet};
 use crate::archive;
 use crate::report::{notes, pages};
 use crate::usage;
@@ -11,7 +11,7 @@ use std::path::PathBuf;
 /// Set two nodes or two checks side by side, find the odd nodes of a fleet, or test nodes against a baseline
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  memsat compare before after\n  memsat compare fleet --out fleet-page\n  memsat compare fleet --baseline good/record.json --tolerance 5%"
+    after_help = "Examples:\n  memsat compare before after\n  memsat compare before after --bytes-tolerance 10%\n  memsat compare fleet --out fleet-page\n  memsat compare fleet --baseline good/record.json --tolerance 5%"
 )]
 pub struct Args {
     /// Records, their folders, or folders of hosts
@@ -23,6 +23,9 @@ pub struct Args {
     /// How far short it may fall
     #[arg(long, default_value = "5%", value_parser = values::share, requires = "baseline")]
     tolerance: f64,
+    /// For two checks: exit with code 3 if the second moves more bytes than the first by over this share, beyond the noise
+    #[arg(long, value_name = "SHARE", value_parser = values::share, conflicts_with = "baseline")]
+    bytes_tolerance: Option<f64>,
     /// Save the figures and report.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -40,7 +43,10 @@ pub fn main(args: Args) -> Outcome {
         return Err(usage::error("give a second record, a folder of hosts, or --baseline"));
     }
     let are_runs = args.paths.len() == 2 && records.len() == 2 && records.iter().all(|record| record.check.is_some());
-    let speedup = are_runs.then(|| comparable::speedup(&records[0], &records[1])).flatten();
+    if args.bytes_tolerance.is_some() && !are_runs {
+        return Err(usage::error("--bytes-tolerance needs two records of `check`: the one before, and the one after"));
+    }
+    let runs = are_runs.then(|| before_after::compare(&records[0], &records[1], args.bytes_tolerance)).flatten();
     ensure!(
         !baseline.as_ref().is_some_and(|it| comparable::has_borrowed_reference(it, records.iter())),
         "the baseline is a check with no reference of its own; `memsat run --out DIR` measures one"
@@ -61,7 +67,7 @@ pub fn main(args: Args) -> Outcome {
     let nodes = fleet::compare(&Vec::from_iter(&records), baseline.as_ref());
     let failed = if baseline.is_some() { fleet::failed(&nodes, &silent, args.tolerance) } else { Vec::new() };
     let of_nodes = compares_nodes.then(|| pages::fleet::comparison(&nodes, &records, &silent));
-    let mut documents = are_runs.then(|| pages::runs::comparison(&records, speedup)).into_iter().chain(of_nodes);
+    let mut documents = runs.as_ref().map(|runs| pages::runs::comparison(&records, runs)).into_iter().chain(of_nodes);
     let mut document = documents.next().expect("runs or nodes are compared");
     document.blocks.extend(documents.flat_map(|it| it.blocks));
     if baseline.is_some() {
@@ -77,10 +83,12 @@ pub fn main(args: Args) -> Outcome {
     let differences: Vec<_> =
         differences.iter().map(|[name, first, second]| json!({"name": name, "values": [first, second]})).collect();
     let gate = baseline.map(|_| json!({"tolerance": args.tolerance, "passed": failed.is_empty(), "failed": failed}));
-    console::show(
-        args.json,
-        &json!({"speedup": speedup, "nodes": nodes, "missing": silent, "differences": differences, "gate": gate}),
-        || document,
-    )?;
-    Ok(if failed.is_empty() { 0 } else { GATE_MISSED })
+    let mut json =
+        json!({"speedup": null, "nodes": nodes, "missing": silent, "differences": differences, "gate": gate});
+    if let Some(serde_json::Value::Object(fields)) = runs.as_ref().map(serde_json::to_value).transpose()? {
+        fields.into_iter().for_each(|(name, value)| json[name] = value);
+    }
+    console::show(args.json, &json, || document)?;
+    let moves_more = runs.and_then(|runs| runs.bytes_gate).is_some_and(|gate| !gate.passed);
+    Ok(if failed.is_empty() && !moves_more { 0 } else { GATE_MISSED })
 }

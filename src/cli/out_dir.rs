@@ -112,6 +112,12 @@ impl OutDir {
         if self.had_record && store::load(&aside).is_ok_and(|kept| kept.created == record.created) {
             let _ = std::fs::remove_file(aside);
         }
+        // An earlier run's samples are of no use without its record, and hold its registers.
+        let samples = self.path.join(raw_samples::FILE_NAME);
+        if self.had_record && raw_samples::Reader::open(&samples).is_ok_and(|earlier| earlier.created != record.created)
+        {
+            let _ = std::fs::remove_file(samples);
+        }
         let names = save_page(&pages::record_in_full(record), &self.path, self.force)?;
         if !quietly {
             console::note(&notes::saved(&self.path, &[vec![store::FILE_NAME.into()], names].concat()));

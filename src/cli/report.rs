@@ -63,6 +63,9 @@ pub struct Args {
     cluster: Option<String>,
     #[command(flatten)]
     force: Force,
+    /// Print all that a page would hold: for a check, its arrays, phases, scaling curve and thresholds
+    #[arg(long)]
+    full: bool,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -133,6 +136,9 @@ pub fn main(args: Args) -> Outcome {
     };
     let rows = |timeline| Vec::from_iter(records.iter().flat_map(|record| metrics::of_record(record, timeline)));
     let text = match (format, &file) {
+        (Format::Text, None) if args.full => {
+            return console::show(false, &(), || document(pages::record_in_full)).map(|()| 0);
+        }
         (Format::Text, None) => {
             console::show(false, &(), || document(pages::record))?;
             records.iter().filter(|_| merged.is_none()).for_each(|record| console::warnings(&record.warnings));

@@ -79,7 +79,8 @@ impl Family {
         })))
     }
 
-    pub fn start(&mut self, launch: &Launch) -> Result<()> {
+    /// Returns the new process.
+    pub fn start(&mut self, launch: &Launch) -> Result<u32> {
         self.wait(Duration::ZERO);
         ensure!(!self.interrupted, "it was interrupted");
         let mut command = launch.command(self.inherited)?;
@@ -103,7 +104,7 @@ impl Family {
         if !launch.is_one_of_many {
             inheritance::let_go_of_streams();
         }
-        Ok(())
+        Ok(child.id())
     }
 
     /// Whether a process that we started ourselves still runs.

@@ -1,7 +1,7 @@
 //! How much memory can be taken without being killed or pushed to another NUMA node.
 
 use super::cgroup;
-use super::root::Root;
+use super::root::{Root, kib_field};
 use crate::record::MemoryLimit;
 use rustix::process::{Resource, getrlimit};
 
@@ -45,7 +45,19 @@ pub fn room_in_domain(root: &Root, numa: u32) -> Room {
     }
 }
 
-/// The memory that all of the node's processes hold outside files on disk.
-pub fn held_bytes(root: &Root) -> u64 {
-    ["AnonPages:", "Shmem:"].into_iter().filter_map(|key| root.kib("proc/meminfo", key)).sum()
+/// What all of the node's processes hold outside files on disk.
+#[derive(Clone, Copy, Default)]
+pub struct Held {
+    pub bytes: u64,
+    /// The node's memory on huge pages of any kind.
+    pub huge_bytes: Option<u64>,
+}
+
+pub fn held(root: &Root) -> Held {
+    let text = root.text("proc/meminfo").unwrap_or_default();
+    let sum = |keys: &[&str]| keys.iter().filter_map(|key| kib_field(&text, key)).reduce(u64::saturating_add);
+    Held {
+        bytes: sum(&["AnonPages:", "Shmem:"]).unwrap_or(0),
+        huge_bytes: sum(&["AnonHugePages:", "ShmemHugePages:", "Hugetlb:"]),
+    }
 }

@@ -13,6 +13,8 @@ pub struct Stat {
     pub parent: u32,
     pub group: u32,
     pub ticks: u64,
+    /// Those that needed no disk.
+    pub faults: u64,
     /// Of the children that it has waited for.
     pub children_ticks: u64,
     threads: u64,
@@ -40,6 +42,7 @@ impl Stat {
             state: fields.first()?.chars().next()?,
             parent: field(4)? as u32,
             group: field(5).unwrap_or(0) as u32,
+            faults: field(10).unwrap_or(0),
             ticks: field(14)? + field(15)?,
             children_ticks: field(16)? + field(17)?,
             threads: field(20)?,
@@ -57,6 +60,12 @@ pub fn is_running(root: &Root, pid: u32) -> bool {
 pub fn ignores_signal(root: &Root, pid: u32, signal: i32) -> bool {
     let mask = root.field::<String>(format!("proc/{pid}/status"), "SigIgn:");
     mask.and_then(|mask| u128::from_str_radix(&mask, 16).ok()).is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+/// Whether a sleeping thread waits for another, as at a lock or a barrier.
+pub fn waits_for_thread(root: &Root, pid: u32, thread: u32) -> bool {
+    let call = root.text(format!("proc/{pid}/task/{thread}/syscall"));
+    call.and_then(|call| call.split(' ').next()?.parse().ok()) == Some(libc::SYS_futex)
 }
 
 pub fn allowed_cpus(root: &Root, pid: u32, thread: u32) -> Option<CpuSet> {

@@ -6,10 +6,10 @@ use super::cpuset::CpuSet;
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Advice, Difference, Evidence, PathName, Worded};
-use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, Symbol, TimedRead, Usage};
+use super::gains::{ArrayTraffic, Gain, PredictedSpeedup};
+use super::sampling::{Bound, Estimate, Function, SampleEstimate, Sampling, TimedRead, Usage};
 use crate::thresholds::{NEAR_LIMIT, PHASE_SECONDS, RUN_SHARE, SATURATED};
-use memsat_profiler::analysis::Reducer;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 choices! {
     #[derive(Default)]
@@ -40,6 +40,12 @@ data! {
         pub estimate: Option<Estimate>,
         /// By their CPU time.
         pub functions: Vec<Function>,
+        /// By their traffic.
+        pub arrays: Vec<ArrayTraffic>,
+        /// What to change: at most three, by the lower ends of their ranges, the largest first.
+        pub gains: Vec<Gain>,
+        /// What it would gain from more cores of this node, one NUMA domain after the other.
+        pub scaling: Vec<PredictedSpeedup>,
         /// Null with `--no-sampling`.
         pub sampling: Option<Sampling>,
         /// What the verdict rests on, the main point first.
@@ -80,6 +86,8 @@ data! {
         pub placements: Option<Vec<PagePlacement>>,
         /// Its largest resident size.
         pub resident_bytes: Option<u64>,
+        /// The most that all of the node's processes had on huge pages meanwhile.
+        pub node_huge_bytes: Option<u64>,
         pub sockets: Vec<SocketResult>,
         pub regions: Vec<Region>,
         pub ports: Vec<Port>,
@@ -172,6 +180,10 @@ data! {
         pub contention: Option<TimedRead>,
         /// At the last look, those that had worked and wanted a CPU.
         pub runnable_threads: usize,
+        /// Those that had had a part of the work, and slept at a lock or a barrier.
+        pub blocked_threads: f64,
+        /// The page faults that needed no disk.
+        pub faults: f64,
         /// Derived from the usage.
         #[serde(skip)]
         pub estimate: Option<SampleEstimate>,
@@ -269,6 +281,8 @@ data! {
         /// Both again without the start-up, where that matters and the rest is long enough to time.
         pub work_speedup: Option<f64>,
         pub work_busy_cores: Option<f64>,
+        /// The range of speedups that the watched run let one expect.
+        pub predicted: Option<[f64; 2]>,
     }
 
     /// This node's part of an MPI or Slurm job.
@@ -299,19 +313,6 @@ impl Check {
     /// Whether any socket's traffic was counted.
     pub fn is_counted(&self) -> bool {
         self.sockets.iter().any(|socket| socket.traffic.total_gbs.is_some())
-    }
-
-    /// The samples' usages still have the profiler's numbers. Only the functions that they name are kept.
-    pub fn set_profile(&mut self, reducer: &Reducer, symbols: impl FnOnce(&[usize]) -> Vec<Symbol>) {
-        let usages = Vec::from_iter(self.samples.iter_mut().flat_map(|sample| &mut sample.usage));
-        let numbers = Vec::from_iter(BTreeSet::from_iter(usages.iter().filter_map(|usage| usage.symbol)));
-        let new_number = |number| numbers.binary_search(&number).ok();
-        usages.into_iter().for_each(|usage| usage.symbol = usage.symbol.and_then(new_number));
-        let sampling = self.sampling.get_or_insert_default();
-        sampling.symbols = symbols(&numbers);
-        sampling.losses.clone_from(&reducer.losses);
-        sampling.windows.clone_from(&reducer.windows);
-        sampling.windows.iter_mut().for_each(|window| window.renumber(new_number));
     }
 
     pub fn ranks(&self) -> &[Rank] {

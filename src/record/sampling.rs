@@ -4,8 +4,8 @@ use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Estimated, Refused};
 use crate::thresholds::{MOST_OF_TIME, PAGES_RIGHT, RUN_SHARE, SECOND_BOUND};
-use memsat_profiler::analysis::{Activity, TimeShare, Window};
-pub use memsat_profiler::samples::Symbol;
+use memsat_profiler::analysis::{Activity, Tally, TimeShare, Window};
+pub use memsat_profiler::samples::{Array, ArrayKind, Symbol};
 use memsat_profiler::samples::{Losses, WatchpointCosts};
 pub use memsat_profiler::self_check::Loop as KnownLoop;
 use std::collections::BTreeMap;
@@ -130,12 +130,27 @@ data! {
         pub losses: Losses,
         /// Whether the page method passed it on huge pages too.
         pub sees_huge_pages: bool,
+        /// The functions, with their whole names.
         pub symbols: Vec<Symbol>,
+        pub tallies: Vec<Tally>,
+        pub arrays: Vec<Array>,
+        /// Each loop's function, with the line of the loop.
+        pub loops: Vec<Symbol>,
+        pub page_costs: Option<PageCosts>,
         /// Whether a sampled process had loaded LIKWID's own library.
         pub saw_likwid: bool,
         /// The contention probe's rate once the application had ended.
         #[serde(rename = "witness_alone_gbs")]
         pub contention_alone_gbs: Option<f64>,
+    }
+
+    /// How fast one core gets fresh memory from the kernel and gives it back, as timed before the run.
+    #[derive(Copy)]
+    pub struct PageCosts {
+        pub page_bytes: u64,
+        pub huge_page_bytes: Option<u64>,
+        pub small_gbs: f64,
+        pub huge_gbs: f64,
     }
 
     /// The time of one function in one pattern. Rates are estimated, in GB/s for each core while it is there.
@@ -171,6 +186,9 @@ data! {
         pub low: f64,
         pub high: f64,
         pub written_gbs: Option<f64>,
+        /// The same loads in gigabytes, and their standard error, without the biases that a second run would share.
+        pub loaded_gb: Option<f64>,
+        pub loaded_gb_error: Option<f64>,
         /// What the counters saw of reads in the same time.
         pub counted_gbs: Option<f64>,
         /// Whether the functions' rates are shares of that.
@@ -189,6 +207,8 @@ data! {
         /// How many cores running this code would fill it. Null if all of its cores would not.
         pub fills_at_cores: Option<usize>,
         pub fills_range: Option<[usize; 2]>,
+        /// Whether only the upper ends of `scaling` say anything, since memory is not what would hold it back.
+        pub scaling_is_upper_bound: bool,
         /// Of the path that it occupies, for reads and writes together.
         pub ceiling_gbs: Option<f64>,
         /// At the start, largely asleep or in the kernel.
@@ -208,15 +228,22 @@ data! {
     }
 
     pub struct Function {
+        /// With a short name.
         #[serde(flatten)]
         pub symbol: Symbol,
+        /// With its parameters and whatever else the compiler wrote.
+        pub full_name: String,
         /// Of the CPU time after the set-up.
         pub share: f64,
+        /// Its part of the run's time after the set-up.
+        pub seconds: f64,
         /// Its part of the application's rate: of the estimate or, with `estimate.shares_out_counts`, of the counted reads.
         pub loaded_gbs: Option<f64>,
         /// The same as one core's rate while it runs the function, and as gigabytes after the set-up.
         pub running_gbs: Option<f64>,
         pub loaded_gb: Option<f64>,
+        /// The standard error of that, without the biases that a second run would share.
+        pub loaded_gb_error: Option<f64>,
         pub bound: Bound,
         /// Set where the bound is unknown.
         pub reason: Option<Unmeasured>,
@@ -226,8 +253,8 @@ data! {
 /// What a sample loads, in GB/s.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SampleEstimate {
-    /// By the function's place in `sampling.symbols`.
-    pub by_symbol: Vec<(Option<usize>, f64)>,
+    /// By the function's place in `check.functions`.
+    pub by_function: Vec<(Option<usize>, f64)>,
     /// The upper end of their sum.
     pub high: f64,
 }

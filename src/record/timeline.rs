@@ -41,6 +41,8 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         usage: Usage::blend(weighted),
         contention: a.contention.or(b.contention),
         runnable_threads: if a.seconds >= b.seconds { a.runnable_threads } else { b.runnable_threads },
+        blocked_threads: mix(a.blocked_threads, b.blocked_threads),
+        faults: a.faults + b.faults,
         estimate: None,
         start_seconds: a.start_seconds,
         seconds,

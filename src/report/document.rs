@@ -23,6 +23,10 @@ pub struct Table {
     pub bars: Vec<(f64, &'static str)>,
     /// On a web page, a long table is folded away under this label.
     pub fold: Option<&'static str>,
+    /// Columns of names, which may lose their middles where the document has a width.
+    pub names: &'static [&'static str],
+    /// Whether its last column holds sentences, which are then wrapped.
+    pub wraps: bool,
 }
 
 const SHORT_TABLE: usize = 4;
@@ -57,7 +61,7 @@ impl Table {
         let is_number = |cell: &String| {
             cell.is_empty()
                 || cell == MISSING
-                || cell.len() < 20 && cell.starts_with(|it: char| it.is_ascii_digit() || it == '±')
+                || cell.len() < 20 && cell.starts_with(|it: char| it.is_ascii_digit() || ['±', '~'].contains(&it))
         };
         (0..self.header.len()).map(|column| self.rows.iter().all(|row| is_number(&row[column]))).collect()
     }
@@ -67,11 +71,13 @@ impl Table {
 pub struct Document {
     pub title: String,
     pub blocks: Vec<Block>,
+    /// The columns of a terminal that its sentences and tables must fit in. Lists may hold commands, and are left whole.
+    pub width: Option<usize>,
 }
 
 impl Document {
     pub fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), blocks: Vec::new() }
+        Self { title: title.into(), ..Self::default() }
     }
 
     pub fn answer(&mut self, text: impl Into<String>) {

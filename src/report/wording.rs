@@ -2,7 +2,8 @@
 
 use super::document::MISSING;
 use crate::record::{
-    Ceiling, Check, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Verdict, word,
+    Ceiling, Check, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Symbol, Verdict,
+    word,
 };
 use crate::text;
 use crate::thresholds::{FALLEN, SAME_RATE};
@@ -35,6 +36,37 @@ pub fn subject(check: &Check) -> String {
                 None => command,
             }
         }
+    }
+}
+
+/// The same without folders and arguments.
+pub fn program(check: &Check) -> String {
+    let command = check.command.first().and_then(|path| path.rsplit('/').next());
+    let is_named = |name: &&str| check.programs.first().is_none_or(|busiest| name.starts_with(busiest.as_str()));
+    command.filter(is_named).or(check.programs.first().map(String::as_str)).map_or_else(|| subject(check), String::from)
+}
+
+/// "step.f90:88", or failing that the file or the library.
+pub fn place(symbol: &Symbol) -> String {
+    let line = symbol.line.map_or(String::new(), |line| format!(":{line}"));
+    format!("{}{line}", symbol.file.as_ref().unwrap_or(&symbol.library))
+}
+
+/// "1.2 to 1.3×", with as many digits as tell the two apart.
+pub fn speedups(low: f64, high: f64) -> String {
+    let digits = |value: f64| {
+        if value >= 9.95 {
+            0
+        } else if high < 1.25 {
+            2
+        } else {
+            1
+        }
+    };
+    match [low, high].map(|value| format!("{value:.*}", digits(value))) {
+        [low, high] if low == high => format!("{high}×"),
+        [_, high] if (1.0..1.005).contains(&low) => format!("up to {high}×"),
+        [low, high] => format!("{low} to {high}×"),
     }
 }
 

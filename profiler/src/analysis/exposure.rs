@@ -53,7 +53,7 @@ impl RecentProcess {
 impl Recent {
     pub fn add(&mut self, batch: &Batch, activities: &[Activity], end_seconds: f64) {
         let process = self.0.entry(batch.pid).or_default();
-        let cpu_seconds = batch.weight * batch.cpu_seconds;
+        let cpu_seconds = batch.weighted_seconds();
         process.batches.push(RecentBatch {
             times: batch.start_seconds..end_seconds,
             cpu_seconds,

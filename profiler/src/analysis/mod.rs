@@ -5,6 +5,8 @@
 
 mod exposure;
 mod reuse;
+mod sharing;
+mod tally;
 mod thresholds;
 mod time;
 mod traffic;
@@ -12,14 +14,16 @@ mod trails;
 mod window;
 
 pub(crate) use reuse::add_words;
+pub use tally::Tally;
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
-pub use traffic::{Rate, RegionShare, Traffic};
+pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};
 pub use window::{Exposure, Line, Touches, Window};
 
-use crate::samples::{Hardware, Hit, Loss, Losses, Turn, WatchedWindow};
+use crate::samples::{Array, Hardware, Hit, Loss, Losses, Symbol, Turn, WatchedWindow};
 use exposure::Recent;
 use std::collections::HashMap;
+use tally::Tallies;
 use thresholds::{MOST_TOUCHES, MOST_WINDOWS};
 use trails::Trails;
 
@@ -34,6 +38,11 @@ pub struct Reducer {
     stride: usize,
     pub windows: Vec<Window>,
     pub losses: Losses,
+    tallies: Tallies,
+    /// Each by its number.
+    pub functions: Vec<Symbol>,
+    pub arrays: Vec<Array>,
+    pub loops: Vec<Symbol>,
 }
 
 impl Reducer {
@@ -47,17 +56,41 @@ impl Reducer {
             stride: 1,
             windows: Vec::new(),
             losses: Losses::default(),
+            tallies: Tallies::default(),
+            functions: Vec::new(),
+            arrays: Vec::new(),
+            loops: Vec::new(),
         }
+    }
+
+    /// Functions that get the same new number are joined, and those that get none are left out.
+    pub fn tallies(&self, new_number: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
+        self.tallies.summarise(new_number)
+    }
+
+    fn note_names(&mut self, turn: &Turn) {
+        if turn.renames {
+            self.functions.clear();
+            self.arrays.clear();
+            self.loops.clear();
+        }
+        self.functions.extend_from_slice(&turn.functions);
+        self.arrays.extend_from_slice(&turn.arrays);
+        self.loops.extend_from_slice(&turn.loops);
     }
 
     /// Returns the turn's CPU time by function and activity. What the shares lack of 1 was not sampled.
     pub fn take(&mut self, turn: &Turn) -> Vec<TimeShare> {
         self.losses.include(&turn.losses);
+        self.note_names(turn);
+        self.tallies.add_faults(&turn.faults, self.hardware.huge_page_bytes);
+        let shared_lines = sharing::shared_lines(&turn.batches, self.hardware.line_bytes);
         let mut shares = Vec::new();
         for batch in &turn.batches {
             self.trails.follow(batch);
             let activities = time::activities(batch, &self.trails, self.hardware.slows_copies());
             self.recent.add(batch, &activities, turn.clock_seconds);
+            self.tallies.add_batch(batch, &activities, &shared_lines);
             shares.extend(time::cpu_seconds(batch, &activities));
             batch.samples.iter().filter(|it| it.function.is_none()).for_each(|_| self.losses.count(Loss::CodeNotRead));
         }

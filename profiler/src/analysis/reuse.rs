@@ -22,12 +22,24 @@ struct Class {
     symbol: Option<usize>,
     site: u32,
     is_write: bool,
+    earlier_loop: Option<usize>,
+    is_remote: Option<bool>,
     pause: i32,
     neighbours: Vec<i32>,
     regions: Membership,
 }
 
-fn class(seconds: f64) -> i32 {
+/// A use of a word.
+struct Use<'a> {
+    hit: &'a Hit,
+    pause: f64,
+    /// Whether the pause is since the last write.
+    is_write: bool,
+    /// The hit before it.
+    earlier: Option<&'a Hit>,
+}
+
+pub fn class(seconds: f64) -> i32 {
     seconds.max(SHORTEST_PAUSE_SECONDS).log(PAUSE_CLASS).floor() as i32
 }
 
@@ -84,25 +96,26 @@ impl<'a> UsedWord<'a> {
         self.spans.iter().map(|span| (span.end.min(times.end) - span.start.max(times.start)).max(0.0)).sum()
     }
 
-    /// Each use with its pause, and whether that is since the last write. Each last-level cache loads a line for itself.
-    fn pauses(&self, hardware: &Hardware, times: &Range<f64>) -> Vec<(&'a Hit, f64, bool)> {
+    /// Each last-level cache loads a line for itself.
+    fn uses(&self, hardware: &Hardware, times: &Range<f64>) -> Vec<Use<'a>> {
         let mut last_use = BTreeMap::new();
         let mut last_write = times.start;
-        let mut pauses = Vec::new();
+        let mut uses = Vec::new();
         for &hit in self.hits.iter().filter(|hit| hit.seconds < times.end) {
             let known_since = self.blind_until(hit.seconds).max(times.start);
-            let used = last_use.insert(hardware.last_level(hit.cpu), hit.seconds).unwrap_or(times.start);
+            let earlier = last_use.insert(hardware.last_level(hit.cpu), hit);
+            let used = earlier.map_or(times.start, |earlier| earlier.seconds);
             let access = access(hit, self.word);
             if !matches!(access, Access::NontemporalStore | Access::Fill) {
-                pauses.push((hit, hit.seconds - used.max(known_since), false));
+                uses.push(Use { hit, pause: hit.seconds - used.max(known_since), is_write: false, earlier });
             }
-            if matches!(access, Access::Store | Access::NontemporalStore | Access::Fill) {
-                pauses.push((hit, hit.seconds - last_write.max(known_since), true));
+            if access.writes() {
+                uses.push(Use { hit, pause: hit.seconds - last_write.max(known_since), is_write: true, earlier });
                 last_write = hit.seconds;
             }
         }
-        pauses.retain(|&(_, pause, _)| pause >= SHORTEST_PAUSE_SECONDS);
-        pauses
+        uses.retain(|it| it.pause >= SHORTEST_PAUSE_SECONDS);
+        uses
     }
 }
 
@@ -121,13 +134,17 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
     let mut classes = BTreeMap::<Class, Touches>::new();
     for used in words {
         let neighbours = words.iter().filter(|other| used.word.tests_line && other.word.id != used.word.id);
-        for (hit, pause, is_write) in used.pauses(hardware, times) {
+        for Use { hit, pause, is_write, earlier } in used.uses(hardware, times) {
             let apart = Vec::from_iter(neighbours.clone().map(|it| it.seconds_from(hit.seconds).min(window_seconds)));
-            let Code { function: symbol, site, .. } = hit.code;
+            let Code { function: symbol, site, in_loop, access } = hit.code;
+            let earlier_loop = earlier.and_then(|earlier| earlier.code.in_loop);
+            let is_remote = hit.page_node.zip(hardware.numa_of_cpu.get(&hit.cpu)).map(|(page, &core)| page != core);
             let key = Class {
                 symbol,
                 site,
                 is_write,
+                earlier_loop,
+                is_remote,
                 pause: class(pause),
                 neighbours: apart.iter().map(|&it| class(it)).collect(),
                 regions: hit.regions.clone(),
@@ -135,6 +152,10 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
             let sum = classes.entry(key).or_insert_with(|| Touches {
                 symbol,
                 site,
+                in_loop,
+                earlier_loop,
+                overwrites: access == Access::Store,
+                is_remote,
                 is_write,
                 neighbour_seconds: apart.iter().map(|&it| it as f32).collect(),
                 regions: hit.regions.clone(),
@@ -151,7 +172,8 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
         }
     }
     let busy_bytes: f64 = words.iter().map(|used| used.word.bytes * used.busy_seconds(times) / window_seconds).sum();
-    Line { busy_bytes: busy_bytes as f32, touches: classes.into_values().collect() }
+    let array = words.iter().flat_map(|used| &used.hits).find_map(|hit| hit.array);
+    Line { busy_bytes: busy_bytes as f32, array, touches: classes.into_values().collect() }
 }
 
 /// Each team comes with the hits of each of its words.

@@ -10,6 +10,11 @@ pub const FEWEST_PERIODS: f64 = 2.0;
 pub const SPINNING_SAMPLES: usize = 4;
 pub const SPINNING_BYTES: u64 = 32;
 
+/// Of a thread's samples in a turn, which must fall on one cache line for it to count as busy there.
+pub const SAMPLES_ON_LINE: usize = 2;
+/// Threads that together had fewer cores than this did not run at the same time.
+pub const SIMULTANEOUS_CORES: f64 = 1.3;
+
 // Where an instruction points
 
 /// So many of an instruction's last addresses are kept, and so many steps between them must be known.
@@ -69,6 +74,13 @@ pub const NEARLY_WHOLE: f64 = 1.15;
 pub const ERROR_OF_ONE_TEST: f64 = 0.4;
 /// The relative error of a line's use that was taken from other code which uses lines in part.
 pub const BORROWED_USE_ERROR: f64 = 0.4;
+
+// What could be saved
+
+/// With this many hits in quick succession, a word that was written is used again while it is in the cache.
+pub const USED_AGAIN_HITS: f32 = 1.5;
+/// A pause of nearly a whole window is seldom seen whole. One that is counts for no more than this many.
+pub const MOST_UNSEEN_PAIRS: f64 = 4.0;
 
 // The range
 

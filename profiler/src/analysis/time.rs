@@ -99,7 +99,7 @@ pub fn activities(batch: &Batch, trails: &Trails, slows_copies: bool) -> Vec<Act
 
 /// The batch's parts, each with the CPU time that it stands for in place of a share.
 pub fn cpu_seconds(batch: &Batch, activities: &[Activity]) -> Vec<TimeShare> {
-    let all = batch.weight * batch.cpu_seconds;
+    let all = batch.weighted_seconds();
     let in_kernel = kernel_share(batch);
     let each = all * (1.0 - in_kernel) / batch.samples.len() as f64;
     let sampled = batch.samples.iter().zip(activities);

@@ -40,6 +40,9 @@ pub struct Exposure {
 pub struct Line {
     /// The memory that they stand for, times the share of the window for which they were in constant use.
     pub busy_bytes: f32,
+    /// Its place in `sampling.arrays`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub array: Option<usize>,
     pub touches: Vec<Touches>,
 }
 
@@ -51,6 +54,17 @@ pub struct Touches {
     pub symbol: Option<usize>,
     /// A number for the instruction.
     pub site: u32,
+    /// The place in `sampling.loops` of the loop around it, and of the one that had last used the word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_loop: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_loop: Option<usize>,
+    /// Whether the instruction only writes, and so needs nothing of what its line held.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub overwrites: bool,
+    /// Whether the page is on another NUMA node than the core. Null where there is one node, or the page was gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_remote: Option<bool>,
     /// If so, the pause is since the last write. A regular store is listed both ways.
     pub is_write: bool,
     /// The mean. The first pause in a window counts from its start.
@@ -81,6 +95,19 @@ impl Window {
 
     pub fn touches_mut(&mut self) -> impl Iterator<Item = &mut Touches> {
         self.lines.iter_mut().flat_map(|line| &mut line.touches)
+    }
+
+    /// Gives the arrays and the loops other numbers.
+    pub fn renumber_others(
+        &mut self,
+        array: impl Fn(usize) -> Option<usize>,
+        of_loop: impl Fn(usize) -> Option<usize>,
+    ) {
+        self.lines.iter_mut().for_each(|line| line.array = line.array.and_then(&array));
+        for touches in self.touches_mut() {
+            touches.in_loop = touches.in_loop.and_then(&of_loop);
+            touches.earlier_loop = touches.earlier_loop.and_then(&of_loop);
+        }
     }
 
     /// Gives the functions other numbers.

@@ -3,7 +3,7 @@
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::{bindings as kernel, ioctls, perf_event_open};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub struct Event(OwnedFd);
@@ -51,17 +51,15 @@ impl Event {
         unsafe { ioctls::DISABLE(self.0.as_raw_fd(), 0) };
     }
 
+    pub fn count(&self) -> u64 {
+        let mut count = [0; 8];
+        let _ = rustix::io::read(&self.0, &mut count);
+        u64::from_ne_bytes(count)
+    }
+
     /// Of a clock.
     pub fn cpu_seconds(&self) -> f64 {
-        let mut nanos = [0; 8];
-        let _ = rustix::io::read(&self.0, &mut nanos);
-        u64::from_ne_bytes(nanos) as f64 / 1e9
-    }
-}
-
-impl AsFd for Event {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.count() as f64 / 1e9
     }
 }
 

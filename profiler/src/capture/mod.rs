@@ -2,13 +2,16 @@
 
 mod copy;
 mod event;
-mod process;
+mod faults;
+pub mod process;
+mod stack;
 mod timer;
 mod watchpoints;
 
 pub use copy::string_copy;
-pub use process::switches;
-pub use timer::{RawSample, Timer, Timers, try_timers};
+pub use faults::{Faults, RawFault};
+pub use stack::RawSample;
+pub use timer::{Taken, Timer, Timers, try_timers};
 pub use watchpoints::{Kernel, Regions};
 
 use crate::samples::{Loss, Membership};

@@ -1,39 +1,118 @@
 //! What `/proc` says of a process: its memory, who traces it, and how often its threads are switched.
 
 use super::MemoryMap;
-use std::fs::{File, read};
+use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 /// In an entry of `pagemap`. Any user may read this bit of their own processes.
 const PRESENT: u64 = 1 << 63;
+/// Of a list of mappings, which may have millions of lines.
+const MOST_BYTES: u64 = 32 << 20;
 
-fn text(pid: u32, file: &str) -> Option<String> {
-    Some(String::from_utf8_lossy(&read(format!("/proc/{pid}/{file}")).ok()?).into())
+/// A line of `maps`.
+pub struct MapEntry<'a> {
+    pub addresses: Range<u64>,
+    pub permissions: &'a str,
+    pub offset: u64,
+    pub inode: &'a str,
+    pub path: &'a str,
 }
 
-fn data_range(line: &str) -> Option<Range<u64>> {
-    let mut fields = line.split(' ');
-    let (from, to) = fields.next()?.split_once('-')?;
-    // Some runtimes make their whole heap executable.
-    let holds_data = fields.next().is_some_and(|mode| mode.starts_with("rw") || mode.starts_with("r--"));
-    holds_data.then_some(u64::from_str_radix(from, 16).ok()?..u64::from_str_radix(to, 16).ok()?)
+pub fn text(pid: u32, file: &str) -> Option<String> {
+    let mut bytes = Vec::new();
+    File::open(format!("/proc/{pid}/{file}")).ok()?.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into())
+}
+
+impl<'a> MapEntry<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let hex = |text| u64::from_str_radix(text, 16).ok();
+        let mut fields = line.splitn(6, ' ');
+        let (from, to) = fields.next()?.split_once('-')?;
+        Some(Self {
+            addresses: hex(from)?..hex(to)?,
+            permissions: fields.next()?,
+            offset: hex(fields.next()?)?,
+            inode: fields.nth(1)?,
+            path: fields.next().unwrap_or_default().trim(),
+        })
+    }
+
+    /// Some runtimes make their whole heap executable.
+    pub fn holds_data(&self) -> bool {
+        self.permissions.starts_with("rw") || self.permissions.starts_with("r--")
+    }
+}
+
+/// Reads a process's memory, without making the kernel give it a page.
+pub struct Reader {
+    memory: File,
+    pagemap: File,
+}
+
+fn has_page(pagemap: &File, address: u64) -> bool {
+    let mut entry = [0; 8];
+    let offset = address / rustix::param::page_size() as u64 * 8;
+    pagemap.read_exact_at(&mut entry, offset).is_ok() && u64::from_ne_bytes(entry) & PRESENT != 0
+}
+
+impl Reader {
+    pub fn open(pid: u32) -> Option<Self> {
+        let open = |name| File::open(format!("/proc/{pid}/{name}")).ok();
+        Some(Self { memory: open("mem")?, pagemap: open("pagemap")? })
+    }
+
+    pub fn two_words(&self, address: u64) -> Option<[u64; 2]> {
+        let mut words = [0; 2];
+        let bytes = bytemuck::cast_slice_mut(&mut words);
+        (has_page(&self.pagemap, address) && self.memory.read_exact_at(bytes, address).is_ok()).then_some(words)
+    }
+}
+
+/// The NUMA node of the page at an address.
+pub fn page_node(pid: u32, address: u64) -> Option<u32> {
+    let mut node: libc::c_int = -1;
+    let no_targets = std::ptr::null::<libc::c_int>();
+    // SAFETY: without target nodes the call moves nothing. It reads one address and writes one status.
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_move_pages,
+            pid as libc::c_long,
+            1usize,
+            &raw const address,
+            no_targets,
+            &raw mut node,
+            0usize,
+        )
+    };
+    u32::try_from(node).ok().filter(|_| result == 0)
+}
+
+/// The number by which a process in a container knows itself.
+pub fn own_pid(pid: u32) -> Option<u32> {
+    let status = text(pid, "status")?;
+    status.lines().find_map(|line| line.strip_prefix("NSpid:"))?.split_whitespace().last()?.parse().ok()
+}
+
+pub fn age_seconds(pid: u32) -> Option<f64> {
+    // The start time is field 22, and the name is field 2.
+    let ticks: f64 = text(pid, "stat")?.rsplit_once(')')?.1.split_whitespace().nth(19)?.parse().ok()?;
+    Some(super::read_clock(rustix::time::ClockId::Boottime) - ticks / rustix::param::clock_ticks_per_second() as f64)
 }
 
 pub fn map(pid: u32) -> Option<MemoryMap> {
-    let ranges = Vec::from_iter(text(pid, "maps")?.lines().filter_map(data_range));
+    let maps = text(pid, "maps")?;
+    let ranges =
+        Vec::from_iter(maps.lines().filter_map(MapEntry::parse).filter(MapEntry::holds_data).map(|it| it.addresses));
     let pages: u64 = text(pid, "statm")?.split(' ').nth(1)?.parse().ok()?;
     (!ranges.is_empty()).then(|| MemoryMap { ranges, resident_bytes: pages * rustix::param::page_size() as u64 })
 }
 
 pub fn present(pid: u32, addresses: &[u64]) -> Vec<u64> {
     let Ok(pagemap) = File::open(format!("/proc/{pid}/pagemap")) else { return Vec::new() };
-    let has_page = |address: &u64| {
-        let mut entry = [0; 8];
-        let offset = address / rustix::param::page_size() as u64 * 8;
-        pagemap.read_exact_at(&mut entry, offset).is_ok() && u64::from_ne_bytes(entry) & PRESENT != 0
-    };
-    addresses.iter().copied().filter(has_page).collect()
+    addresses.iter().copied().filter(|&address| has_page(&pagemap, address)).collect()
 }
 
 pub fn is_traced(pid: u32) -> bool {

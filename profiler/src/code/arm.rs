@@ -1,6 +1,6 @@
 //! aarch64 instructions, with NEON and SVE. The classes are those of Arm's A64 index.
 
-use super::instruction::{Instruction, Pointer, Reported};
+use super::instruction::{Flow, Instruction, Pointer, Reported};
 use crate::samples::Access;
 
 const STACK_POINTER: usize = 31;
@@ -26,7 +26,7 @@ impl Encoding {
     /// Without a constant offset, which moves every address alike.
     fn pointer(self, index: Option<(usize, u64)>) -> Option<Pointer> {
         let base = self.bits(5, 5) as usize;
-        (base != STACK_POINTER).then_some(Pointer { base: Some(base), index, offset: 0 })
+        (base != STACK_POINTER).then_some(Pointer { base: Some(base), index, ..Pointer::default() })
     }
 }
 
@@ -41,7 +41,8 @@ fn single(code: Encoding) -> Instruction {
     let has_register = !code.bit(24) && code.bit(21);
     if has_register && code.bits(10, 2) == 0 {
         // Atomic operations write, except for `ldapr`.
-        return Instruction { access: direction(code.bits(12, 4) == 12), pointer: code.pointer(None) };
+        let access = if code.bits(12, 4) == 12 { Access::Load } else { Access::Atomic };
+        return Instruction { access, pointer: code.pointer(None) };
     }
     if !is_vector && size == 3 && operation == 2 {
         // A prefetch.
@@ -93,6 +94,23 @@ pub fn reported(before: &[u8], after: &[u8]) -> Reported {
     Reported { by_watchpoint: here, by_timer: Instruction::first_of([here, decode(before.last_chunk())]) }
 }
 
+/// The jumps and returns in code that starts at an address, each with the address of its end.
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    let encodings = code.as_chunks().0.iter().map(|&bytes| Encoding(u32::from_le_bytes(bytes)));
+    (address..).step_by(4).zip(encodings).filter_map(|(at, code)| {
+        // The place and the width of the distance in `b`; in `b.cond` and `cbz`; and in `tbz`.
+        let (lowest, count) = match code {
+            _ if code.is(0xffff_f000, 0xd65f_0000) => return Some((at + 4, Flow::Return)),
+            _ if code.is(0xfc00_0000, 0x1400_0000) => (0, 26),
+            _ if code.is(0xff00_0000, 0x5400_0000) || code.is(0x7e00_0000, 0x3400_0000) => (5, 19),
+            _ if code.is(0x7e00_0000, 0x3600_0000) => (5, 14),
+            _ => return None,
+        };
+        let words = i64::from(code.bits(lowest, count)) << (64 - count) >> (64 - count);
+        Some((at + 4, Flow::Jump(at.wrapping_add_signed(4 * words))))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -108,7 +126,7 @@ mod tests {
             (0xa900_0440, Access::Store, "stp x0, x1, [x2]"),
             (0x4c00_7c00, Access::Store, "st1 {v0.2d}, [x0]"),
             (0x4c40_8c00, Access::Load, "ld2 {v0.2d, v1.2d}, [x0]"),
-            (0xf820_0041, Access::Store, "ldadd x0, x1, [x2]"),
+            (0xf820_0041, Access::Atomic, "ldadd x0, x1, [x2]"),
             (0xf8bf_c020, Access::Load, "ldapr x0, [x1]"),
             (0xc85f_7c20, Access::Load, "ldxr x0, [x1]"),
             (0xa5e2_4020, Access::Load, "ld1d z0.d, p0/z, [x1, x2, lsl #3]"),
@@ -134,6 +152,6 @@ mod tests {
     fn an_index_is_scaled_by_the_size_of_the_access() {
         // ldr d0, [x1, x2, lsl #3]
         let pointer = reported(&u32::to_le_bytes(0xfc62_7820), &[]).by_timer.pointer;
-        assert_eq!(pointer.unwrap().value(&[0, 1000, 5]), Some(1040));
+        assert_eq!(pointer.unwrap().value(0, &[0, 1000, 5]), Some(1040));
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 /// In bytes. A symbol of a few hundred bytes can stand for a name of gigabytes.
-pub const LONGEST_NAME: usize = 200;
+pub const LONGEST_NAME: usize = 400;
 
 /// Fails once it is full, which stops the demangler.
 #[derive(Default)]
@@ -35,7 +35,7 @@ pub fn demangle(symbol: &str) -> String {
     } else if symbol.starts_with("_Z") {
         // Without that start, a C function called `w` would be read as the type `wchar_t`.
         let parsed = cpp_demangle::Symbol::new(symbol).map_err(|_| fmt::Error);
-        parsed.and_then(|it| it.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new()))
+        parsed.and_then(|it| it.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new().no_return_type()))
     } else {
         Err(fmt::Error)
     };
@@ -57,6 +57,6 @@ mod tests {
         // Each level is a template of the one below and of seven references back to it.
         let levels = String::from_iter((2..=13).map(|it| format!("S{:X}_", it - 1).repeat(7) + "E"));
         let name = demangle(&format!("_Z4walkI4TreeI{}1X{levels}Evv", "S0_I".repeat(11)));
-        assert!(name.starts_with("void walk<Tree<Tree<") && name.len() == LONGEST_NAME, "{name}");
+        assert!(name.starts_with("walk<Tree<Tree<") && name.len() == LONGEST_NAME, "{name}");
     }
 }

@@ -3,6 +3,7 @@
 use super::frames::{Frame, Rule};
 use super::image::Image;
 use super::instruction::Reported;
+use super::lines::{self, Line};
 use super::mappings::Mappings;
 use super::{arm, x86};
 use crate::capture::RawSample;
@@ -10,7 +11,6 @@ use crate::samples::Owner;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::time::SystemTime;
 
 /// These bound the memory that a long run of ever new programs can take.
@@ -23,7 +23,7 @@ const BYTES_AFTER: u64 = 16;
 const MOST_RULES: usize = 50_000;
 /// How far up the stack a name is looked for.
 const CALLERS: usize = 8;
-const GENERATED: &str = "[generated code]";
+pub const GENERATED: &str = "[generated code]";
 
 /// A file's number, and an address in it.
 pub type Place = (usize, u64);
@@ -41,8 +41,16 @@ fn modified(image: &Image) -> Option<SystemTime> {
 }
 
 impl CodeFile {
-    pub fn unchanged_image(&self) -> Option<&Image> {
+    fn unchanged_image(&self) -> Option<&Image> {
         self.image.as_ref().filter(|image| modified(image) == self.modified)
+    }
+
+    pub fn is_generated(&self) -> bool {
+        self.image.is_none() && self.owner == Owner::Application
+    }
+
+    pub fn is_python(&self) -> bool {
+        self.name.trim_start_matches("lib").starts_with("python3")
     }
 }
 
@@ -64,11 +72,12 @@ fn code_in_process(pid: u32, address: u64, count: u64) -> Vec<u8> {
 
 impl Files {
     pub fn open(&mut self, pid: u32, inode: &str, path: &str) -> Option<usize> {
-        let in_its_root = PathBuf::from(format!("/proc/{pid}/root{path}"));
-        let on_disk = path.starts_with('/').then_some(in_its_root.as_path());
-        let key = (format!("{inode} {path}"), on_disk.and_then(|path| path.metadata().ok()?.modified().ok()));
+        let root = format!("/proc/{pid}/root");
+        let on_disk = path.starts_with('/').then_some(path);
+        let written = on_disk.and_then(|path| std::fs::metadata(format!("{root}{path}")).ok()?.modified().ok());
+        let key = (format!("{inode} {path}"), written);
         if !self.numbers.contains_key(&key) && self.all.len() < MOST_FILES {
-            let image = on_disk.and_then(Image::open);
+            let image = on_disk.and_then(|path| Image::open(&root, path));
             let modified = image.as_ref().and_then(modified);
             let name = path.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(GENERATED);
             self.numbers.insert(key.clone(), self.all.len());
@@ -112,15 +121,36 @@ impl Files {
             .or_insert_with(|| self.all[file].image.as_ref()?.frame_table()?.rule(address))
     }
 
-    /// The starts of the callers that have a name, from the nearest up.
-    pub fn callers(&self, mappings: &Mappings, place: Place, sample: &RawSample) -> impl Iterator<Item = Place> {
+    /// The start of the function there, or 0 if the file does not tell.
+    pub fn start(&self, place: Place) -> Place {
+        self.named_start(place).unwrap_or_else(|| (place.0, self.rule(place).map_or(0, |rule| rule.function_start)))
+    }
+
+    /// The place itself, and then each call that led there, as far as the sample's stack reaches.
+    pub fn call_chain(&self, mappings: &Mappings, place: Place, sample: &RawSample) -> impl Iterator<Item = Place> {
         let call_site = move |&(place, frame): &(Place, Frame)| {
             let (address, frame) = self.rule(place)?.caller(frame, sample)?;
             // A return address may be the first of the next function.
             Some((self.place(mappings, address.checked_sub(1)?)?, frame))
         };
-        let sites = std::iter::successors(Some((place, Frame::innermost(sample))), call_site);
-        sites.skip(1).take(CALLERS).filter_map(|(site, _)| self.named_start(site))
+        std::iter::successors(Some((place, Frame::innermost(sample))), call_site).map(|(site, _)| site)
+    }
+
+    /// The starts of the callers that have a name, from the nearest up.
+    pub fn callers(&self, mappings: &Mappings, place: Place, sample: &RawSample) -> impl Iterator<Item = Place> {
+        self.call_chain(mappings, place, sample).skip(1).take(CALLERS).filter_map(|site| self.named_start(site))
+    }
+
+    /// The source lines of those places that have one. The C library's would take long, and tell little.
+    pub fn lines(&self, places: &[Place]) -> HashMap<Place, Line> {
+        let mut found = HashMap::new();
+        for (file, code) in self.all.iter().enumerate().filter(|(_, code)| code.owner != Owner::System) {
+            let addresses = Vec::from_iter(places.iter().filter(|place| place.0 == file).map(|place| place.1));
+            let image = code.unchanged_image().filter(|_| !addresses.is_empty());
+            let lines = image.and_then(|image| lines::find(image.with_symbols(), &addresses)).unwrap_or_default();
+            found.extend(addresses.into_iter().zip(lines).filter_map(|(address, line)| Some(((file, address), line?))));
+        }
+        found
     }
 
     /// `None` if the code cannot be read.

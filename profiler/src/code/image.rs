@@ -2,7 +2,9 @@
 //!
 //! It is read and never mapped: a job may overwrite a program that has ended, and a mapping would then crash us.
 
+use super::debug_file;
 use super::frames::FrameTable;
+use object::elf::{STT_FUNC, STT_OBJECT, SymbolType};
 use object::read::elf::{ElfFile64, SectionHeader, Sym, SymbolTable};
 use object::{Object, ObjectSection, ObjectSegment, ReadCache};
 use std::cell::OnceCell;
@@ -15,7 +17,7 @@ const MOST_FRAME_BYTES: u64 = 16 << 20;
 const MOST_SYMBOL_BYTES: u64 = 24 << 20;
 const LONGEST_MANGLED_NAME: u64 = 4096;
 
-type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<&'a File>>;
+pub type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<&'a File>>;
 type Symbols<'a> = SymbolTable<'a, object::elf::FileHeader64<object::Endianness>, &'a ReadCache<&'a File>>;
 
 struct Entry {
@@ -26,11 +28,13 @@ struct Entry {
 
 pub struct Image {
     file: File,
-    /// Where a distribution has put its symbols apart.
+    /// Where its symbols have been put apart.
     debug_file: Option<File>,
     /// Each segment's place in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
-    entries: Vec<Entry>,
+    /// Both in order.
+    functions: Vec<Entry>,
+    variables: Vec<Entry>,
     /// Its address and size.
     frame_section: Option<(u64, u64)>,
     frame_table: OnceCell<FrameTable>,
@@ -43,47 +47,52 @@ fn read(file: &File, place: Range<u64>) -> Vec<u8> {
     bytes
 }
 
-fn debug_file(elf: &Elf) -> Option<File> {
-    let id = String::from_iter(elf.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")));
-    let (folder, name) = id.split_at_checked(2)?;
-    File::open(format!("/usr/lib/debug/.build-id/{folder}/{name}.debug")).ok()
-}
-
-fn functions(elf: &Elf, table: &Symbols) -> Option<Vec<Entry>> {
+fn of_kind(elf: &Elf, table: &Symbols, kind: SymbolType) -> Option<Vec<Entry>> {
     let endian = elf.endian();
     let names = elf.elf_section_table().section(table.string_section()).ok()?.sh_offset(endian);
     let entry = |symbol: &object::elf::Sym64<_>| Entry {
         addresses: symbol.st_value(endian)..symbol.st_value(endian).saturating_add(symbol.st_size(endian)),
         name_offset: names.saturating_add(symbol.st_name(endian).into()),
     };
-    let is_function =
-        |symbol: &&object::elf::Sym64<_>| symbol.st_type() == object::elf::STT_FUNC && symbol.st_size(endian) > 0;
+    let is_wanted = |symbol: &&object::elf::Sym64<_>| symbol.st_type() == kind && symbol.st_size(endian) > 0;
     let symbols = table.iter().take(MOST_SYMBOL_BYTES as usize / size_of::<Entry>());
-    Some(Vec::from_iter(symbols.filter(is_function).map(entry))).filter(|entries| !entries.is_empty())
+    Some(Vec::from_iter(symbols.filter(is_wanted).map(entry))).filter(|entries| !entries.is_empty())
 }
 
 /// In order.
-fn entries(elf: &Elf) -> Vec<Entry> {
+fn entries(elf: &Elf, kind: SymbolType) -> Vec<Entry> {
     let tables = [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()];
-    let mut entries = tables.into_iter().find_map(|table| functions(elf, table)).unwrap_or_default();
+    let mut entries = tables.into_iter().find_map(|table| of_kind(elf, table, kind)).unwrap_or_default();
     entries.sort_by_key(|entry| entry.addresses.start);
     entries
 }
 
+fn entry_at(entries: &[Entry], address: u64) -> Option<&Entry> {
+    let before = &entries[..entries.partition_point(|entry| entry.addresses.start <= address)];
+    before.last().filter(|entry| entry.addresses.contains(&address))
+}
+
+/// Never a pipe or a device, which could block.
+pub fn open_regular(path: &Path) -> Option<File> {
+    path.is_file().then(|| File::open(path).ok())?
+}
+
 impl Image {
-    pub fn open(path: &Path) -> Option<Self> {
-        let file = path.is_file().then(|| File::open(path).ok())??;
+    /// `path` is as a process sees it whose root folder is `root`.
+    pub fn open(root: &str, path: &str) -> Option<Self> {
+        let file = open_regular(format!("{root}{path}").as_ref())?;
         let cache = ReadCache::new(&file);
         let elf = Elf::parse(&cache).ok()?;
-        let debug_file = debug_file(&elf);
-        let entries = match &debug_file {
-            Some(debug_file) => entries(&Elf::parse(&ReadCache::new(debug_file)).ok()?),
-            None => entries(&elf),
+        let debug_file = debug_file::find(&elf, root, path);
+        let both = |elf: &Elf| [STT_FUNC, STT_OBJECT].map(|kind| entries(elf, kind));
+        let [functions, variables] = match &debug_file {
+            Some(debug_file) => both(&Elf::parse(&ReadCache::new(debug_file)).ok()?),
+            None => both(&elf),
         };
         let place = |(start, size): (u64, u64)| start..start.saturating_add(size);
         let segments = elf.segments().map(|it| (place(it.file_range()), it.address())).collect();
         let frame_section = elf.section_by_name(".eh_frame").map(|it| (it.address(), it.size().min(MOST_FRAME_BYTES)));
-        Some(Self { file, debug_file, segments, entries, frame_section, frame_table: OnceCell::new() })
+        Some(Self { file, debug_file, segments, functions, variables, frame_section, frame_table: OnceCell::new() })
     }
 
     pub fn address_of(&self, offset: u64) -> Option<u64> {
@@ -113,22 +122,31 @@ impl Image {
         self.frame_table.take();
     }
 
-    fn entry(&self, address: u64) -> Option<&Entry> {
-        let before = &self.entries[..self.entries.partition_point(|entry| entry.addresses.start <= address)];
-        before.last().filter(|entry| entry.addresses.contains(&address))
-    }
-
     /// The start of the function at an address, if that has a name.
     pub fn named_start(&self, address: u64) -> Option<u64> {
-        Some(self.entry(address)?.addresses.start)
+        Some(entry_at(&self.functions, address)?.addresses.start)
     }
 
     pub fn with_symbols(&self) -> &File {
         self.debug_file.as_ref().unwrap_or(&self.file)
     }
 
+    /// Of the function at an address.
     pub fn name(&self, address: u64) -> Option<String> {
-        let start = self.entry(address)?.name_offset;
+        self.name_of(entry_at(&self.functions, address)?)
+    }
+
+    /// The addresses of the variable that covers one.
+    pub fn variable(&self, address: u64) -> Option<Range<u64>> {
+        Some(entry_at(&self.variables, address)?.addresses.clone())
+    }
+
+    pub fn variable_name(&self, address: u64) -> Option<String> {
+        self.name_of(entry_at(&self.variables, address)?)
+    }
+
+    fn name_of(&self, entry: &Entry) -> Option<String> {
+        let start = entry.name_offset;
         let bytes = read(self.with_symbols(), start..start.saturating_add(LONGEST_MANGLED_NAME));
         let mangled = String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().filter(|it| !it.is_empty())?);
         Some(super::demangle::demangle(&mangled))

@@ -11,6 +11,8 @@ pub struct Pointer {
     pub base: Option<usize>,
     pub index: Option<(usize, u64)>,
     pub offset: u64,
+    /// Whether the offset counts from the reported address.
+    pub is_relative: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,9 +30,18 @@ pub struct Reported {
     pub by_timer: Instruction,
 }
 
+/// Where an instruction sends the flow.
+#[derive(Clone, Copy)]
+pub enum Flow {
+    /// It may jump to this address.
+    Jump(u64),
+    Return,
+}
+
 impl Pointer {
-    pub fn value(self, registers: &[u64]) -> Option<u64> {
-        let base = self.base.map_or(Some(0), |base| registers.get(base).copied())?;
+    pub fn value(self, address: u64, registers: &[u64]) -> Option<u64> {
+        let base =
+            self.base.map_or(Some(if self.is_relative { address } else { 0 }), |base| registers.get(base).copied())?;
         let index = self.index.map_or(Some(0), |(index, factor)| Some(registers.get(index)?.wrapping_mul(factor)))?;
         Some(base.wrapping_add(index).wrapping_add(self.offset))
     }

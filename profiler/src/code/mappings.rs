@@ -1,5 +1,6 @@
 //! Where a process has its code.
 
+use crate::capture::process::{self, MapEntry};
 use std::ops::Range;
 
 /// What the kernel adds to the path of a mapped file that has been removed or replaced.
@@ -23,15 +24,13 @@ pub struct Mappings {
     /// Where other code has taken the place of known code since the last check, so that a sample may be of either.
     replaced: Vec<Range<u64>>,
     pub has_likwid: bool,
+    /// The path of the file in which it names its generated code. It maps that for profilers to find.
+    pub jitdump: Option<String>,
 }
 
 /// Gives the file of an inode and a path its number.
 pub trait Open: FnMut(&str, &str) -> Option<usize> {}
 impl<T: FnMut(&str, &str) -> Option<usize>> Open for T {}
-
-fn hex(text: &str) -> Option<u64> {
-    u64::from_str_radix(text, 16).ok()
-}
 
 impl Mapping {
     /// This is much cheaper than reading all of a process's mappings.
@@ -58,6 +57,10 @@ impl Mappings {
         self.opened.iter().find(|mapping| mapping.addresses.contains(&address) && !is_replaced)
     }
 
+    pub fn opened(&self) -> &[Mapping] {
+        &self.opened
+    }
+
     pub fn is_unopened(&self, address: u64) -> bool {
         let later = self.unopened.partition_point(|range| range.end <= address);
         self.unopened.get(later).is_some_and(|range| range.contains(&address))
@@ -72,8 +75,7 @@ impl Mappings {
 
     /// Reads them again. Files that were open stay so, and those that hold a wanted address are opened.
     pub fn renew(&mut self, pid: u32, wanted: &[u64], mut open: impl Open) {
-        let bytes = std::fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = process::text(pid, "maps").unwrap_or_default();
         // A process that has just ended lists none.
         if text.is_empty() {
             return;
@@ -82,12 +84,11 @@ impl Mappings {
         self.unopened.clear();
         self.has_likwid |= text.contains("/liblikwid.so.");
         let mut enter = |line: &str| {
-            let &[range, permissions, offset, _, inode, path] = &Vec::from_iter(line.splitn(6, ' '))[..] else {
-                return None;
-            };
-            let (from, to) = range.split_once('-').filter(|_| permissions.contains('x'))?;
-            let addresses = hex(from)?..hex(to)?;
-            let path = path.trim();
+            let MapEntry { addresses, offset, inode, path, .. } =
+                MapEntry::parse(line).filter(|it| it.permissions.contains('x'))?;
+            if path.ends_with(".dump") && path.contains("/jit-") {
+                self.jitdump = Some(path.into());
+            }
             let known = earlier.iter().find(|it| it.addresses.contains(&addresses.start));
             if known.is_none() && !wanted.iter().any(|address| addresses.contains(address)) {
                 self.unopened.push(addresses);
@@ -95,7 +96,7 @@ impl Mappings {
             }
             let still_open = known.filter(|it| path.ends_with(DELETED) && it.inode == inode).map(|it| it.file);
             let file = still_open.or_else(|| open(inode, path))?;
-            self.opened.push(Mapping { addresses, offset: hex(offset)?, file, inode: inode.into(), path: path.into() });
+            self.opened.push(Mapping { addresses, offset, file, inode: inode.into(), path: path.into() });
             Some(())
         };
         text.lines().for_each(|line| _ = enter(line));

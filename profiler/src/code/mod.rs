@@ -1,30 +1,52 @@
-//! The code that a job's processes have mapped: which function and which instruction a sample lies in.
+//! What a job's processes have mapped: the function, the loop and the instruction of a sample, and the array that it uses.
 //!
 //! This is read while the job runs, since a process may end or replace its code at any time.
 
 mod arm;
+mod arrays;
+mod blocks;
+mod debug_file;
 mod demangle;
 mod files;
 mod frames;
 mod functions;
+mod generated;
 mod image;
 mod instruction;
 mod lines;
+mod loops;
 mod mappings;
 mod owner;
 mod x86;
 
-use crate::capture::RawSample;
-use crate::samples::{Code, Hit, Symbol, TimerSample};
+pub use files::GENERATED;
+
+use crate::capture::{RawFault, RawSample};
+use crate::samples::{Code, FaultSample, Hit, Owner, Symbol, TimerSample, Turn};
+use arrays::Arrays;
 use files::{Files, Place};
-use functions::Functions;
+use functions::{Functions, Process, symbol_at};
+use generated::NameFiles;
+use loops::Loops;
 use mappings::Mappings;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
 
 const MOST_PROCESSES: usize = 1024;
+/// Of the processes that generate code. Each takes a descriptor or two.
+const MOST_GENERATING: usize = 64;
 /// Every so many samples, the stack is searched for callers whose file is not yet open.
 const STACKS_APART: usize = 16;
+/// Of the calls that led to a page fault.
+const CALLS_TO_FAULT: usize = 6;
+
+/// How many of each have been handed on.
+#[derive(Default)]
+struct Taken {
+    functions: usize,
+    arrays: usize,
+    loops: usize,
+}
 
 #[derive(Default)]
 pub struct Programs {
@@ -32,7 +54,10 @@ pub struct Programs {
     processes: HashMap<(u32, String), Mappings>,
     files: Files,
     functions: Functions,
-    functions_taken: usize,
+    loops: Loops,
+    arrays: Arrays,
+    name_files: HashMap<u32, NameFiles>,
+    taken: Taken,
     pub saw_likwid: bool,
 }
 
@@ -45,9 +70,40 @@ fn site(place: Place) -> u32 {
     hash(place) as u32
 }
 
+fn stack_words<'a>(samples: impl Iterator<Item = &'a RawSample>) -> Vec<u64> {
+    samples.step_by(STACKS_APART).flat_map(|sample| &sample.stack).copied().collect()
+}
+
 impl Programs {
-    /// A process's mappings, with the files open that hold these instructions, or that its stack points into.
-    fn take_mappings(&mut self, pid: u32, name: &str, addresses: &[u64], stack_words: &[u64]) -> Mappings {
+    fn open_name_files(&mut self, pid: u32, mappings: &Mappings) {
+        let mut files = mappings.opened().iter().map(|mapping| &self.files.all[mapping.file]);
+        let is_wanted = !self.name_files.contains_key(&pid) && files.any(|it| it.is_generated() || it.is_python());
+        if is_wanted && self.name_files.len() < MOST_GENERATING {
+            self.name_files.extend(NameFiles::of(pid).map(|name_files| (pid, name_files)));
+        }
+        if let Some((name_files, path)) = self.name_files.get_mut(&pid).zip(mappings.jitdump.as_ref()) {
+            name_files.note_jitdump(pid, path);
+        }
+    }
+
+    fn runs_trampolines(&self, pid: u32, mappings: &Mappings) -> bool {
+        mappings.opened().iter().any(|mapping| self.files.all[mapping.file].is_python())
+            && self.name_files.get(&pid).is_some_and(|name_files| name_files.map().is_some())
+    }
+
+    /// Whether it is a Python that shows its functions on the stack.
+    pub fn has_trampolines(&self, pid: u32, name: &str) -> bool {
+        self.processes.get(&(pid, name.into())).is_some_and(|mappings| self.runs_trampolines(pid, mappings))
+    }
+
+    /// Does something with the files open that hold these instructions of a process, or that its stack points into.
+    fn with_process<T>(
+        &mut self,
+        (pid, name): (u32, &str),
+        addresses: &[u64],
+        stack_words: &[u64],
+        work: impl FnOnce(&mut Self, Process) -> T,
+    ) -> T {
         if self.processes.len() >= MOST_PROCESSES {
             self.processes.clear();
         }
@@ -58,29 +114,35 @@ impl Programs {
         {
             mappings.renew(pid, &[addresses, stack_words].concat(), |inode, path| self.files.open(pid, inode, path));
             self.saw_likwid |= mappings.has_likwid;
+            self.open_name_files(pid, &mappings);
         }
-        mappings
+        let has_trampolines = self.runs_trampolines(pid, &mappings);
+        let result = work(self, Process { pid, mappings: &mappings, has_trampolines });
+        self.processes.insert((pid, name.into()), mappings);
+        result
     }
 
-    fn locate_sample(&mut self, pid: u32, mappings: &Mappings, raw: RawSample) -> TimerSample {
+    fn locate_sample(&mut self, process: Process, name: &str, raw: RawSample) -> TimerSample {
         let mut sample = TimerSample {
             seconds: raw.seconds,
             address: raw.address,
             stack_hash: raw.stack.iter().fold(0, |sum: u64, word| sum.rotate_left(7) ^ word),
             ..Default::default()
         };
-        if let Some(place) = self.files.place(mappings, raw.address) {
-            let (function, owner) = self.functions.at(&self.files, mappings, place, &raw).unzip();
+        if let Some(place) = self.files.place(process.mappings, raw.address) {
+            let (function, owner) = self.functions.at(&self.files, process, place, &raw).unzip();
             // The decoders know no 32-bit code.
-            let instruction =
-                self.files.decode(pid, place).filter(|_| !raw.registers.is_empty()).unwrap_or_default().by_timer;
+            let decoded = self.files.decode(process.pid, place).filter(|_| !raw.registers.is_empty());
+            let instruction = decoded.unwrap_or_default().by_timer;
             sample.function = function;
             sample.owner = owner.unwrap_or_default();
-            sample.pointer = instruction.pointer.and_then(|pointer| pointer.value(&raw.registers));
+            sample.pointer = instruction.pointer.and_then(|pointer| pointer.value(raw.address, &raw.registers));
+            sample.array = sample.pointer.and_then(|address| self.arrays.at(&self.files, process, name, address));
             sample.code = Code {
                 site: site(place),
-                function: self.functions.holding(&self.files, place),
+                function: self.functions.holding(&self.files, process.pid, place),
                 access: instruction.access,
+                in_loop: None,
             };
         }
         TimerSample { registers: raw.registers, ..sample }
@@ -88,36 +150,78 @@ impl Programs {
 
     pub fn locate_samples(&mut self, pid: u32, name: &str, samples: Vec<RawSample>) -> Vec<TimerSample> {
         self.files.tidy();
+        self.arrays.refresh(pid, name, &[]);
         let addresses = Vec::from_iter(samples.iter().map(|sample| sample.address));
-        let stack_words =
-            Vec::from_iter(samples.iter().step_by(STACKS_APART).flat_map(|sample| &sample.stack).copied());
-        let mappings = self.take_mappings(pid, name, &addresses, &stack_words);
-        let located = samples.into_iter().map(|raw| self.locate_sample(pid, &mappings, raw)).collect();
-        self.processes.insert((pid, name.into()), mappings);
+        self.with_process((pid, name), &addresses, &stack_words(samples.iter()), |this, process| {
+            samples.into_iter().map(|raw| this.locate_sample(process, name, raw)).collect()
+        })
+    }
+
+    /// Fills in the code and the array of one process's hits.
+    pub fn locate_hits(&mut self, pid: u32, name: &str, hits: &mut [Hit]) {
+        self.arrays.refresh(pid, name, &Vec::from_iter(hits.iter().map(|hit| hit.word_address).filter(|&it| it != 0)));
+        self.with_process((pid, name), &Vec::from_iter(hits.iter().map(|hit| hit.address)), &[], |this, process| {
+            for hit in hits {
+                hit.array = this.arrays.at(&this.files, process, name, hit.word_address);
+                let Some(place) = this.files.place(process.mappings, hit.address) else { continue };
+                hit.code = Code {
+                    site: site(place),
+                    function: this.functions.holding(&this.files, pid, place),
+                    access: this.files.decode(pid, place).unwrap_or_default().by_watchpoint.access,
+                    in_loop: this.loops.at(&this.files, place),
+                };
+            }
+        });
+    }
+
+    fn locate_fault(&mut self, process: Process, name: &str, raw: &RawFault) -> FaultSample {
+        let place = self.files.place(process.mappings, raw.sample.address);
+        let chain = place.into_iter().flat_map(|place| self.files.call_chain(process.mappings, place, &raw.sample));
+        let chain = Vec::from_iter(chain.take(CALLS_TO_FAULT));
+        let own = chain.iter().find(|place| self.files.all[place.0].owner != Owner::System).or(chain.first());
+        let function = own.and_then(|&place| self.functions.holding(&self.files, process.pid, place));
+        self.arrays.note_fault(process.pid, name, raw.data_address, chain.into());
+        FaultSample { weight: raw.weight, function, address: raw.data_address, is_in_file: false }
+    }
+
+    /// Returns those that stand for others.
+    pub fn locate_faults(&mut self, pid: u32, name: &str, faults: &[RawFault]) -> Vec<FaultSample> {
+        let addresses = Vec::from_iter(faults.iter().map(|fault| fault.sample.address));
+        let stack_words = stack_words(faults.iter().map(|fault| &fault.sample));
+        let mut located = self.with_process((pid, name), &addresses, &stack_words, |this, process| {
+            Vec::from_iter(faults.iter().map(|raw| this.locate_fault(process, name, raw)))
+        });
+        self.arrays.refresh(pid, name, &[]);
+        located.retain(|fault| fault.weight > 0.0);
+        located.iter_mut().for_each(|fault| fault.is_in_file = self.arrays.is_in_file(pid, name, fault.address));
         located
     }
 
-    /// Fills in the code of one process's hits.
-    pub fn locate_hits(&mut self, pid: u32, name: &str, hits: &mut [Hit]) {
-        let mappings = self.take_mappings(pid, name, &Vec::from_iter(hits.iter().map(|hit| hit.address)), &[]);
-        for hit in hits {
-            if let Some(place) = self.files.place(&mappings, hit.address) {
-                let access = self.files.decode(pid, place).unwrap_or_default().by_watchpoint.access;
-                hit.code = Code { site: site(place), function: self.functions.holding(&self.files, place), access };
-            }
-        }
-        self.processes.insert((pid, name.into()), mappings);
+    fn loop_symbols(&self, first: usize, lines: &HashMap<Place, lines::Line>) -> Vec<Symbol> {
+        let symbol = |place: Place| {
+            let (file, line) = lines.get(&place).cloned().unzip();
+            Symbol { file, line, ..symbol_at(&self.files, self.files.start(place)) }
+        };
+        self.loops.ends().skip(first).map(symbol).collect()
     }
 
-    /// Those that were first seen since the last call.
-    pub fn take_new_functions(&mut self) -> Vec<Symbol> {
-        let numbers = Vec::from_iter(self.functions_taken..self.functions.count());
-        self.functions_taken = self.functions.count();
-        self.symbols(&numbers, false)
+    /// Adds the functions, arrays and loops that were first seen since the last call.
+    pub fn add_new_names(&mut self, turn: &mut Turn) {
+        turn.functions = self.functions.symbols().skip(self.taken.functions).cloned().collect();
+        turn.arrays = self.arrays.described(self.taken.arrays, &self.files, &HashMap::new());
+        turn.loops = self.loop_symbols(self.taken.loops, &HashMap::new());
+        self.taken.functions += turn.functions.len();
+        self.taken.arrays += turn.arrays.len();
+        self.taken.loops += turn.loops.len();
     }
 
-    /// Those with these numbers, with their source lines if asked.
-    pub fn symbols(&self, numbers: &[usize], with_lines: bool) -> Vec<Symbol> {
-        self.functions.symbols(&self.files, numbers, with_lines)
+    /// Adds all of them, with their source lines. That takes too long to be done while the job runs.
+    pub fn add_final_names(&self, turn: &mut Turn) {
+        let places = self.functions.hottest_places().chain(self.arrays.origins()).chain(self.loops.ends());
+        let lines = self.files.lines(&Vec::from_iter(places));
+        turn.functions = self.functions.final_symbols(&self.files, &lines, &self.name_files);
+        turn.arrays = self.arrays.described(0, &self.files, &lines);
+        turn.loops = self.loop_symbols(0, &lines);
+        turn.renames = true;
     }
 }

@@ -1,8 +1,8 @@
 //! x86-64 instructions.
 
-use super::instruction::{Instruction, NARROW_BYTES, Pointer, Reported};
+use super::instruction::{Flow, Instruction, NARROW_BYTES, Pointer, Reported};
 use crate::samples::Access;
-use iced_x86::{Decoder, DecoderOptions, InstructionInfoFactory, Mnemonic, OpAccess, Register};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, Register};
 
 /// The kernel lists rax, rbx, rcx, rdx, rsi, rdi, rbp and rsp; the encoding has another order.
 const FIRST_EIGHT: [usize; 8] = [0, 2, 3, 1, 7, 6, 4, 5];
@@ -33,23 +33,27 @@ fn describe(decoded: &iced_x86::Instruction) -> Instruction {
     let access = match memory.access() {
         OpAccess::Read | OpAccess::CondRead if memory.vsib_size() > 0 => Access::Gather,
         OpAccess::Read | OpAccess::CondRead => Access::Load,
+        _ if decoded.has_lock_prefix() || decoded.mnemonic() == Xchg => Access::Atomic,
+        OpAccess::ReadWrite | OpAccess::ReadCondWrite => Access::Update,
         _ => Access::Store,
     };
     let pointer = Pointer {
         base: place(memory.base()),
         index: place(memory.index()).map(|index| (index, memory.scale().into())),
         offset: memory.displacement(),
+        is_relative: decoded.is_ip_rel_memory_operand(),
     };
-    let is_variable = memory.base() == Register::RSP
-        || matches!(memory.segment(), Register::FS | Register::GS)
-        || pointer.base.is_none() && pointer.index.is_none();
+    let is_private = memory.base() == Register::RSP || matches!(memory.segment(), Register::FS | Register::GS);
     let is_narrow = memory.vsib_size() == 0 && memory.memory_size().size() <= NARROW_BYTES;
-    Instruction { access, pointer: (is_narrow && !is_variable).then_some(pointer) }
+    Instruction { access, pointer: (is_narrow && !is_private).then_some(pointer) }
 }
 
 /// Decoding that starts in mid-instruction soon falls into step, so the earliest start that ends exactly there is taken.
 fn ending_with(code: &[u8]) -> Vec<iced_x86::Instruction> {
-    let from = |start: usize| Vec::from_iter(Decoder::new(64, &code[start..], DecoderOptions::NONE));
+    // The code ends at address 0, so that a relative operand counts from there.
+    let address = |start: usize| start.wrapping_sub(code.len()) as u64;
+    let from =
+        |start: usize| Vec::from_iter(Decoder::with_ip(64, &code[start..], address(start), DecoderOptions::NONE));
     (0..code.len()).map(from).find(|all| all.iter().all(|it| !it.is_invalid())).unwrap_or_default()
 }
 
@@ -66,6 +70,18 @@ pub fn reported(before: &[u8], after: &[u8]) -> Reported {
     Reported { by_watchpoint: last, by_timer: Instruction::first_of([last].into_iter().chain(earlier)) }
 }
 
+/// The jumps and returns in code that starts at an address, each with the address of its end.
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    let decoded = Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter();
+    decoded.take_while(|it| !it.is_invalid()).filter_map(|it| match it.flow_control() {
+        FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
+            Some((it.next_ip(), Flow::Jump(it.near_branch_target())))
+        }
+        FlowControl::Return => Some((it.next_ip(), Flow::Return)),
+        _ => None,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,9 +92,10 @@ mod tests {
 
     #[test]
     fn a_hit_belongs_to_the_instruction_before_it() {
-        let cases: [(&[u8], Access); 7] = [
+        let cases: [(&[u8], Access); 8] = [
             (&[0xf2, 0x0f, 0x58, 0x04, 0xc6], Access::Load),
-            (&[0x48, 0x01, 0x07], Access::Store),
+            (&[0x48, 0x01, 0x07], Access::Update),
+            (&[0xf0, 0x48, 0x01, 0x07], Access::Atomic),
             (&[0xc5, 0xfd, 0x2b, 0x07], Access::NontemporalStore),
             (&[0xc4, 0xe2, 0xed, 0x92, 0x04, 0xcf], Access::Gather),
             (&[0xf2, 0x0f, 0x11, 0x07], Access::Store),
@@ -94,7 +111,9 @@ mod tests {
     #[test]
     fn a_timer_sample_points_where_a_narrow_load_did_unless_that_is_the_stack() {
         let registers = [5, 0, 0, 0, 1000, 0, 0, 9000];
-        let pointer = |code: &[u8]| reported(code, &NOP).by_timer.pointer.and_then(|it| it.value(&registers));
+        let pointer = |code: &[u8]| reported(code, &NOP).by_timer.pointer.and_then(|it| it.value(7000, &registers));
+        // lock incq 0x20(%rip), and a nop
+        assert_eq!(pointer(&[0xf0, 0x48, 0xff, 0x05, 0x20, 0, 0, 0, 0x90]), Some(7031));
         assert_eq!(pointer(&[0xf2, 0x0f, 0x58, 0x04, 0xc6, 0x90]), Some(1040));
         assert_eq!([pointer(&[0x48, 0x8b, 0x04, 0x24]), pointer(&[0xc5, 0xfd, 0x10, 0x06])], [None; 2]);
     }

@@ -1,6 +1,7 @@
 //! What to sample, and when. Nothing here touches the system.
 
 mod budget;
+pub mod faults;
 mod grants;
 mod memory;
 pub mod slowdown;

@@ -32,9 +32,8 @@ pub fn by_copies(hardware: &Hardware, batches: &[Batch]) -> Option<f64> {
         let in_kernel = kernel_share(batch);
         in_kernel + (1.0 - in_kernel) * strings as f64 / batch.samples.len().max(1) as f64
     };
-    let cpu_seconds = |batch: &Batch| batch.weight * batch.cpu_seconds;
-    let all: f64 = batches.iter().map(cpu_seconds).sum();
-    let share = batches.iter().map(|batch| cpu_seconds(batch) * slowed(batch)).sum::<f64>() / all;
+    let all: f64 = batches.iter().map(Batch::weighted_seconds).sum();
+    let share = batches.iter().map(|batch| batch.weighted_seconds() * slowed(batch)).sum::<f64>() / all;
     (all > 0.0).then(|| share * (1.0 - 1.0 / costs.copy_slowdown))
 }
 

@@ -3,6 +3,7 @@
 //! The threads of a process that share a last-level cache form a team, and are watched together, since each may load
 //! lines for the others.
 
+use super::words::item_at;
 use crate::samples::Hardware;
 use fastrand::Rng;
 use std::collections::BTreeMap;
@@ -30,11 +31,13 @@ const SAMPLES_OF_BRIEF_TIMER: f64 = 8.0;
 pub struct Thread {
     pub pid: u32,
     pub id: u32,
-    /// It changes when the process runs another program.
-    pub name: String,
+    /// The name of its process, which changes when that runs another program.
+    pub program: String,
     pub cpu: u32,
     /// The share of a core that it has had.
     pub utilisation: f64,
+    /// Its page faults in that time.
+    pub faults: u64,
 }
 
 /// A process, and a place in the list of caches.
@@ -112,12 +115,8 @@ fn cache_for_work(hardware: &Hardware, threads: &[Thread]) -> BTreeMap<u32, f64>
 impl Selector {
     /// The watched threads lie around one that is chosen by its work.
     fn first_watched(&self, threads: &[&Thread]) -> usize {
-        let mut position = self.rotation * utilisation(threads.iter().copied());
-        let is_reached = |thread: &&Thread| {
-            position -= thread.utilisation;
-            position < 0.0
-        };
-        threads.iter().position(is_reached).unwrap_or(0) + threads.len() - MOST_WATCHED_THREADS / 2
+        let shares = Vec::from_iter(threads.iter().map(|thread| thread.utilisation));
+        item_at(&shares, self.rotation * shares.iter().sum::<f64>()) + threads.len() - MOST_WATCHED_THREADS / 2
     }
 
     pub fn select(&mut self, hardware: &Hardware, threads: &[Thread], now: f64, random: &mut Rng) -> Selection {

@@ -100,8 +100,8 @@ impl Strata {
     }
 }
 
-/// The item at a position from 0 to 1.
-fn item_at(chances: &[f64], mut position: f64) -> usize {
+/// The item at a position from 0 to the sum of the chances.
+pub fn item_at(chances: &[f64], mut position: f64) -> usize {
     let is_reached = |chance: &f64| {
         position -= chance;
         position < 0.0

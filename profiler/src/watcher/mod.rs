@@ -45,6 +45,12 @@ pub struct Captured {
     pub losses: Losses,
 }
 
+impl Captured {
+    fn is_empty(&self) -> bool {
+        self.hits.is_empty() && self.windows.is_empty() && self.losses.0.is_empty()
+    }
+}
+
 #[derive(Default)]
 struct KnownProcess {
     memory: Memory,

@@ -23,7 +23,9 @@ fn run(mut kernel: Kernel, hardware: Hardware, updates: Receiver<Update>, captur
         if kernel.is_stopped() {
             watcher.close(&mut kernel);
         }
-        let _ = captured.send(std::mem::take(&mut watcher.captured));
+        if !watcher.captured.is_empty() {
+            let _ = captured.send(std::mem::take(&mut watcher.captured));
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::capture::{RawHit, System};
 use crate::plan::{FULL_GRANT, Grant, Outcome, Team, TeamId, hot_pause};
-use crate::samples::{Code, Hit, Losses, WatchedTeam, Word};
+use crate::samples::{Hit, Losses, WatchedTeam, Word};
 use std::collections::BTreeMap;
 
 /// Two words of a line that are hit this soon after each other were used together.
@@ -70,19 +70,10 @@ impl ArmedTeam {
         let is_visit = self.threads.get_mut(&hit.thread)?.grants[index].note_hit(hit.seconds, self.hot_pause);
         self.seen[index].visits += u32::from(is_visit);
         self.seen[index].first_hit.get_or_insert(hit.seconds);
-        let RawHit { seconds, cpu, address, source, destination, regions, .. } = hit;
+        let RawHit { word_address, seconds, cpu, address, source, destination, regions, .. } = hit;
         let word = self.watched.words[index].id;
-        Some(Hit {
-            word,
-            pid: self.watched.pid,
-            seconds,
-            cpu,
-            address,
-            source,
-            destination,
-            code: Code::default(),
-            regions,
-        })
+        let pid = self.watched.pid;
+        Some(Hit { word, word_address, pid, seconds, cpu, address, source, destination, regions, ..Hit::default() })
     }
 
     pub fn next_grant(&self) -> f64 {

@@ -23,10 +23,15 @@ mod tests;
 pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
 
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Bound, Check, Evidence, Record, Sample, SocketResult, Source, Verdict, Worded};
+use crate::record::{Advice, Check, Evidence, Gap, Record, Sample, SocketResult, Source, Verdict, Worded};
 use estimate::Estimates;
 use opinion::Opinion;
 use path::Paths;
+
+/// Whether all of the application's work was in sight. A pause hides none of it.
+pub(super) fn was_seen_whole(record: &Record, check: &Check) -> bool {
+    gaps::find(record, check).is_none_or(|gap| matches!(gap, Gap::Paused { .. } | Gap::RerunsDidLess { .. }))
+}
 
 /// Fills in the verdicts of `record.check` from its samples and the record's reference.
 pub(super) fn judge(record: &mut Record) {
@@ -46,7 +51,7 @@ pub(super) fn judge(record: &mut Record) {
         gaps::withhold(&mut check);
         opinions.insert(usize::from(check.verdict == Verdict::Saturated), gaps::opinion(gap));
     }
-    let mut advice = relief::of_bound(&check);
+    let mut advice = Vec::new();
     if let Some(job) = check.job.as_ref().filter(|_| record.stream.is_empty()) {
         advice.push(Advice::JudgeTheJobLater { folder: job.folder.clone() });
     }
@@ -56,13 +61,10 @@ pub(super) fn judge(record: &mut Record) {
         advice.extend(what_would_decide(record, &check));
     }
     let mut evidence: Vec<Evidence> = opinions.into_iter().flat_map(|opinion| opinion.evidence).collect();
+    evidence.extend(estimate::shortfall(&check));
     for note in surroundings::notes(&paths, &mut check) {
         evidence.push(note.evidence);
         advice.extend(note.advice);
-    }
-    if advice.contains(&Advice::CoresAreTheLimit) {
-        // That would have them add cores.
-        advice.retain(|it| *it != Advice::Relieve(Bound::CoreBandwidth));
     }
     advice.dedup();
     check.evidence = evidence.into_iter().map(Worded::from).collect();

@@ -35,7 +35,7 @@ impl Opinion {
 
     /// For traffic that reaches a reference which did not saturate.
     pub fn at_own_limit(paths: &Paths, path: &PathName) -> Self {
-        let advice = if paths.reference_has_all_cores() { Advice::CoresAreTheLimit } else { Advice::RepeatOnAllCores };
-        Self::undecided(Evidence::AtOwnLimit(path.clone()), advice)
+        let advice = Vec::from_iter((!paths.reference_has_all_cores()).then_some(Advice::RepeatOnAllCores));
+        Self { advice, ..Self::new(Verdict::Inconclusive, Evidence::AtOwnLimit(path.clone())) }
     }
 }

@@ -1,28 +1,9 @@
-//! What could be done about a saturated memory, or another bound.
+//! What could be done about a saturated memory.
 
 use super::path::{MemoryPath, Paths};
 use crate::record::timeline::join_all;
-use crate::record::{Advice, Bound, Check, Phase, Sample, Verdict};
+use crate::record::{Advice, Check, Phase, Sample, Verdict};
 use crate::thresholds::{IDLE_CORES, NEARLY_ALL, SOME_CORES};
-
-pub fn of_bound(check: &Check) -> Vec<Advice> {
-    let Some(estimate) = &check.estimate else { return Vec::new() };
-    let mixed = estimate.mixed_bounds(check.bound);
-    let is_on_the_line = |bound| estimate.is_borderline && matches!(bound, Bound::Compute | Bound::CoreBandwidth);
-    let mut advice = Vec::from_iter(estimate.is_borderline.then_some(Advice::RelieveMemoryAndComputing));
-    if mixed.is_empty() || check.bound == Bound::Bandwidth {
-        advice
-            .extend((check.bound != Bound::Unknown && !estimate.is_borderline).then_some(Advice::Relieve(check.bound)));
-    } else {
-        advice.extend(
-            mixed
-                .into_iter()
-                .filter(|it| it.bound != Bound::Unknown && !is_on_the_line(it.bound))
-                .map(Advice::RelievePart),
-        );
-    }
-    advice
-}
 
 /// The longest saturated phase, unless it is the whole run.
 pub fn when_it_ran(check: &Check, phases: &[Phase]) -> Option<Advice> {
@@ -38,11 +19,7 @@ pub fn when_it_ran(check: &Check, phases: &[Phase]) -> Option<Advice> {
 
 pub fn fewer_cores(path: &MemoryPath, busy_cores: f64) -> Option<Advice> {
     let (enough, busy) = (path.knee_cores?, busy_cores.round() as usize);
-    Some(if enough < busy {
-        Advice::UseFewerCores { path: path.name.clone(), enough, busy }
-    } else {
-        Advice::MoreCoresWillNotHelp
-    })
+    (enough < busy).then(|| Advice::UseFewerCores { path: path.name.clone(), enough, busy })
 }
 
 /// The sockets on which nothing ran during these samples.

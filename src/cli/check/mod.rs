@@ -111,6 +111,9 @@ pub struct Args {
     events: EventArgs,
     #[command(flatten)]
     out: OutArgs,
+    /// Print all of the report: arrays, phases, the scaling curve, thresholds and counters
+    #[arg(long, conflicts_with = "json")]
+    full: bool,
     /// Print the record as JSON, to stderr, in place of the report
     #[arg(long)]
     json: bool,
@@ -186,8 +189,9 @@ fn show(args: &Args, record: &Record, check: &Check, is_saved: bool) -> Result<(
     if args.json {
         console::to_stderr(&console::json(record)?);
     } else if check.start_error.is_none() && (is_first || !is_saved) {
-        console::to_stderr(&terminal::write(&pages::record(record)));
-        console::warnings(&record.warnings);
+        let page = if args.full { pages::record_in_full } else { pages::record };
+        console::to_stderr(&terminal::write(&page(record)));
+        console::warnings(if args.full { &[] } else { &record.warnings });
     }
     Ok(())
 }

@@ -58,7 +58,8 @@ pub struct RepeatedCommand<'a> {
 
 fn run_copies(command: &[OsString], family: &mut Family, wait_children: bool, copies: &[&[u32]]) -> Result<Rerun> {
     let (started, cpu_before) = (Instant::now(), children_usage().cpu_seconds);
-    let outcome = copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }));
+    let outcome =
+        copies.iter().try_for_each(|cpus| family.start(&Launch { repeat: true, ..on_cpus(command, cpus) }).map(drop));
     let (mut growth, paused_before) = (Growth::default(), family.paused);
     let mut children_ended = None;
     while family.is_at_work(wait_children) {

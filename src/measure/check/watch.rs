@@ -154,8 +154,10 @@ pub fn watch_command(
     run.keep();
     run.sample(Sampler::skip);
     run.started = Instant::now();
-    let start_error = run.family.start(&run.start.launch).err().map(|error| format!("{error:#}"));
-    run.record.check.get_or_insert_default().start_error = start_error;
+    match run.family.start(&run.start.launch) {
+        Ok(pid) => run.sampler.follow(pid),
+        Err(error) => run.record.check.get_or_insert_default().start_error = Some(format!("{error:#}")),
+    }
     run.follow();
     run.see_off();
     run.sampler.finish();

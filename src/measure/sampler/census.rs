@@ -3,7 +3,7 @@
 use super::Roots;
 use crate::machine::Root;
 use crate::machine::load::ticks_to_seconds;
-use crate::machine::processes::{Lineage, Process, Stat, allowed_cpus};
+use crate::machine::processes::{Lineage, Process, Stat, allowed_cpus, waits_for_thread};
 use crate::record::{CpuSet, Crowding};
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,6 +14,10 @@ const DELEGATING: [&str; 8] = ["srun", "sbatch", "aprun", "jsrun", "flux", "ssh"
 const CROWD: usize = 4;
 /// Of the work, which those others are then expected to do at most.
 const RESTING_SHARE: f64 = 0.2;
+/// Of the CPU time of its process's busiest thread so far. A thread with less is a helper, which has no work to wait for.
+const TEAM_SHARE: f64 = 0.04;
+/// Of the sleeping threads, which are asked what they wait for.
+const MOST_ASKED: usize = 8;
 
 #[derive(Clone, Copy)]
 struct ThreadId {
@@ -26,17 +30,20 @@ struct ThreadId {
 pub struct Worker {
     pub pid: u32,
     pub thread: u32,
-    pub name: String,
+    /// The name of its process.
+    pub program: String,
     pub cpu: u32,
     pub seconds: f64,
+    pub faults: u64,
     /// The share of a core that it has had.
     pub utilisation: f64,
 }
 
-impl Worker {
-    fn of(pid: u32, thread: u32, stat: Stat, seconds: f64) -> Self {
-        Self { pid, thread, name: stat.name, cpu: stat.cpu, seconds, utilisation: 1.0 }
-    }
+/// A thread's running totals.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    ticks: u64,
+    faults: u64,
 }
 
 /// The application's CPU time between two looks.
@@ -68,6 +75,11 @@ pub struct Census {
     /// They have had less than a tick since the last look.
     resting_workers: Vec<Worker>,
     pub has_stopped_process: bool,
+    /// The page faults of the threads that still exist.
+    pub faults: u64,
+    /// The threads that have had a part of the work and sleep now, and how many of them wait for another thread.
+    sleeping: Vec<ThreadId>,
+    pub blocked_threads: f64,
     /// The threads that have worked, and want a CPU now.
     runnable_by_cpu: BTreeMap<u32, Vec<ThreadId>>,
 }
@@ -85,6 +97,12 @@ impl Census {
             let each = RESTING_SHARE * seconds / self.resting_workers.len().max(self.workers.len()) as f64;
             self.workers.extend(self.resting_workers.drain(..).map(|worker| Worker { seconds: each, ..worker }));
         }
+    }
+
+    pub fn count_blocked_threads(&mut self, root: &Root) {
+        let asked = fastrand::choose_multiple(&self.sleeping, MOST_ASKED);
+        let blocked = asked.iter().filter(|it| waits_for_thread(root, it.pid, it.thread)).count();
+        self.blocked_threads = (blocked * self.sleeping.len()) as f64 / asked.len().max(1) as f64;
     }
 
     pub fn runnable_threads(&self) -> usize {
@@ -108,7 +126,7 @@ impl Census {
 /// The running totals of the last look.
 #[derive(Default)]
 pub struct Tracker {
-    thread_ticks: HashMap<u32, u64>,
+    by_thread: HashMap<u32, Totals>,
     /// By root, its own and its descendants'.
     total_ticks: HashMap<u32, u64>,
     /// By how much the threads' times were ahead of their processes' at the last look, since each is rounded apart.
@@ -118,14 +136,14 @@ pub struct Tracker {
 impl Tracker {
     pub fn look(&mut self, root: &Root, roots: Roots) -> Census {
         let (mut census, lineage, mut new_ticks) = (Census::default(), Lineage::new(root), 0);
-        let earlier = std::mem::take(&mut self.thread_ticks);
+        let earlier = std::mem::take(&mut self.by_thread);
         for &ancestor in roots.pids {
             let mut total = 0;
             for process in lineage.tree(ancestor) {
                 let Some(stat) = Stat::of_process(root, process.pid) else { continue };
                 let is_wrapper = roots.are_wrappers && process.pid == ancestor;
                 let known_workers = census.workers.len();
-                self.look_at_threads(root, &process, is_wrapper, &earlier, &mut census);
+                self.look_at_threads(root, &process, (!is_wrapper).then_some(&stat.name), &earlier, &mut census);
                 total += stat.children_ticks;
                 if is_wrapper {
                     continue;
@@ -145,34 +163,46 @@ impl Tracker {
         let unplaced =
             ticks_to_seconds(new_ticks) - census.seconds_by_cpu.values().sum::<f64>() - self.rounding_seconds;
         census.unplaced_seconds = unplaced.max(0.0);
-        self.rounding_seconds = (-unplaced).clamp(0.0, ticks_to_seconds(2 * self.thread_ticks.len() as u64));
+        self.rounding_seconds = (-unplaced).clamp(0.0, ticks_to_seconds(2 * self.by_thread.len() as u64));
         census
     }
 
+    /// A wrapper has no `program`.
     fn look_at_threads(
         &mut self,
         root: &Root,
         process: &Process,
-        is_wrapper: bool,
-        earlier: &HashMap<u32, u64>,
+        program: Option<&String>,
+        earlier: &HashMap<u32, Totals>,
         census: &mut Census,
     ) {
-        for &thread in &process.threads {
-            let Some(stat) = Stat::of_thread(root, process.pid, thread) else { continue };
-            self.thread_ticks.insert(thread, stat.ticks);
-            let ticks = stat.ticks.saturating_sub(earlier.get(&thread).copied().unwrap_or(0));
-            if ticks == 0 {
-                census.resting_workers.extend((!is_wrapper).then(|| Worker::of(process.pid, thread, stat, 0.0)));
+        let pid = process.pid;
+        let stats =
+            Vec::from_iter(process.threads.iter().filter_map(|&it| Some((it, Stat::of_thread(root, pid, it)?))));
+        let most_ticks = stats.iter().map(|(_, stat)| stat.ticks).max().unwrap_or(0);
+        for (thread, stat) in stats {
+            self.by_thread.insert(thread, Totals { ticks: stat.ticks, faults: stat.faults });
+            let before = earlier.get(&thread).copied().unwrap_or_default();
+            let seconds = ticks_to_seconds(stat.ticks.saturating_sub(before.ticks));
+            let Some(program) = program.cloned() else {
+                *census.wrappers_seconds_by_cpu.entry(stat.cpu).or_default() += seconds;
+                continue;
+            };
+            let faults = stat.faults.saturating_sub(before.faults);
+            census.faults += faults;
+            if stat.state == 'S' && stat.ticks as f64 > TEAM_SHARE * most_ticks as f64 {
+                census.sleeping.push(ThreadId { pid, thread });
+            }
+            let worker = Worker { pid, thread, program, cpu: stat.cpu, seconds, faults, utilisation: 1.0 };
+            if seconds == 0.0 {
+                census.resting_workers.push(worker);
                 continue;
             }
-            let by_cpu = if is_wrapper { &mut census.wrappers_seconds_by_cpu } else { &mut census.seconds_by_cpu };
-            *by_cpu.entry(stat.cpu).or_default() += ticks_to_seconds(ticks);
-            if stat.state == 'R' && !is_wrapper {
-                census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid: process.pid, thread });
+            *census.seconds_by_cpu.entry(stat.cpu).or_default() += seconds;
+            if stat.state == 'R' {
+                census.runnable_by_cpu.entry(stat.cpu).or_default().push(ThreadId { pid, thread });
             }
-            if !is_wrapper {
-                census.workers.push(Worker::of(process.pid, thread, stat, ticks_to_seconds(ticks)));
-            }
+            census.workers.push(worker);
         }
     }
 }

@@ -5,7 +5,7 @@ use super::contention::ContentionProbe;
 use super::profile::ProfileProbe;
 use super::touched::{self, TouchedProbe};
 use crate::machine::Root;
-use crate::record::{KernelLimit, Method, Record, Sampling, Topology};
+use crate::record::{KernelLimit, Method, PageCosts, Record, Sampling, Topology};
 use crate::thresholds::PAGES_RIGHT;
 use memmap2::Advice;
 use memsat_profiler::samples::{Cache, Hardware};
@@ -35,6 +35,16 @@ fn try_watchpoints(sampling: &mut Sampling) -> Method {
     if sampling.failed_loop().is_none() { Method::Watchpoints } else { Method::Samples }
 }
 
+fn page_costs(root: &Root) -> Option<PageCosts> {
+    let [small, huge] = self_check::page_fault_seconds()?;
+    Some(PageCosts {
+        page_bytes: rustix::param::page_size() as u64,
+        huge_page_bytes: root.value("sys/kernel/mm/transparent_hugepage/hpage_pmd_size"),
+        small_gbs: 1e-9 / small.max(1e-15),
+        huge_gbs: 1e-9 / huge.max(1e-15),
+    })
+}
+
 fn try_pages(sampling: &mut Sampling) -> Option<Method> {
     sampling.self_check = touched::try_pages(Advice::NoHugePage);
     sampling.sees_huge_pages = touched::try_pages(Advice::HugePage).is_some_and(|ratio| PAGES_RIGHT.contains(&ratio));
@@ -53,7 +63,10 @@ pub fn choose_method() -> Sampling {
         Ok(()) if sample_rate.is_some_and(|rate| rate < LEAST_SAMPLE_RATE) => {
             sampling.kernel_limit = Some(KernelLimit::SampleRate)
         }
-        Ok(()) => sampling.method = Some(try_watchpoints(&mut sampling)),
+        Ok(()) => {
+            sampling.method = Some(try_watchpoints(&mut sampling));
+            sampling.page_costs = page_costs(&root);
+        }
     }
     if sampling.method.is_none() {
         sampling.method = try_pages(&mut sampling);
@@ -72,7 +85,15 @@ fn hardware(topology: &Topology, sampling: &Sampling) -> Hardware {
         caches.push(Cache { cpus: topology.online.iter().collect(), bytes: USUAL_CACHE_BYTES });
     }
     let watchpoints = sampling.watchpoint_costs.filter(|_| sampling.method == Some(Method::Watchpoints));
-    Hardware { line_bytes: sampling.line_bytes, cpu_count: topology.allowed.len(), caches, watchpoints }
+    let nodes = topology.numa_nodes.iter().filter(|_| topology.numa_nodes.len() > 1);
+    Hardware {
+        line_bytes: sampling.line_bytes,
+        cpu_count: topology.allowed.len(),
+        caches,
+        watchpoints,
+        numa_of_cpu: nodes.flat_map(|node| node.cpus.iter().map(|cpu| (cpu, node.id))).collect(),
+        huge_page_bytes: sampling.page_costs.and_then(|costs| costs.huge_page_bytes),
+    }
 }
 
 /// Those of the record's method. Its samples are written to `samples_file`.

@@ -92,6 +92,8 @@ impl Turn<'_> {
 pub trait Probe {
     /// The first turn is a skipped one, in which to note the running totals.
     fn observe(&mut self, turn: &mut Turn);
+    /// The application has just been started as this process.
+    fn follow(&mut self, _pid: u32) {}
     /// Shows it each sample of the run, in order, once that is final.
     fn settle(&mut self, _: &Sample) {}
     /// The run is over, and the application has ended.
@@ -219,6 +221,10 @@ impl Sampler {
             self.probes.iter_mut().for_each(|probe| probe.settle(&sample));
             timeline::push(&mut self.samples, sample);
         }
+    }
+
+    pub fn follow(&mut self, pid: u32) {
+        self.probes.iter_mut().for_each(|probe| probe.follow(pid));
     }
 
     pub fn finish(&mut self) {

@@ -26,14 +26,14 @@ pub struct ProfileProbe {
     /// When the last turn ended, in the run's time and by the clock.
     run_seconds: f64,
     last_turn: Instant,
-    is_finished: bool,
 }
 
 fn thread(worker: &Worker) -> Thread {
     Thread {
         pid: worker.pid,
         id: worker.thread,
-        name: worker.name.clone(),
+        program: worker.program.clone(),
+        faults: worker.faults,
         cpu: worker.cpu,
         utilisation: worker.utilisation,
     }
@@ -54,20 +54,23 @@ impl ProfileProbe {
             budget: Budget::of(BUDGET),
             run_seconds: 0.0,
             last_turn: Instant::now(),
-            is_finished: false,
         }
     }
 
     fn take(&mut self, captured: &samples::Turn) -> Vec<Usage> {
         self.writer = self.writer.take().and_then(|writer| writer.add(captured));
         for batch in &captured.batches {
-            self.coverage.add_sampled(batch.thread, batch.weight * batch.cpu_seconds);
+            self.coverage.add_sampled(batch.thread, batch.weighted_seconds());
         }
         Usage::of_shares(&self.reducer.take(captured))
     }
 }
 
 impl Probe for ProfileProbe {
+    fn follow(&mut self, pid: u32) {
+        self.profiler.follow(pid);
+    }
+
     fn observe(&mut self, turn: &mut Turn) {
         let started = turn.clock.cost_seconds();
         self.run_seconds = turn.now;
@@ -85,11 +88,10 @@ impl Probe for ProfileProbe {
         let captured = self.profiler.finish(self.run_seconds, self.last_turn.elapsed().as_secs_f64());
         self.take(&captured);
         self.writer.take().into_iter().for_each(Writer::finish);
-        self.is_finished = true;
     }
 
     fn report(&self, check: &mut Check) {
-        check.set_profile(&self.reducer, |numbers| self.profiler.symbols(numbers, self.is_finished));
+        check.set_profile(&self.reducer);
         check.sampling.get_or_insert_default().saw_likwid = self.profiler.saw_likwid();
     }
 }

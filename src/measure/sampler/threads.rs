@@ -36,6 +36,7 @@ pub struct ThreadProbe {
     at_last_look: NodeState,
     resident_bytes: u64,
     largest_resident_bytes: u64,
+    most_huge_bytes: Option<u64>,
     cpus_used: CpuSet,
     delegated_to: Option<String>,
     seconds_by_program: BTreeMap<String, f64>,
@@ -59,7 +60,9 @@ impl ThreadProbe {
         let busy: Vec<f64> = self.groups.iter().map(|group| self.cpu_times.busy_since(&earlier, &group.cpus)).collect();
         let busy_cores = if turn.is_skipped { 0.0 } else { busy.iter().sum::<f64>() / turn.newest().seconds };
         self.busy_seconds.push(busy);
-        NodeState { busy_cores, held_bytes: memory::held_bytes(turn.root) }
+        let held = memory::held(turn.root);
+        self.most_huge_bytes = self.most_huge_bytes.max(held.huge_bytes);
+        NodeState { busy_cores, held_bytes: held.bytes }
     }
 
     fn busy_since_look(&self, group: usize) -> f64 {
@@ -105,7 +108,8 @@ impl ThreadProbe {
 
     fn look(&mut self, turn: &mut Turn) {
         let (mut census, crowding) = self.budget.spend(turn.clock, || {
-            let census = self.tracker.look(turn.root, turn.roots);
+            let mut census = self.tracker.look(turn.root, turn.roots);
+            census.count_blocked_threads(turn.root);
             let crowding = census.crowding(turn.root, &self.online);
             (census, crowding)
         });
@@ -134,7 +138,10 @@ impl ThreadProbe {
         self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
         self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
         for sample in turn.samples.iter_mut() {
-            (sample.resident_bytes, sample.runnable_threads) = (self.resident_bytes, runnable_threads);
+            sample.resident_bytes = self.resident_bytes;
+            sample.runnable_threads = runnable_threads;
+            sample.blocked_threads = census.blocked_threads;
+            sample.faults = (census.faults as f64 * sample.seconds / seconds.max(1e-9)).round();
         }
         if !census.workers.is_empty() {
             *turn.workers = census.workers;
@@ -160,6 +167,7 @@ impl Probe for ThreadProbe {
     }
 
     fn report(&self, check: &mut Check) {
+        check.node_huge_bytes = self.most_huge_bytes;
         check.cpus_used = self.cpus_used.clone();
         check.resident_bytes = Some(self.largest_resident_bytes).filter(|&bytes| bytes > 0);
         check.delegated_to.clone_from(&self.delegated_to);

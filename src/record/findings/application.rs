@@ -3,7 +3,7 @@
 use super::{FixFor, Flaw, Source, Worded};
 use crate::record::cpuset::CpuSet;
 use crate::record::domain::Domain;
-use crate::record::sampling::{Bound, KernelLimit, KnownLoop};
+use crate::record::sampling::{KernelLimit, KnownLoop};
 use crate::record::setting::Setting;
 
 /// In GB/s. The two differ when the mix, or the spread over several paths, is not known.
@@ -258,6 +258,12 @@ pub enum Evidence {
         beside_copies: f64,
     },
     SlowBesideAnything,
+    /// The reruns gained less than memory would let them.
+    BelowPrediction {
+        cores: usize,
+        speedup: f64,
+        predicted: [f64; 2],
+    },
     CopiesDoNotSlow {
         copies: usize,
         limit: Option<OtherLimit>,
@@ -318,7 +324,6 @@ pub enum Advice {
     StopOtherCounting,
     RepeatOnAnIdleNode,
     RepeatOnAllCores,
-    CoresAreTheLimit,
     TryFewerCores,
     SpreadOrMark,
     LengthenRunOrLowerPhase,
@@ -327,7 +332,6 @@ pub enum Advice {
         enough: usize,
         busy: usize,
     },
-    MoreCoresWillNotHelp,
     /// The longest of this many saturated ones.
     LookAtPhase {
         start_seconds: f64,
@@ -356,9 +360,6 @@ pub enum Advice {
         cores: usize,
     },
 
-    Relieve(Bound),
-    RelievePart(crate::record::BoundShare),
-    RelieveMemoryAndComputing,
     AllowSampling(Refused),
 
     BindWider,

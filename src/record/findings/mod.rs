@@ -1,6 +1,7 @@
 //! Conclusions as data. Each type here gets its words from a `Display` in `report::sentences`.
 
 mod application;
+mod changes;
 mod counters;
 mod curves;
 mod dimms;
@@ -8,6 +9,7 @@ mod health;
 mod warnings;
 
 pub use application::*;
+pub use changes::*;
 pub use counters::*;
 pub use curves::*;
 pub use dimms::*;

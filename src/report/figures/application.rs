@@ -31,19 +31,15 @@ fn broad_steps(label: String, check: &Check, value: impl Fn(&SampleEstimate) -> 
 
 /// The estimated loads, stacked by function, under the upper end of its range.
 fn by_function(check: &Check) -> Vec<Series> {
-    let symbols = check.sampling.as_ref().map_or(&[][..], |sampling| &sampling.symbols);
-    let mut top = Vec::from_iter(check.functions.iter().filter(|function| function.loaded_gbs > Some(0.0)));
-    top.sort_by(|a, b| b.loaded_gbs.unwrap_or(0.0).total_cmp(&a.loaded_gbs.unwrap_or(0.0)));
+    let mut top = Vec::from_iter(check.functions.iter().enumerate().filter(|(_, it)| it.loaded_gbs > Some(0.0)));
+    top.sort_by(|(_, a), (_, b)| b.loaded_gbs.unwrap_or(0.0).total_cmp(&a.loaded_gbs.unwrap_or(0.0)));
     top.truncate(FUNCTIONS_DRAWN);
-    let layer = |number: Option<usize>| {
-        let symbol = number.and_then(|number| symbols.get(number));
-        top.iter().position(|function| Some(&function.symbol) == symbol).unwrap_or(top.len())
-    };
+    let layer = |place: Option<usize>| top.iter().position(|&(own, _)| Some(own) == place).unwrap_or(top.len());
     let area = |highest: usize| {
         let label =
-            top.get(highest).map_or(if top.is_empty() { "estimated" } else { "all others" }, |it| &it.symbol.name);
+            top.get(highest).map_or(if top.is_empty() { "estimated" } else { "all others" }, |(_, it)| &it.symbol.name);
         let sum = |estimate: &SampleEstimate| {
-            estimate.by_symbol.iter().filter(|it| layer(it.0) <= highest).map(|it| it.1).sum()
+            estimate.by_function.iter().filter(|it| layer(it.0) <= highest).map(|it| it.1).sum()
         };
         Series { style: Style::Area, ..broad_steps(label.into(), check, sum) }
     };
@@ -65,8 +61,9 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         if inputs.records.len() == 1 {
             traffic.extend(by_function(check));
         } else {
-            traffic
-                .push(broad_steps(labelled(owner, "estimated"), check, |it| it.by_symbol.iter().map(|it| it.1).sum()));
+            traffic.push(broad_steps(labelled(owner, "estimated"), check, |it| {
+                it.by_function.iter().map(|it| it.1).sum()
+            }));
         }
         for (index, socket) in check.sockets.iter().enumerate() {
             let label = labelled(owner, &format!("socket {}, {}", socket.traffic.socket, wording::counted(record)));

@@ -1,8 +1,8 @@
 //! A checked application.
 
-use super::{add_figure, estimate};
+use super::{Detail, add_figure, answer, estimate};
 use crate::record::{
-    Bound, Check, Evidence, Phase, Port, Record, ReferenceSource, Region, ScalePoint, SocketResult, Verdict, word,
+    Bound, Check, Phase, Port, Record, ReferenceSource, Region, ScalePoint, SocketResult, Verdict, word,
 };
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
@@ -17,41 +17,30 @@ const REGIONS_SHOWN: usize = 40;
 const PHASES_SHOWN: usize = 12;
 /// A port that moved less is not listed.
 const QUIET_PORT_BYTES: u64 = 1_000_000;
+/// Of a terminal.
+pub const WIDTH: usize = 100;
 
-/// Unless there is better evidence than samples, or the run went wrong.
-fn leads_with_bound(check: &Check) -> bool {
-    let has_gap = check.evidence.iter().any(|line| matches!(line.found(), Some(Evidence::NotSeenWhole(_))));
-    !check.is_counted() && !has_gap && check.scale.is_none() && check.declared_bytes.is_none()
+pub fn add(document: &mut Document, record: &Record, check: &Check, detail: Detail) {
+    document.title = format!("Does {} saturate memory bandwidth?", wording::program(check));
+    document.width = Some(WIDTH);
+    answer::add(document, record, check, detail);
+    estimate::add_functions(document, &check.functions, check.gains.len(), detail);
+    estimate::add_gains(document, &check.gains);
+    document.list(Some("What to do next"), answer::advice(check, detail));
+    add_sockets(document, record, check);
+    add_regions(document, record, check);
+    add_reruns(document, record, check);
+    if detail == Detail::Full {
+        add_figure(document, record, Kind::Timeline);
+        estimate::add_arrays(document, &check.arrays);
+        estimate::add_scaling(document, check);
+        add_phases(document, check);
+        add_ports(document, check);
+        add_run(document, record, check);
+    }
 }
 
-pub fn add(document: &mut Document, record: &Record, check: &Check) {
-    let subject = wording::subject(check);
-    document.title = format!("Does {subject} saturate memory bandwidth?");
-    let mut evidence = check.evidence.iter().map(ToString::to_string);
-    let main = evidence.next().unwrap_or_default();
-    let (verdict, bound) = (wording::capitalised(&wording::verdict(check.verdict)), estimate::answer(record, check));
-    let answers = match bound {
-        Some(bound) if leads_with_bound(check) && check.verdict == Verdict::Inconclusive => {
-            vec![bound, format!("Whether the memory is full is inconclusive. {main}")]
-        }
-        Some(bound) if leads_with_bound(check) => vec![bound, format!("{verdict}. {main}")],
-        _ => [format!("{verdict}. {main}")].into_iter().chain(bound).collect(),
-    };
-    answers.into_iter().for_each(|answer| document.answer(answer));
-    document.list(None, evidence.chain(estimate::remarks(record, check)));
-    estimate::add_functions(document, &check.functions, check.estimate.as_ref().is_some_and(|it| it.shares_out_counts));
-    let status = check
-        .exit_status
-        .filter(|&status| status != 0)
-        .map_or(String::new(), |status| format!(", ending with status {status}"));
-    if check.start_error.is_none() {
-        document.text(format!(
-            "{subject} was watched for {} s{status}, on {}.",
-            number(check.seconds),
-            wording::machine(record)
-        ));
-    }
-    document.list(Some("What to do next"), check.advice.iter().map(ToString::to_string));
+fn add_sockets(document: &mut Document, record: &Record, check: &Check) {
     if check.is_counted() {
         document.heading(format!("Mean traffic, {}", wording::counted(record)));
         let row = |socket: &SocketResult| {
@@ -92,9 +81,9 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
             check.sockets.iter().map(row),
         ));
     }
-    add_phases(document, check);
-    add_figure(document, record, Kind::Timeline);
-    add_regions(document, record, check);
+}
+
+fn add_reruns(document: &mut Document, record: &Record, check: &Check) {
     if let Some(scaling) = check.scale.as_ref().filter(|scaling| !scaling.points.is_empty()) {
         document.heading(format!("Reruns on {}", wording::domain(record, scaling.domain)));
         let row = |it: &ScalePoint| {
@@ -102,6 +91,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
                 it.cores.to_string(),
                 cell(least(it.seconds.iter().copied())),
                 cell(it.speedup),
+                it.predicted.map_or(MISSING.into(), |[low, high]| wording::speedups(low, high)),
                 number(it.busy_cores),
                 cell(least(it.startup_seconds.iter().copied()).filter(|_| it.work_speedup.is_some())),
                 cell(it.work_speedup),
@@ -113,12 +103,15 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         document.table(Table {
             bars: bars.collect(),
             ..Table::new(
-                &["Cores", "Seconds", "Speedup", "Busy cores", "Start-up s", "Speedup after it"],
+                &["Cores", "Seconds", "Speedup", "Predicted", "Busy cores", "Start-up s", "Speedup after it"],
                 scaling.points.iter().map(row),
             )
         });
         add_figure(document, record, Kind::Sweep);
     }
+}
+
+fn add_ports(document: &mut Document, check: &Check) {
     let row = |it: &Port| {
         vec![
             it.name.clone(),
@@ -135,10 +128,23 @@ pub fn add(document: &mut Document, record: &Record, check: &Check) {
         .map(row)
         .collect();
     if !ports.is_empty() {
-        document.heading("Network, from the ports' counters");
+        document.heading("The whole node's network meanwhile, from the ports' counters");
         document.table(Table::new(&["Port", "Received", "Sent", "Link GB/s", "Time full"], ports));
     }
-    document.heading("Thresholds");
+}
+
+fn add_run(document: &mut Document, record: &Record, check: &Check) {
+    document.heading("The run, and its thresholds");
+    let status =
+        check.exit_status.filter(|&it| it != 0).map_or(String::new(), |it| format!(", ending with status {it}"));
+    if check.start_error.is_none() {
+        let seconds = number(check.seconds);
+        document.text(format!(
+            "{} was watched for {seconds} s{status}, on {}.",
+            wording::subject(check),
+            wording::machine(record)
+        ));
+    }
     let thresholds = check.thresholds;
     let reference = check.reference.as_ref().map_or(String::new(), |origin| {
         let test = match origin.tested {

@@ -1,64 +1,82 @@
-//! What samples add to the page of a check.
+//! The tables that samples add to the page of a check.
 
-use crate::record::{Bound, Check, Function, Record, Sampling, UnknownShare};
+use super::Detail;
+use crate::record::{ArrayTraffic, Check, Function, Gain, PredictedSpeedup};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
-use crate::report::sentences::estimate::{headline, prediction, rough};
-use crate::report::wording;
-use crate::text::{number, percent};
+use crate::report::sentences::estimate::{in_a_word, rough};
+use crate::report::wording::{self, share_cell, speedups};
+use crate::text::{percent, volume};
 
-/// The record has more.
-const FUNCTIONS_SHOWN: usize = 10;
+/// The record has more. On one screen, each gain takes the place of a function.
+const FUNCTIONS_IF_BRIEF: usize = 8;
+const MOST_SHOWN: usize = 20;
 const LEAST_SHARE: f64 = 0.01;
-const LEAST_UNKNOWN: f64 = 0.05;
-const LONGEST_NAME: usize = 60;
 const UNNAMED: &str = "0x… is where a function starts in a file without symbols; an unstripped build names it. A > B is B, called from A.";
 
-/// What bounds it, and how many cores would fill the memory.
-pub fn answer(record: &Record, check: &Check) -> Option<String> {
-    let estimate = check.estimate.as_ref()?;
-    let prediction = estimate.domain.map(|domain| prediction(estimate, &wording::domain(record, domain)));
-    Some(Vec::from_iter([headline(check.bound, estimate)].into_iter().chain(prediction)).join(" "))
+fn amount(value: Option<f64>) -> String {
+    value.map_or(MISSING.into(), rough)
 }
 
-pub fn remarks(record: &Record, check: &Check) -> Vec<String> {
-    let Some(estimate) = &check.estimate else { return Vec::new() };
-    let side_by_side = estimate.counted_gbs.zip(estimate.loaded_gbs).map(|(counted, loaded)| {
-        format!(
-            "Reads: {} GB/s {}, and {} GB/s estimated from samples.",
-            number(counted),
-            wording::counted(record),
-            rough(loaded)
-        )
-    });
-    let fallback = check.sampling.as_ref().and_then(Sampling::fallback).map(|it| it.to_string());
-    let setup = (estimate.setup_seconds >= check.thresholds.phase_seconds / 2.0).then(|| {
-        format!(
-            "The estimate leaves out {} s of set-up, spent largely asleep or in the kernel.",
-            number(estimate.setup_seconds)
-        )
-    });
-    // Where the answer is unknown, the main reason is given, however small its share.
-    let is_shown = |&(index, it): &(usize, &UnknownShare)| {
-        it.share >= LEAST_UNKNOWN || index == 0 && check.bound == Bound::Unknown
+pub fn add_functions(document: &mut Document, functions: &[Function], gains: usize, detail: Detail) {
+    let most = if detail == Detail::Full { MOST_SHOWN } else { FUNCTIONS_IF_BRIEF.saturating_sub(gains) };
+    let shown = Vec::from_iter(functions.iter().take(most).filter(|function| function.share >= LEAST_SHARE));
+    let row = |it: &&Function| {
+        let bound = in_a_word(it.bound).into();
+        vec![
+            it.symbol.name.clone(),
+            percent(it.share),
+            amount(it.loaded_gb),
+            amount(it.running_gbs),
+            bound,
+            wording::place(&it.symbol),
+        ]
     };
-    let unknown = estimate.unknown.iter().enumerate().filter(is_shown);
-    let unknown = unknown.map(|(_, it)| format!("{} of its CPU time is unknown: {}.", percent(it.share), it.reason));
-    unknown.chain([side_by_side, fallback, setup].into_iter().flatten()).collect()
-}
-
-pub fn add_functions(document: &mut Document, functions: &[Function], are_counted: bool) {
-    let row = |it: &Function| {
-        let mut name: String = it.symbol.name.chars().take(LONGEST_NAME).collect();
-        name.extend((name.len() < it.symbol.name.len()).then_some('…'));
-        let line = it.symbol.file.as_ref().zip(it.symbol.line).map(|(file, line)| format!("{file}:{line}"));
-        let place = Vec::from_iter([it.symbol.library.clone()].into_iter().chain(line)).join(", ");
-        vec![name, percent(it.share), it.loaded_gbs.map_or(MISSING.into(), rough), it.bound.to_string(), place]
-    };
-    let shown = functions.iter().take(FUNCTIONS_SHOWN).filter(|function| function.share >= LEAST_SHARE);
-    let rate = if are_counted { "GB/s, of the counted" } else { "GB/s, estimated" };
-    document.table(Table::new(&["Function", "Time", rate, "Bound by", "In"], shown.clone().map(row)));
-    if shown.clone().any(|it| it.symbol.name.rsplit(' ').next().is_some_and(|last| last.starts_with("0x"))) {
+    let rest = Some(1.0 - shown.iter().map(|function| function.share).sum::<f64>())
+        .filter(|&it| it >= LEAST_SHARE && !shown.is_empty());
+    let rows = shown.iter().map(row).chain(rest.map(|share| vec!["the rest".into(), percent(share)]));
+    let table = Table::new(&["Function", "Time", "GB loaded", "GB/s a core", "Bound by", "Where"], rows);
+    document.table(Table { names: &["Function", "Where"], ..table });
+    if detail == Detail::Full && shown.iter().any(|it| it.symbol.name.contains("0x")) {
         document.text(UNNAMED);
     }
+}
+
+pub fn add_gains(document: &mut Document, gains: &[Gain]) {
+    let rows = gains.iter().map(|gain| vec![speedups(gain.low, gain.high), gain.change.to_string()]);
+    document.table(Table { wraps: true, ..Table::new(&["Gain (est.)", "Change"], rows) });
+}
+
+pub fn add_arrays(document: &mut Document, arrays: &[ArrayTraffic]) {
+    let row = |it: &ArrayTraffic| {
+        let remote = share_cell(it.remote_share.filter(|_| arrays.iter().any(|array| array.remote_share > Some(0.0))));
+        let rates = [it.loaded_gb, it.loaded_gbs].map(rough);
+        let user = it.functions.first().cloned().unwrap_or_default();
+        [&[it.name.to_string(), volume(it.bytes as f64)][..], &rates, &[percent(it.line_use), remote, user]].concat()
+    };
+    if !arrays.is_empty() {
+        document.heading("Arrays, by their symbol or the line that first touched them (estimated)");
+        let header = ["Array", "Size", "GB loaded", "GB/s", "Line use", "Remote", "Mostly in"];
+        document.table(Table {
+            names: &["Array", "Mostly in"],
+            ..Table::new(&header, arrays.iter().take(MOST_SHOWN).map(row))
+        });
+    }
+}
+
+pub fn add_scaling(document: &mut Document, check: &Check) {
+    if check.scaling.len() < 2 {
+        return;
+    }
+    let is_upper_bound = check.estimate.as_ref().is_some_and(|estimate| estimate.scaling_is_upper_bound);
+    document.heading(if is_upper_bound {
+        "An upper bound on its speedup (estimated)"
+    } else {
+        "Its speedup on this node (estimated)"
+    });
+    let step = check.scaling.len().div_ceil(MOST_SHOWN);
+    let shown = Vec::from_iter(check.scaling.iter().skip((check.scaling.len() - 1) % step).step_by(step));
+    let row = |it: &&PredictedSpeedup| vec![it.cores.to_string(), speedups(it.low, it.high)];
+    let table = Table::new(&["Cores", "Over one core"], shown.iter().map(row)).folded("By cores");
+    document.table(Table { bars: shown.iter().map(|it| (it.high, "")).collect(), ..table });
 }

@@ -60,7 +60,7 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
     ];
     document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().map(ToString::to_string)));
     add_models(&mut document, records);
-    super::estimate::add_functions(&mut document, &merged.functions, false);
+    super::estimate::add_functions(&mut document, &merged.functions, 0, super::Detail::Brief);
     let row = |name: &str, summary: &Option<OverNodes>, unit: fn(f64) -> String| {
         summary
             .as_ref()

@@ -1,5 +1,6 @@
 //! One page for each kind of result.
 
+mod answer;
 mod application;
 mod bandwidth;
 mod binding;
@@ -27,14 +28,25 @@ fn add_figure(document: &mut Document, record: &Record, kind: Kind) {
     document.figure(&name, kind.draw(&Inputs::of(std::slice::from_ref(record))));
 }
 
-/// Everything that a record holds, the answer first. Warnings are left to the caller.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    /// A check then fits one screen.
+    Brief,
+    Full,
+}
+
+/// For a terminal, the answer first. Warnings are left to the caller.
 pub fn record(record: &Record) -> Document {
+    with_detail(record, Detail::Brief)
+}
+
+fn with_detail(record: &Record, detail: Detail) -> Document {
     let mut document = Document::new(format!("Memory bandwidth of {}", record.machine.host));
     if let Some(model) = &record.model {
         document.text(format!("The modelled node '{model}', in its own time: none of this is a measurement."));
     }
     if let Some(check) = &record.check {
-        application::add(&mut document, record, check);
+        application::add(&mut document, record, check, detail);
     } else if let Some(found) = &record.health {
         document.answer(health::line(record, found));
         document.text(wording::machine(record));
@@ -56,7 +68,7 @@ pub fn record(record: &Record) -> Document {
     if !record.complete {
         document.answer("This run is incomplete: it was interrupted or failed part-way.");
     }
-    if record.cores.is_empty() {
+    if record.cores.is_empty() && (record.check.is_none() || detail == Detail::Full) {
         add_counters(&mut document, record);
     }
     document
@@ -64,7 +76,7 @@ pub fn record(record: &Record) -> Document {
 
 /// With what is needed to trust it later, for a page that stands alone.
 pub fn record_in_full(record: &Record) -> Document {
-    let mut document = self::record(record);
+    let mut document = with_detail(record, Detail::Full);
     let summary = Some(summary::table(record)).filter(|table| !table.rows.is_empty());
     let after_caveat = usize::from(record.model.is_some());
     document.blocks.splice(after_caveat..after_caveat, summary.map(Block::Table));

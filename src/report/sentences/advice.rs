@@ -1,6 +1,6 @@
 //! What to do after a check.
 
-use super::estimate::{how_to_allow, relief, time_share, what_will_not_help};
+use super::estimate::how_to_allow;
 use crate::record::{Advice, Objection, store};
 use crate::text::{number, percent, some_of};
 use crate::thresholds::KNEE_SHARE;
@@ -62,11 +62,6 @@ impl Display for Advice {
             ),
             Self::AllowCores(cores) => &format!("Allow at least {cores} cores of one NUMA domain."),
             Self::Answer(objection) => answer(*objection),
-            Self::Relieve(bound) => &format!("{}{}", what_will_not_help(*bound), relief(*bound)),
-            Self::RelievePart(part) => &format!("For the {}: {}", time_share(*part), relief(part.bound)),
-            Self::RelieveMemoryAndComputing => {
-                "It loads near the line between memory and computing, so both may matter: try vectorisation, and moving fewer bytes."
-            }
             Self::AllowSampling(refused) => how_to_allow(*refused),
             Self::CheckARunThatEndsWell => "Check a run that ends well.",
             Self::CheckARunWithoutPause => "Check a run that is not paused.",
@@ -92,17 +87,11 @@ impl Display for Advice {
             Self::StopOtherCounting => "Stop other tools that use the counters.",
             Self::RepeatOnAnIdleNode => "Repeat the check on a node that is otherwise idle.",
             Self::RepeatOnAllCores => "Repeat the check with all cores allowed, or give a --reference from such a run.",
-            Self::CoresAreTheLimit => {
-                "All of this node's cores together drew little more in the reference, so move fewer bytes: fuse loops, block for the cache, or use smaller types."
-            }
             Self::TryFewerCores => {
                 "Run it on a quarter fewer cores, or with --scale: if it is hardly slower, memory is its limit."
             }
             Self::SpreadOrMark => "Spread the ranks evenly, mark the hot loop as a region, or check a shorter run.",
             Self::LengthenRunOrLowerPhase => "Check a longer run, or lower --phase.",
-            Self::MoreCoresWillNotHelp => {
-                "More cores on this path will not help: move fewer bytes, or spread over more memory domains."
-            }
             Self::DeclareInARegion => "Mark the hot loop as a region and declare its bytes there, or use --scale.",
             Self::DeclareOnlyMemoryBytes => {
                 "Declare only the bytes that come from memory, on a problem well beyond the cache."

@@ -1,7 +1,11 @@
 //! What samples of an application say.
 
-use crate::record::{Bound, BoundShare, Estimate, Estimated, KernelLimit, KnownLoop, Refused, Unmeasured};
+use crate::record::{
+    Bound, BoundShare, Estimate, Estimated, KernelLimit, KnownLoop, PredictedSpeedup, Refused, Unmeasured,
+};
+use crate::report::wording::speedups;
 use crate::text::{count, gbs, number, percent};
+use crate::thresholds::SLOWER;
 use std::fmt::{Display, Formatter, Result};
 
 impl Display for Bound {
@@ -18,6 +22,18 @@ impl Display for Bound {
     }
 }
 
+/// For a narrow column.
+pub fn in_a_word(bound: Bound) -> &'static str {
+    match bound {
+        Bound::Bandwidth | Bound::CoreBandwidth => "bandwidth",
+        Bound::Latency => "latency",
+        Bound::Compute => "compute",
+        Bound::Waiting => "waiting",
+        Bound::Idle => "kernel",
+        Bound::Unknown => "unknown",
+    }
+}
+
 fn plain_title(bound: Bound) -> &'static str {
     match bound {
         Bound::Bandwidth | Bound::CoreBandwidth => "Memory-bound",
@@ -30,46 +46,16 @@ fn plain_title(bound: Bound) -> &'static str {
 }
 
 /// Such as "40% in the kernel".
-pub fn time_share(BoundShare { bound, share }: BoundShare) -> String {
+fn time_share(BoundShare { bound, share }: BoundShare) -> String {
     let what = match bound {
-        Bound::Bandwidth | Bound::CoreBandwidth => "bound by bandwidth",
-        Bound::Latency => "bound by latency",
+        Bound::Bandwidth | Bound::CoreBandwidth => "bandwidth",
+        Bound::Latency => "latency",
         Bound::Compute => "computing",
         Bound::Waiting => "waiting",
-        Bound::Idle => "idle, serial or in the kernel",
+        Bound::Idle => "idle, serial or kernel",
         Bound::Unknown => "unknown",
     };
     format!("{} {what}", percent(share))
-}
-
-/// Only for a code that has no other bound.
-pub fn what_will_not_help(bound: Bound) -> &'static str {
-    match bound {
-        Bound::CoreBandwidth => "Faster arithmetic will not help. ",
-        Bound::Latency => "More bandwidth will not help. ",
-        Bound::Compute => "Faster memory will not help. ",
-        _ => "",
-    }
-}
-
-pub fn relief(bound: Bound) -> &'static str {
-    match bound {
-        Bound::Bandwidth => {
-            "Move fewer bytes in the top functions: fuse loops, block for the cache, or use smaller types."
-        }
-        Bound::CoreBandwidth => {
-            "Add cores until the memory is full, or move fewer bytes: fuse loops, block for the cache, or use smaller types."
-        }
-        Bound::Latency => {
-            "Keep data that is used together close, prefetch, use huge pages, or add threads, SMT included."
-        }
-        Bound::Compute => "Add cores, or look at the top functions' vectorisation and use of the cache.",
-        Bound::Waiting => "Balance the work between ranks or threads, or synchronise less often.",
-        Bound::Idle => {
-            "Look for I/O, page faults, locks or a serial part. What the kernel itself moves is not estimated."
-        }
-        Bound::Unknown => "Counters or --scale would decide.",
-    }
 }
 
 /// An estimate has two digits at most.
@@ -95,30 +81,27 @@ pub fn title_of(bound: Bound, estimate: &Estimate) -> &'static str {
     title(bound, estimate.is_only_partly(bound), estimate.is_borderline)
 }
 
-pub fn headline(bound: Bound, estimate: &Estimate) -> String {
+pub fn headline(program: &str, bound: Bound, estimate: &Estimate) -> String {
     let mixed = Vec::from_iter(estimate.mixed_bounds(bound).into_iter().map(time_share));
-    let shares = if mixed.is_empty() { String::new() } else { format!(": its time is {}", mixed.join("; ")) };
-    let title = format!("{}{shares}", title_of(bound, estimate));
+    let shares = if mixed.is_empty() { String::new() } else { format!(" Its time is {}.", mixed.join("; ")) };
+    let start = format!("{}: {program}", title_of(bound, estimate));
     let cores = estimate.busy_cores.round() as usize;
-    let subject = match cores {
-        0 => return format!("{title}. It keeps {:.1} cores busy.", estimate.busy_cores),
-        1 => "Its one busy core loads".into(),
-        _ => format!("Its {cores} busy cores load"),
-    };
-    let [low, high] = [estimate.low, estimate.high].map(rough);
-    let Some(loaded_gbs) = estimate.loaded_gbs else {
-        return format!("{title}. {subject} between {low} and {high} GB/s (estimated).");
-    };
-    let writes = estimate.written_gbs.filter(|&gbs| gbs > loaded_gbs.max(0.05));
-    let writes = writes.map_or(String::new(), |gbs| format!(" It writes about {} GB/s.", rough(gbs)));
-    if loaded_gbs < 0.05 {
-        return format!("{title}. {subject} at most {} GB/s (estimated).{writes}", rough(estimate.high.max(0.1)));
+    if cores == 0 {
+        return format!("{start} keeps {:.1} cores busy.{shares}", estimate.busy_cores);
     }
-    let of_cores = estimate
-        .of_cores
-        .filter(|&share| share >= 0.01)
-        .map_or(String::new(), |share| format!(", {} of what {} can", percent(share), count(cores, "core")));
-    format!("{title}. {subject} about {} GB/s ({low} to {high}, estimated){of_cores}.{writes}", rough(loaded_gbs))
+    let [low, high] = [estimate.low, estimate.high].map(rough);
+    let rate = match estimate.loaded_gbs {
+        None => format!("between {low} and {high} GB/s (estimated)"),
+        Some(..0.05) => format!("at most {} GB/s (estimated)", rough(estimate.high.max(0.1))),
+        Some(gbs) => format!("{} GB/s ({low} to {high}, estimated)", rough(gbs)),
+    };
+    let who = if cores == 1 { "it" } else { "they" };
+    let of_cores = estimate.of_cores.filter(|&share| share >= 0.01 && estimate.loaded_gbs >= Some(0.05));
+    let of_cores = of_cores.map_or(String::new(), |share| format!(", {} of what {who} can", percent(share)));
+    let writes =
+        estimate.written_gbs.filter(|&gbs| gbs > 0.05 && Some(gbs) > estimate.loaded_gbs.map(|it| SLOWER * it));
+    let writes = writes.map_or(String::new(), |gbs| format!(" It writes {} GB/s.", rough(gbs)));
+    format!("{start} loads {rate} on {}{of_cores}.{writes}{shares}", count(cores, "core"))
 }
 
 impl Display for Unmeasured {
@@ -164,16 +147,26 @@ pub fn how_to_allow(refused: Refused) -> &'static str {
     }
 }
 
-pub fn prediction(estimate: &Estimate, domain: &str) -> String {
+/// `cores` are those of `domain`.
+pub fn prediction(estimate: &Estimate, cores: usize, domain: &str) -> String {
     match (estimate.fills_at_cores, estimate.fills_range) {
-        (Some(cores), Some([fewest, most])) if fewest < most => {
-            format!("About {cores} such cores ({fewest} to {most}) would fill {domain}; more than that will not pay.")
+        (Some(at), Some([fewest, most])) if fewest < most => {
+            format!("It would stop gaining at about {at} ({fewest} to {most}) of the {cores} cores of {domain}.")
         }
-        (Some(cores), _) => format!("About {cores} such cores would fill {domain}; more than that will not pay."),
+        (Some(at), _) => format!("It would stop gaining at about {at} of the {cores} cores of {domain}."),
         (None, Some([fewest, _])) => {
-            format!("Such cores would probably not fill {domain}; at the estimate's upper end, {fewest} would.")
+            format!("It would probably not fill {domain}; at the estimate's upper end, {fewest} cores would.")
         }
-        (None, None) => format!("Even with all of its cores, this code would not fill {domain}."),
+        (None, None) => format!("Even on all {cores} cores, it would not fill the memory of {domain}."),
+    }
+}
+
+/// The last point of the scaling curve.
+pub fn scaling(last: PredictedSpeedup, is_upper_bound: bool) -> String {
+    let cores = count(last.cores, "core");
+    match is_upper_bound {
+        true => format!("As an upper bound, {cores} would run it {} as fast as one.", speedups(last.high, last.high)),
+        false => format!("{cores} would run it {} as fast as one.", speedups(last.low, last.high)),
     }
 }
 

@@ -261,6 +261,10 @@ impl Display for Evidence {
                 number(*beside_memory),
                 number(*beside_copies)
             ),
+            Self::BelowPrediction { cores, speedup, predicted: [low, high] } => write!(
+                out,
+                "Its traffic would allow {low:.1} to {high:.1}× on {cores} cores, but it gained {speedup:.1}×, so something else holds it back."
+            ),
             Self::SlowBesideAnything => {
                 write!(out, "It slows down beside any neighbours, which may be the clock or one disturbed run.")
             }

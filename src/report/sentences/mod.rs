@@ -1,6 +1,7 @@
 //! The words for every finding, as its `Display`. The terminal, the pages and the JSON all take them from here.
 
 mod advice;
+mod changes;
 mod counters;
 mod curves;
 mod dimms;

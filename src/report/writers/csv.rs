@@ -141,6 +141,22 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
             ];
             put((["functions", "node", &function.symbol.name, ""], [None; 2]), &values);
         }
+        for array in &check.arrays {
+            let values = [
+                ("bytes", Some(array.bytes as f64), "B", "read"),
+                ("loaded_gbs", Some(array.loaded_gbs), "GB/s", "estimated"),
+                ("line_use", Some(array.line_use), "", "estimated"),
+                ("remote_share", array.remote_share, "", "estimated"),
+            ];
+            put((["arrays", "node", &array.name.to_string(), ""], [None; 2]), &values);
+        }
+        let range = |low, high| [("low", Some(low), "", "estimated"), ("high", Some(high), "", "estimated")];
+        for gain in &check.gains {
+            put((["gains", "node", &word(gain.kind), ""], [None; 2]), &range(gain.low, gain.high));
+        }
+        for point in &check.scaling {
+            put((["scaling", "node", "", ""], [Some(point.cores as u64), None]), &range(point.low, point.high));
+        }
         for traffic in check.sockets.iter().map(|socket| &socket.traffic) {
             let rates =
                 [("total_gbs", traffic.total_gbs), ("read_gbs", traffic.read_gbs), ("write_gbs", traffic.write_gbs)];

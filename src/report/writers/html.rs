@@ -1,6 +1,7 @@
 //! One self-contained page.
 
 use crate::report::{Block, Document};
+use crate::text::one_line;
 use askama::Template;
 use memsat_plots::{Figure, Theme};
 
@@ -17,7 +18,15 @@ fn dark_svg(figure: &Figure) -> String {
     dark.svg()
 }
 
-/// By two lines that every release's template has had.
+/// A text's pieces, each with whether it stood between backticks.
+fn spans(text: &str) -> Vec<(String, bool)> {
+    let text = one_line(text);
+    if !text.matches('`').count().is_multiple_of(2) {
+        return vec![(text, false)];
+    }
+    text.split('`').map(String::from).zip([false, true].into_iter().cycle()).collect()
+}
+
 pub fn write(document: &Document) -> anyhow::Result<String> {
     Ok(Page { title: &document.title, blocks: &document.blocks }.render()?)
 }

@@ -4,7 +4,8 @@
 //! function that streams in bursts, so the memory that was used during the function's own pauses can shorten the lifetime.
 
 use super::line_use::LineUse;
-use crate::analysis::thresholds::{CONFIDENCE, FEWEST_DISTANCES, PAUSE_CLASS, SHORTEST_PAUSE_SECONDS};
+use crate::analysis::reuse::class;
+use crate::analysis::thresholds::{CONFIDENCE, FEWEST_DISTANCES, SHORTEST_PAUSE_SECONDS};
 use crate::analysis::window::Window;
 use std::collections::BTreeMap;
 
@@ -75,7 +76,7 @@ fn shortest_filling_pauses(windows: &[Window], line_use: &LineUse, cache_scale: 
             let pause = f64::from(touches.pause_seconds);
             let cachefuls =
                 f64::from(distance_bytes / window.cache_bytes) * line_use.factor(touches).value / cache_scale;
-            let class = classes.entry((touches.symbol, pause.log(PAUSE_CLASS).floor() as i32)).or_default();
+            let class = classes.entry((touches.symbol, class(pause))).or_default();
             class.count += 1.0;
             class.sum += cachefuls;
             class.squares += cachefuls * cachefuls;

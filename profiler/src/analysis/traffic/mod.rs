@@ -4,10 +4,12 @@
 //! word was chosen from, and their sum is set against the time for which the function was watched.
 
 mod cache;
+mod flows;
 mod line_use;
 mod series;
 mod statistics;
 
+pub use flows::{Flow, FlowKey};
 pub use series::Rate;
 
 use super::thresholds::{CACHE_SCALES, LIFETIMES_IN_WINDOW, ROUNDS};
@@ -31,6 +33,8 @@ pub struct Traffic {
     by_function: BTreeMap<Option<usize>, Series>,
     total: Series,
     has_tested_lines: bool,
+    /// Over the whole run.
+    pub flows: BTreeMap<FlowKey, Flow>,
     by_region: BTreeMap<(u32, Option<usize>), RegionShare>,
 }
 
@@ -48,6 +52,7 @@ struct Counted {
     total: Sums,
     /// In bytes.
     by_region: BTreeMap<(u32, Option<usize>), RegionShare>,
+    flows: Vec<(FlowKey, Flow)>,
 }
 
 impl CacheModel {
@@ -96,6 +101,7 @@ impl CacheModel {
                 let used = weight * f64::from(touches.bytes) / (1.0 - lifetime / window.seconds);
                 let factor = self.line_use.factor(touches);
                 let bytes = used * factor.value;
+                counted.flows.push(flows::of(window, line, touches, bytes, used));
                 for sums in [counted.by_function.entry(touches.symbol).or_default(), &mut counted.total] {
                     if touches.is_write {
                         sums.written += bytes;
@@ -165,6 +171,7 @@ impl Traffic {
         Self {
             by_function,
             has_tested_lines,
+            flows: flows::add_up(counts.iter().flat_map(|[usual, ..]| &usual.flows)),
             total: series(&|counted| counted.total),
             by_region: region_shares(&counts),
         }
@@ -175,7 +182,12 @@ impl Traffic {
         self.by_function.get(&function)?.at(seconds)
     }
 
-    /// The same of all watched code together, whose range is narrower than the sum of its functions'.
+    /// The mean from a time on.
+    pub fn of_function_since(&self, function: Option<usize>, seconds: f64) -> Option<Rate> {
+        self.by_function.get(&function)?.since(seconds)
+    }
+
+    /// At a time of the run, of all watched code together, whose range is narrower than the sum of its functions'.
     pub fn total_at(&self, seconds: f64) -> Option<Rate> {
         self.total.at(seconds)
     }

@@ -12,6 +12,8 @@ pub struct Rate {
     pub high: f64,
     /// The upper end, if what was not seen uses only one word of each line.
     pub high_if_scattered: f64,
+    /// The standard error of `loaded`, without the biases, which are the same in a second run.
+    pub error: f64,
     pub written: f64,
     /// The share of the loaded bytes that is used.
     pub line_use: f64,
@@ -98,6 +100,7 @@ fn rate(points: &[Point], words_in_line: f64) -> Option<Rate> {
         low: (1.0 - BIAS) * watched.clone().map(low).fold(f64::INFINITY, f64::min),
         high: high(word_bytes / line_use),
         high_if_scattered: high(word_bytes * words_in_line),
+        error: pools[0].1.sqrt() / usual.cpu_seconds,
         written: usual.written / usual.cpu_seconds,
         line_use,
         uses: usual.uses / usual.used.max(1.0),

@@ -1,26 +1,36 @@
 //! What samples of the application say: its traffic as a range, and what holds it back.
 
+mod arrays;
 mod bounds;
 mod contention;
 mod functions;
+mod gains;
 mod moments;
 mod prediction;
+mod profile;
 mod rates;
 mod regions;
 mod run;
 mod saturation;
+mod scaling;
 mod setup;
 mod summary;
+mod team;
 mod totals;
 mod usages;
 mod watched;
+
+pub use scaling::shortfall;
 
 use super::opinion::Opinion;
 use super::path::Paths;
 use super::stretches::{self, Label};
 use crate::record::{Advice, Bound, Check, Estimated, Evidence, Phase, Verdict};
 use crate::thresholds::{IDLE_CORES, SAMPLED_SECONDS};
+use profile::Profile;
 use run::Moments;
+use scaling::Curve;
+use team::Team;
 
 /// A run's samples as estimates, or why there are none.
 pub struct Estimates(Result<Moments, Option<Estimated>>);
@@ -69,8 +79,12 @@ impl Estimates {
             is_setup: false,
         };
         let mut labels = Vec::from_iter(is_full.iter().enumerate().map(label));
-        (check.bound, check.estimate, check.functions) =
-            (by_verdict(check.verdict == Verdict::Saturated), None, Vec::new());
+        check.bound = by_verdict(check.verdict == Verdict::Saturated);
+        check.estimate = None;
+        check.functions.clear();
+        check.arrays.clear();
+        check.gains.clear();
+        scaling::enter(None, check);
         check.regions.iter_mut().for_each(|region| region.loaded_gb = None);
         let Ok(Moments { all, setup_length, core, watched }) = &self.0 else {
             check.phases = stretches::phases(check, &labels);
@@ -84,14 +98,31 @@ impl Estimates {
         let work = &judged[*setup_length..];
         check.bound = bounds::of_span(work, *core);
         let estimate = summary::estimate(paths, check, work, *core, watched.as_ref());
-        check.functions = functions::of(check, work, *core, watched.as_ref(), &estimate);
+        let symbols = functions::short_symbols(check);
+        check.functions = functions::of(check, &symbols, work, *core, watched.as_ref(), &estimate);
         if let Some(watched) = watched.as_ref().filter(|_| estimate.loaded_gbs.is_some()) {
             regions::estimate(&mut check.regions, all, watched);
         }
         check.estimate = Some(estimate);
-        check.samples.iter_mut().zip(all).for_each(|(sample, moment)| sample.estimate = Some(moment.for_sample()));
+        let places = functions::places(&symbols, &check.functions);
+        check
+            .samples
+            .iter_mut()
+            .zip(all)
+            .for_each(|(sample, moment)| sample.estimate = Some(moment.for_sample(&places)));
+        let profile = Profile::of(check, symbols, work, *core, watched.as_ref());
+        look_ahead(paths, check, &profile);
         check.phases = stretches::phases(check, &labels).into_iter().map(|it| describe(it, &judged, *core)).collect();
     }
+}
+
+/// Fills in the arrays, the scaling curve and the gains.
+fn look_ahead(paths: &Paths, check: &mut Check, profile: &Profile) {
+    let team = Team::of(paths, profile);
+    let curve = Curve::of(paths, check, profile, &team);
+    scaling::enter(curve.as_ref(), check);
+    check.arrays = arrays::of(profile, paths.record.machine.topology.numa_nodes.len() <= 1);
+    check.gains = gains::of(paths, check, profile, &team, curve.as_ref());
 }
 
 /// Gives a phase its bound and its rate, by the rules for the run.

@@ -75,6 +75,7 @@ pub struct Moment {
     pub has_other_load: bool,
     /// They may get little CPU time, but want more.
     pub runnable_threads: usize,
+    pub blocked_threads: f64,
     /// It keeps one core busy, in a run that has a parallel part.
     pub is_serial: bool,
     /// Trusted counters show little traffic for each busy core.
@@ -97,6 +98,7 @@ impl Moment {
             slowdown,
             has_other_load: is_other_load(foreign_cores, FOREIGN, cores + foreign_cores),
             runnable_threads: sample.runnable_threads,
+            blocked_threads: sample.blocked_threads,
             is_serial: false,
             is_counted_low: paths.trusted
                 && sample.total_gbs().is_some_and(|gbs| gbs < MEMORY_BOUND * core.gbs * cores && gbs < counted_limit),
@@ -121,16 +123,21 @@ impl Moment {
         self.cores * self.working_parts().map(|part| part.share).sum::<f64>()
     }
 
+    /// The share of its wall time that a part stands for.
+    pub fn time_share(&self, part: &Part) -> f64 {
+        let cores = self.working_cores();
+        let is_starved = self.runnable_threads > 0 && cores >= IDLE_CORES;
+        let awake = if is_starved || cores >= AWAKE_CORES { 1.0 } else { cores };
+        if part.pattern == Pattern::Spare { 0.0 } else { awake * part.share * self.cores / cores.max(1e-9) }
+    }
+
     pub fn cpu_seconds(&self) -> f64 {
         self.seconds * self.cores
     }
 
     /// Each working part with its share of the moment's wall time. What the shares lack of 1 is spent asleep.
     pub fn time_shares(&self) -> impl Iterator<Item = (&Part, f64)> {
-        let cores = self.working_cores();
-        let is_starved = self.runnable_threads > 0 && cores >= IDLE_CORES;
-        let awake = if is_starved || cores >= AWAKE_CORES { 1.0 } else { cores };
-        self.working_parts().map(move |part| (part, awake * part.share * self.cores / cores.max(1e-9)))
+        self.working_parts().map(|part| (part, self.time_share(part)))
     }
 
     /// The share of its CPU time whose rate could be anything.
@@ -138,8 +145,10 @@ impl Moment {
         self.parts.iter().filter(|part| part.is_unmeasured(core)).map(|part| part.share).sum()
     }
 
-    pub fn for_sample(&self) -> SampleEstimate {
-        let by_symbol = self.parts.iter().map(|part| (part.symbol, part.rate.loaded * part.share * self.cores));
-        SampleEstimate { by_symbol: by_symbol.collect(), high: self.rate.high }
+    /// `places` has each symbol's place in the check's functions.
+    pub fn for_sample(&self, places: &[Option<usize>]) -> SampleEstimate {
+        let loads =
+            |part: &Part| (part.symbol.and_then(|it| *places.get(it)?), part.rate.loaded * part.share * self.cores);
+        SampleEstimate { by_function: self.parts.iter().map(loads).collect(), high: self.rate.high }
     }
 }

@@ -11,7 +11,7 @@ use crate::record::{CoreGroup, Domain, Reference};
 use crate::thresholds::{AWAKE_CORES, KNEE_SHARE};
 
 /// Regular stores add their write-backs to what a core loads, so its traffic can be this much above the reference's.
-const MOST_DEMAND: f64 = 4.0 / 3.0;
+pub const MOST_DEMAND: f64 = 4.0 / 3.0;
 
 pub struct Prediction {
     pub domain: Domain,

@@ -63,7 +63,13 @@ pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core, watch
     // Where the samples saw little of what was counted, they cannot say whose it was.
     let explains_counts = is_nearly_all_measured && counted_gbs.is_some_and(|gbs| gbs * SEEN_OF_COUNTED <= rate.loaded);
     let method = check.sampling.as_ref().and_then(|sampling| sampling.method);
+    let setup_seconds = samples.first().map_or(0.0, |sample| sample.start_seconds);
+    let loaded_gb = loaded_gbs.map(|gbs| gbs * measured_seconds(work, core));
+    let error = watched.and_then(|watched| watched.total_since(setup_seconds)?.error());
     let estimate = Estimate {
+        loaded_gb,
+        loaded_gb_error: loaded_gb.zip(error).map(|(gb, error)| gb * error),
+        scaling_is_upper_bound: false,
         method: method.map(|it| if it == Method::Addresses { Method::Samples } else { it }),
         loaded_gbs,
         low: rate.low,
@@ -81,7 +87,7 @@ pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core, watch
         fills_at_cores: prediction.as_ref().and_then(|it| it.cores),
         fills_range: prediction.and_then(|it| it.range),
         ceiling_gbs: path.map(|path| path.ceiling.high),
-        setup_seconds: samples.first().map_or(0.0, |sample| sample.start_seconds),
+        setup_seconds,
     };
     Estimate { is_borderline: is_nearly_all_measured && bounds::is_borderline(check.bound, &estimate), ..estimate }
 }

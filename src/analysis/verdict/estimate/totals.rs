@@ -11,7 +11,13 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub struct Totals {
     pub cpu_seconds: f64,
+    /// Its part of the wall time.
+    pub seconds: f64,
+    /// Loaded, and written back.
     pub gigabytes: f64,
+    pub written_gigabytes: f64,
+    /// The part of `seconds` in which it waits for scattered lines.
+    pub scattered_seconds: f64,
     /// CPU time whose rate is not known.
     pub unmeasured_seconds: f64,
     pub kernel_seconds: f64,
@@ -26,6 +32,10 @@ impl Totals {
         let bound = bounds::of_part(part, moment, core, is_full);
         self.cpu_seconds += cpu_seconds;
         self.gigabytes += cpu_seconds * part.rate.loaded;
+        self.written_gigabytes += cpu_seconds * part.rate.written;
+        let seconds = moment.time_share(part) * moment.seconds;
+        self.seconds += seconds;
+        self.scattered_seconds += if part.pattern == Pattern::Scattered { seconds } else { 0.0 };
         // Scattered loads have a likely rate, however wide its range is.
         if part.is_unmeasured(core) && (part.pattern != Pattern::Scattered || part.rate.loaded == 0.0) {
             self.unmeasured_seconds += cpu_seconds;
@@ -43,6 +53,10 @@ impl Totals {
         let mut totals = Self::default();
         span.iter().for_each(|judged| judged.0.parts.iter().for_each(|part| totals.add(part, judged, core)));
         totals
+    }
+
+    pub fn bound(&self) -> Bound {
+        Bound::prevailing(&self.bounds)
     }
 
     /// As shares of `seconds`, the largest first.

@@ -5,7 +5,7 @@ use crate::record::{Check, Method, Pattern, Sample, Usage};
 use crate::thresholds::{
     HOPPING_SHARE, MEMORY_BOUND, OWN_RATE_SHARE, PARTIAL_LINES, REUSED, SCATTERED_GBS, STRIDED_GBS,
 };
-use memsat_profiler::analysis::{self, RegionShare, Traffic};
+use memsat_profiler::analysis::{self, Flow, FlowKey, RegionShare, Traffic};
 use memsat_profiler::samples::WORD_BYTES;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +26,11 @@ fn in_gbs(rate: analysis::Rate, is_scattered: bool) -> Rate {
 }
 
 impl Total {
+    /// Its relative standard error.
+    pub fn error(self) -> Option<f64> {
+        Some(self.0.error / self.0.loaded).filter(|error| error.is_finite())
+    }
+
     /// Gives a part of the watched code, on so many cores, the range of the whole. The parts' errors partly cancel.
     pub fn range_of(self, part: Rate, cores: f64, is_scattered: bool) -> Rate {
         let total = in_gbs(self.0, is_scattered);
@@ -84,7 +89,7 @@ impl Watched {
         })
     }
 
-    fn own(&self, symbol: Option<usize>) -> Option<usize> {
+    pub fn own(&self, symbol: Option<usize>) -> Option<usize> {
         symbol.filter(|number| self.major.contains(number))
     }
 
@@ -111,6 +116,15 @@ impl Watched {
 
     pub fn total_since(&self, seconds: f64) -> Option<Total> {
         self.traffic.total_since(seconds).map(Total)
+    }
+
+    /// The relative standard error of a function's mean rate from a time on.
+    pub fn error_since(&self, symbol: Option<usize>, seconds: f64) -> Option<f64> {
+        Total(self.traffic.of_function_since(self.own(symbol), seconds)?).error()
+    }
+
+    pub fn flows(&self) -> &BTreeMap<FlowKey, Flow> {
+        &self.traffic.flows
     }
 
     pub fn share_in_region(&self, region: u32, symbol: Option<usize>) -> RegionShare {

@@ -1,0 +1,45 @@
+//! More cores, or the same speed on fewer.
+
+use super::super::scaling::{Curve, shortfall};
+use super::super::team::Team;
+use super::gain;
+use crate::record::{Bound, Change, Check, Gain};
+use crate::thresholds::{FEWER_CORES, KNEE_SHARE};
+
+fn top_function(check: &Check) -> Vec<String> {
+    let named = check.functions.iter().filter(|function| !function.symbol.library.is_empty());
+    named.take(1).map(|function| function.symbol.name.clone()).collect()
+}
+
+/// In each domain.
+fn useful_cores(check: &Check, curve: &Curve) -> usize {
+    check
+        .estimate
+        .as_ref()
+        .and_then(|estimate| estimate.fills_at_cores)
+        .unwrap_or(curve.domain_cores)
+        .min(curve.domain_cores)
+}
+
+pub fn more(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
+    let in_each = useful_cores(check, curve);
+    let cores = in_each * curve.domains;
+    let from = team.cores as usize;
+    let is_contradicted = shortfall(check).is_some() || matches!(check.bound, Bound::Idle | Bound::Waiting);
+    let [low, high] = curve.gain(in_each);
+    // A run on one core does not show that its work can be divided.
+    let low = if from == 1 { 1.0 } else { low.max(1.0) };
+    (cores > from && !is_contradicted)
+        .then(|| gain(Change::MoreCores { cores, from }, top_function(check), [low, high]))
+}
+
+pub fn fewer(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
+    let from = team.cores as usize;
+    let cores = useful_cores(check, curve) * from.div_ceil(curve.domain_cores);
+    let is_full = check.bound == Bound::Bandwidth && cores as f64 <= (1.0 - FEWER_CORES) * team.cores;
+    // Whatever part of its time is not bound by the memory takes longer on fewer cores.
+    let of_memory = check.estimate.as_ref()?.share_of(Bound::Bandwidth);
+    let low = 1.0 / (of_memory / KNEE_SHARE + (1.0 - of_memory) * team.cores / cores as f64);
+    (is_full && low > 1.0 - FEWER_CORES)
+        .then(|| gain(Change::FewerCores { cores, from }, top_function(check), [low, 1.0]))
+}
