@@ -220,6 +220,8 @@ pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.08;
 pub const MEMORY_TIME: f64 = 1.7;
 /// Classes of hits, on which a statement about an array must rest.
 pub const FEWEST_HITS: f64 = 3.0;
+/// A smaller array stays in the cache, wherever its pages are.
+pub const LARGE_ARRAY_BYTES: u64 = 4 << 20;
 /// Of an array's loads in a function, which must be overwritten, and of their lines, which must be written.
 pub const OVERWRITTEN: f64 = 0.8;
 /// Of the saving from the best pair of loops, which a further loop must add to be named with them; and the most that are named.
@@ -234,17 +236,22 @@ pub const BEYOND_TLB_BYTES: u64 = 64 << 20;
 pub const FEW_HUGE_PAGES: f64 = 0.25;
 /// Of the time of a remote access, which a local one saves: within a socket, and between sockets.
 pub const REMOTE_DELAY: RangeInclusive<f64> = 0.15..=0.55;
-/// Of an array's loads. A few are remote wherever threads share the edges of their parts.
+/// Of the time at an array. A few pages are remote wherever threads share the edges of their parts.
 pub const REMOTE_SHARE: f64 = 0.2;
 /// Times what memsat's own page faults took. A large process pays more for each, in cache misses and locks.
 pub const FAULT_COST: RangeInclusive<f64> = 0.7..=3.0;
-/// Of the kernel's time on a page, which a program then spends on loading it, since it no longer finds it in the cache.
-pub const RELOADING: f64 = 0.35;
+/// Times the kernel's time on them, which is saved without them. A program may then have to load lines that the kernel had
+/// just cleared; but the kernel also empties the caches and the TLB, and holds up the other threads.
+pub const FAULTS_SAVED: RangeInclusive<f64> = 0.6..=1.6;
 /// Of a function's CPU time on one thread: from here it is serial, and up to here it is spread over several.
 pub const ONE_THREAD: f64 = 0.95;
 pub const SPREAD_THREADS: f64 = 0.75;
 /// Of the run, for which a job must occupy some number of cores for those to be its own.
 pub const TEAM_TIME: f64 = 0.05;
+/// Of the work, which other threads than each function's busiest must do for a job to be parallel at all.
+pub const SHARED_WORK: f64 = 0.03;
+/// Of the cores' idle time. If threads were seen to wait for each other in this much, all of it is such waiting, and not I/O.
+pub const SEEN_WAITING: f64 = 0.4;
 /// Working cores up to which several threads only take turns.
 pub const TAKING_TURNS: f64 = 1.25;
 /// Of the time that threads wait, which a fix saves at least, unless one thread works all the while.

@@ -4,7 +4,7 @@ use crate::samples::Symbol;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A longer name loses its outer namespaces, unless they are what tells it apart.
-const LONGEST_QUALIFIED: usize = 32;
+const LONGEST_QUALIFIED: usize = 24;
 /// What follows a dot where a compiler has outlined an OpenMP region, and where it has made any other copy of a function.
 const OPENMP_ENDINGS: [&str; 4] = ["_omp_fn", "omp_outlined", "DIR.OMP", "extracted"];
 const COPY_ENDINGS: [&str; 9] =
@@ -98,8 +98,9 @@ impl Parsed {
     fn short(&self) -> String {
         let short = |path: &Vec<String>| {
             let is_short = |first: &usize| path[*first..].join("::").len() <= LONGEST_QUALIFIED;
-            let last_two = path.len().saturating_sub(2);
-            path[(0..last_two).find(is_short).unwrap_or(last_two)..].join("::")
+            // A lambda has only a number.
+            let fewest = path.iter().rposition(|part| !part.starts_with('{')).unwrap_or(0);
+            path[(0..fewest).find(is_short).unwrap_or(fewest)..].join("::")
         };
         Vec::from_iter(self.paths.iter().map(short)).join(" > ")
     }
@@ -159,7 +160,7 @@ mod tests {
                 "void fe::matvec<fe::Matrix<double, std::less<int> > >::operator()(int) const [clone ._omp_fn.0]",
                 "fe::matvec",
             ),
-            ("solver::detail::structured::Smoother<3>::relax(int)", "structured::Smoother::relax"),
+            ("solver::detail::structured::Smoother<3>::relax(int)", "Smoother::relax"),
             ("(anonymous namespace)::Grid::operator<<(int)", "Grid::operator<<"),
             ("step(int)::{lambda(int)#2}::operator()(int) const", "step::{lambda#2}"),
             ("operator new(unsigned long)", "operator new"),

@@ -3,7 +3,7 @@
 use crate::capture::{self, Faults, Regions, Taken, Timer, Timers, process};
 use crate::code::Programs;
 use crate::plan::{Selection, Selector, Thread, TimerChoice, faults, slowdown};
-use crate::samples::{Batch, FaultSample, Hardware, Hit, Loss, Losses, Turn};
+use crate::samples::{Batch, FaultSample, Hardware, Loss, Losses, Turn};
 use crate::watcher::{Captured, Update, WatcherThread};
 use std::collections::{BTreeSet, HashMap};
 
@@ -27,6 +27,8 @@ pub struct Profiler {
     programs: Programs,
     /// By process, as last seen.
     names: HashMap<u32, String>,
+    /// By thread, as last seen.
+    cpus: HashMap<u32, u32>,
     timers: Option<Timers>,
     faults: Option<Faults>,
     /// One for each timer, without samples yet.
@@ -51,6 +53,7 @@ impl Profiler {
             selector: Selector::default(),
             programs: Programs::default(),
             names: HashMap::new(),
+            cpus: HashMap::new(),
             timers: None,
             faults: None,
             batches: Vec::new(),
@@ -91,10 +94,15 @@ impl Profiler {
         name.map_or(Vec::new(), |name| self.programs.locate_faults(faults.pid, name.trim_end_matches('\n'), &taken))
     }
 
-    fn find_page_nodes(&self, hits: &mut [Hit]) {
-        let mut nodes = HashMap::new();
-        for hit in hits.iter_mut().filter(|_| !self.hardware.numa_of_cpu.is_empty()) {
-            hit.page_node = *nodes.entry(hit.word).or_insert_with(|| process::page_node(hit.pid, hit.word_address));
+    /// Threads seldom change their node, so the one where each was last seen will do.
+    fn find_remote_pages(&self, batch: &mut Batch) {
+        let Some(&node) = self.cpus.get(&batch.thread).and_then(|cpu| self.hardware.numa_of_cpu.get(cpu)) else {
+            return;
+        };
+        let addresses = Vec::from_iter(batch.samples.iter().filter_map(|sample| sample.operand));
+        let samples = batch.samples.iter_mut().filter(|sample| sample.operand.is_some());
+        for (sample, page_node) in samples.zip(process::page_nodes(batch.pid, &addresses)) {
+            sample.is_remote = page_node.map(|page_node| page_node != node);
         }
     }
 
@@ -166,6 +174,7 @@ impl Profiler {
         let by_switches = self.start_timers(&selection);
         if !threads.is_empty() {
             self.names = threads.iter().map(|thread| (thread.pid, thread.program.clone())).collect();
+            self.cpus = selection.threads().map(|thread| (thread.id, thread.cpu)).collect();
             self.choose_faults(threads, &selection, by_switches);
         }
         // Where copies would be slowed, the timers must first show how much the job copies.
@@ -199,8 +208,8 @@ impl Profiler {
         let clock_seconds = capture::now();
         let timers = self.timers.take().map(Timers::finish).unwrap_or_default();
         let faults = self.take_faults();
-        let batches = self.locate_batches(timers);
-        self.find_page_nodes(&mut hits);
+        let mut batches = self.locate_batches(timers);
+        batches.iter_mut().for_each(|batch| self.find_remote_pages(batch));
         hits.sort_by_key(|hit| hit.pid);
         for of_process in hits.chunk_by_mut(|a, b| a.pid == b.pid) {
             let pid = of_process[0].pid;

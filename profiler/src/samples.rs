@@ -135,9 +135,14 @@ pub struct TimerSample {
     pub code: Code,
     /// Where the instruction points, if it accesses a few bytes outside the stack or is a string instruction.
     pub pointer: Option<u64>,
-    /// The one that it points into.
+    /// The same for an access of any width, and the array there.
+    #[serde(default)]
+    pub operand: Option<u64>,
     #[serde(default)]
     pub array: Option<usize>,
+    /// Whether that page is on another NUMA node than the thread. `None` where there is one node, or no page.
+    #[serde(default)]
+    pub is_remote: Option<bool>,
 }
 
 /// The instruction that caused a hit, or that a timer sample waited for.
@@ -195,8 +200,6 @@ pub struct Hit {
     pub word: u64,
     pub word_address: u64,
     pub array: Option<usize>,
-    /// The NUMA node of the word's page, where there are several.
-    pub page_node: Option<u32>,
     pub pid: u32,
     pub seconds: f64,
     pub cpu: u32,

@@ -31,12 +31,12 @@ data! {
         pub kind: ArrayKind,
         /// Its size in one process.
         pub bytes: u64,
-        /// Its part of the application's loads, as a rate and in gigabytes after the set-up.
-        pub loaded_gbs: f64,
-        pub loaded_gb: f64,
+        /// Its part of the application's loads, as a rate and in gigabytes after the set-up. Null if none was caught.
+        pub loaded_gbs: Option<f64>,
+        pub loaded_gb: Option<f64>,
         /// The share of each loaded line that is used.
-        pub line_use: f64,
-        /// Of its loads, those from another NUMA node than the core's. Null if that was not seen.
+        pub line_use: Option<f64>,
+        /// Of the time spent on it, that on pages of another NUMA node than the core's. Null if that was not seen.
         pub remote_share: Option<f64>,
         /// Those that load it, the one that loads most first.
         pub functions: Vec<String>,
@@ -60,5 +60,12 @@ data! {
         pub cores: usize,
         pub low: f64,
         pub high: f64,
+    }
+}
+
+impl GainKind {
+    /// Whether threads or ranks hold each other up.
+    pub fn is_between_threads(self) -> bool {
+        matches!(self, Self::Waiting | Self::Serial | Self::SharedLine)
     }
 }

@@ -1,7 +1,7 @@
 //! Takes what the profiler has found into a check, with only the functions, arrays and loops that it refers to.
 
 use super::{Check, Symbol, Usage};
-use memsat_profiler::analysis::Reducer;
+use memsat_profiler::analysis::{ArrayTally, Reducer};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Some symbols, each once. Pieces of generated code become one function in this way.
@@ -54,7 +54,10 @@ impl Check {
         sampling.windows.clone_from(&reducer.windows);
 
         let lines = || reducer.windows.iter().flat_map(|window| &window.lines);
-        let pointed = sampling.tallies.iter().flat_map(|tally| [tally.shared_array, tally.hopped_array]);
+        let pointed = sampling
+            .tallies
+            .iter()
+            .flat_map(|tally| tally.arrays.iter().map(|it| Some(it.array)).chain([tally.shared_array]));
         let arrays = lines().map(|line| line.array).chain(pointed).flatten().filter(|&it| it < reducer.arrays.len());
         let arrays = Vec::from_iter(BTreeSet::from_iter(arrays));
         let array = |number: usize| arrays.binary_search(&number).ok();
@@ -67,7 +70,8 @@ impl Check {
         }
         for tally in &mut sampling.tallies {
             tally.shared_array = tally.shared_array.and_then(array);
-            tally.hopped_array = tally.hopped_array.and_then(array);
+            tally.arrays =
+                tally.arrays.iter().filter_map(|it| Some(ArrayTally { array: array(it.array)?, ..*it })).collect();
         }
         sampling.arrays = arrays.iter().map(|&number| reducer.arrays[number].clone()).collect();
         sampling.loops = loops.iter().map(|&number| reducer.loops[number].clone()).collect();

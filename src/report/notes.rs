@@ -1,7 +1,7 @@
 //! What the commands say on stderr, beside their results.
 
 use crate::plan::reruns::Forecast;
-use crate::record::{Sampling, SocketTraffic, Source};
+use crate::record::{Estimated, Sampling, SocketTraffic, Source};
 use crate::text::{count, gbs, percent, size};
 use std::path::Path;
 use std::time::Duration;
@@ -29,7 +29,11 @@ pub fn forecast(Forecast { most_runs, seconds, copies, bytes, shortage }: &Forec
 
 /// What to say before the job starts, if watchpoints will not serve.
 pub fn sampling_obstacle(sampling: &Sampling) -> Option<String> {
-    Some(format!("memsat: {}", sampling.obstacle().or(sampling.fallback())?))
+    let cause = match sampling.obstacle().or(sampling.fallback())? {
+        Estimated::NoMethod(refused) | Estimated::ByPages(refused) => refused.to_string(),
+        _ => "watchpoints do not work here".into(),
+    };
+    Some(format!("memsat: {cause}, so the report will know less."))
 }
 
 pub const NO_SAMPLES_SAVED: &str = "no samples were saved: there were no timer samples, the disk was full, or the run was cut short beside an earlier record";

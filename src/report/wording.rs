@@ -49,7 +49,8 @@ pub fn program(check: &Check) -> String {
 /// "step.f90:88", or failing that the file or the library.
 pub fn place(symbol: &Symbol) -> String {
     let line = symbol.line.map_or(String::new(), |line| format!(":{line}"));
-    format!("{}{line}", symbol.file.as_ref().unwrap_or(&symbol.library))
+    let library = symbol.library.split(".cpython-").next().unwrap_or_default();
+    format!("{}{line}", symbol.file.as_deref().unwrap_or(library))
 }
 
 /// "1.2 to 1.3×", with as many digits as tell the two apart.

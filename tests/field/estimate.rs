@@ -150,7 +150,7 @@ fn real_codes() {
         (format!("{pypi} add 3"), MEMORY, "DOUBLE_add"),
         (format!("env OPENBLAS_NUM_THREADS=1 {pypi} cg 4"), MEMORY, "csr_matvec"),
         (format!("{pypi} dgemm 3"), &["compute"], "dgemm_kernel"),
-        ("lmp -in melt -log none".into(), &["compute"], "LAMMPS_NS::PairLJCut::compute"),
+        ("lmp -in melt -log none".into(), &["compute"], "PairLJCut::compute"),
         ("zstd -9 -T2 data".into(), &["compute"], ""),
         ("sh -c 'head -c 8M data | xz > /dev/null'".into(), not_memory, ""),
         (format!("{MPIRUN} hpcc"), not_memory, ""),

@@ -14,7 +14,7 @@ mod trails;
 mod window;
 
 pub(crate) use reuse::add_words;
-pub use tally::Tally;
+pub use tally::{ArrayTally, Tally};
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
 pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};

@@ -23,7 +23,6 @@ struct Class {
     site: u32,
     is_write: bool,
     earlier_loop: Option<usize>,
-    is_remote: Option<bool>,
     pause: i32,
     neighbours: Vec<i32>,
     regions: Membership,
@@ -138,13 +137,11 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
             let apart = Vec::from_iter(neighbours.clone().map(|it| it.seconds_from(hit.seconds).min(window_seconds)));
             let Code { function: symbol, site, in_loop, access } = hit.code;
             let earlier_loop = earlier.and_then(|earlier| earlier.code.in_loop);
-            let is_remote = hit.page_node.zip(hardware.numa_of_cpu.get(&hit.cpu)).map(|(page, &core)| page != core);
             let key = Class {
                 symbol,
                 site,
                 is_write,
                 earlier_loop,
-                is_remote,
                 pause: class(pause),
                 neighbours: apart.iter().map(|&it| class(it)).collect(),
                 regions: hit.regions.clone(),
@@ -155,7 +152,6 @@ fn summarise_line(words: &[UsedWord], all: &[UsedWord], hardware: &Hardware, tim
                 in_loop,
                 earlier_loop,
                 overwrites: access == Access::Store,
-                is_remote,
                 is_write,
                 neighbour_seconds: apart.iter().map(|&it| it as f32).collect(),
                 regions: hit.regions.clone(),

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 /// For each function. Further ones count as if each had next to none of its time.
 const MOST_THREADS: usize = 64;
+const MOST_ARRAYS: usize = 32;
 /// A sweep meets a huge page in its first or its last few bytes.
 const EDGE_BYTES: u64 = 4096;
 
@@ -25,13 +26,27 @@ pub struct Tally {
     /// The part at cache lines that threads take turns to write, and the part of that at atomic operations.
     pub shared_seconds: f64,
     pub atomic_seconds: f64,
-    /// The places in `sampling.arrays` of those lines' array, and of the one in which its accesses hop about.
+    /// The place in `sampling.arrays` of those lines' array.
     pub shared_array: Option<usize>,
-    pub hopped_array: Option<usize>,
+    /// The arrays that its samples pointed into most, the first most of all.
+    pub arrays: Vec<ArrayTally>,
     /// The page faults of the sampled thread: in files, and on small and huge anonymous pages.
     pub file_faults: f64,
     pub small_faults: f64,
     pub huge_faults: f64,
+}
+
+/// The CPU time of a function's samples that pointed into one array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct ArrayTally {
+    /// Its place in `sampling.arrays`.
+    pub array: usize,
+    pub seconds: f64,
+    /// The parts whose pages were on the thread's own NUMA node, and on another. Both are 0 where there is one node.
+    pub local_seconds: f64,
+    pub remote_seconds: f64,
 }
 
 #[derive(Default)]
@@ -39,7 +54,7 @@ struct Sums {
     tally: Tally,
     by_thread: BTreeMap<u32, f64>,
     shared_by_array: BTreeMap<usize, f64>,
-    hopped_by_array: BTreeMap<usize, f64>,
+    by_array: BTreeMap<usize, ArrayTally>,
 }
 
 #[derive(Default)]
@@ -63,7 +78,21 @@ impl Sums {
         self.tally.huge_faults += other.tally.huge_faults;
         add_to(&mut self.by_thread, other.by_thread.clone());
         add_to(&mut self.shared_by_array, other.shared_by_array.clone());
-        add_to(&mut self.hopped_by_array, other.hopped_by_array.clone());
+        other.by_array.values().for_each(|&part| self.add_array(part));
+    }
+
+    fn add_array(&mut self, part: ArrayTally) {
+        let sum = self.by_array.entry(part.array).or_insert(ArrayTally { array: part.array, ..ArrayTally::default() });
+        sum.seconds += part.seconds;
+        sum.local_seconds += part.local_seconds;
+        sum.remote_seconds += part.remote_seconds;
+    }
+
+    fn main_arrays(&self) -> Vec<ArrayTally> {
+        let mut arrays = Vec::from_iter(self.by_array.values().copied());
+        arrays.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        arrays.truncate(MOST_ARRAYS);
+        arrays
     }
 }
 
@@ -78,13 +107,14 @@ impl Tallies {
             if sums.by_thread.len() < MOST_THREADS || sums.by_thread.contains_key(&batch.thread) {
                 add_to(&mut sums.by_thread, [(batch.thread, seconds)]);
             }
-            let in_array = sample.array.map(|array| (array, seconds));
             if shared_lines.hold(batch.pid, sample) {
                 sums.tally.shared_seconds += seconds;
                 sums.tally.atomic_seconds += if sample.code.access == Access::Atomic { seconds } else { 0.0 };
-                add_to(&mut sums.shared_by_array, in_array);
-            } else if activity == Activity::Hopping {
-                add_to(&mut sums.hopped_by_array, in_array);
+                add_to(&mut sums.shared_by_array, sample.array.map(|array| (array, seconds)));
+            } else if let Some(array) = sample.array {
+                let [local_seconds, remote_seconds] =
+                    [false, true].map(|it| if sample.is_remote == Some(it) { seconds } else { 0.0 });
+                sums.add_array(ArrayTally { array, seconds, local_seconds, remote_seconds });
             }
         }
     }
@@ -117,7 +147,7 @@ impl Tallies {
             symbol,
             busiest_thread_seconds: largest(&sums.by_thread).map_or(0.0, |(_, seconds)| seconds),
             shared_array: largest(&sums.shared_by_array).map(|(array, _)| array),
-            hopped_array: largest(&sums.hopped_by_array).map(|(array, _)| array),
+            arrays: sums.main_arrays(),
             huge_faults: sums.tally.huge_faults.max(0.0),
             ..sums.tally
         };

@@ -62,9 +62,6 @@ pub struct Touches {
     /// Whether the instruction only writes, and so needs nothing of what its line held.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub overwrites: bool,
-    /// Whether the page is on another NUMA node than the core. Null where there is one node, or the page was gone.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub is_remote: Option<bool>,
     /// If so, the pause is since the last write. A regular store is listed both ways.
     pub is_write: bool,
     /// The mean. The first pause in a window counts from its start.

@@ -71,23 +71,23 @@ impl Reader {
     }
 }
 
-/// The NUMA node of the page at an address.
-pub fn page_node(pid: u32, address: u64) -> Option<u32> {
-    let mut node: libc::c_int = -1;
+/// The NUMA node of the page at each address.
+pub fn page_nodes(pid: u32, addresses: &[u64]) -> Vec<Option<u32>> {
+    let mut nodes: Vec<libc::c_int> = vec![-1; addresses.len()];
     let no_targets = std::ptr::null::<libc::c_int>();
-    // SAFETY: without target nodes the call moves nothing. It reads one address and writes one status.
+    // SAFETY: without target nodes the call moves nothing. It reads the addresses, and writes a status for each.
     let result = unsafe {
         libc::syscall(
             libc::SYS_move_pages,
             pid as libc::c_long,
-            1usize,
-            &raw const address,
+            addresses.len(),
+            addresses.as_ptr(),
             no_targets,
-            &raw mut node,
+            nodes.as_mut_ptr(),
             0usize,
         )
     };
-    u32::try_from(node).ok().filter(|_| result == 0)
+    nodes.into_iter().map(|node| u32::try_from(node).ok().filter(|_| result == 0)).collect()
 }
 
 /// The number by which a process in a container knows itself.

@@ -42,7 +42,7 @@ fn single(code: Encoding) -> Instruction {
     if has_register && code.bits(10, 2) == 0 {
         // Atomic operations write, except for `ldapr`.
         let access = if code.bits(12, 4) == 12 { Access::Load } else { Access::Atomic };
-        return Instruction { access, pointer: code.pointer(None) };
+        return Instruction { access, pointer: code.pointer(None), is_wide: false };
     }
     if !is_vector && size == 3 && operation == 2 {
         // A prefetch.
@@ -52,6 +52,7 @@ fn single(code: Encoding) -> Instruction {
     Instruction {
         access: direction(if is_vector { code.bit(22) } else { operation != 0 }),
         pointer: code.pointer(index),
+        is_wide: false,
     }
 }
 
@@ -75,7 +76,7 @@ fn describe(code: Encoding) -> Instruction {
     } else if code.is(0x3a00_0000, 0x3800_0000) {
         single(code)
     } else if code.is(0x3a00_0000, 0x2800_0000) {
-        Instruction { access: direction(code.bit(22)), pointer: code.pointer(None).filter(|_| !code.bit(26)) }
+        Instruction { access: direction(code.bit(22)), pointer: code.pointer(None), is_wide: code.bit(26) }
     } else if code.is(0xbe00_0000, 0x0c00_0000) || code.is(0x3f00_0000, 0x0800_0000) {
         // NEON's structures, and exclusive and ordered accesses.
         Instruction::plain(direction(code.bit(22)))
@@ -91,7 +92,11 @@ pub fn reported(before: &[u8], after: &[u8]) -> Reported {
     let decode =
         |bytes: Option<&[u8; 4]>| bytes.map(|&it| describe(Encoding(u32::from_le_bytes(it)))).unwrap_or_default();
     let here = decode(after.first_chunk());
-    Reported { by_watchpoint: here, by_timer: Instruction::first_of([here, decode(before.last_chunk())]) }
+    Reported {
+        by_watchpoint: here,
+        by_timer: Instruction::first_of([here, decode(before.last_chunk())]),
+        next_pointer: here.pointer,
+    }
 }
 
 /// The jumps and returns in code that starts at an address, each with the address of its end.

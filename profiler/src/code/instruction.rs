@@ -18,8 +18,10 @@ pub struct Pointer {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Instruction {
     pub access: Access,
-    /// Of a narrow access outside the stack, or of a string instruction.
+    /// Of an access outside the stack.
     pub pointer: Option<Pointer>,
+    /// Whether it takes more than [`NARROW_BYTES`] at once.
+    pub is_wide: bool,
 }
 
 /// The instructions that the CPU means when it reports one address.
@@ -28,6 +30,8 @@ pub struct Reported {
     pub by_watchpoint: Instruction,
     /// A timer's interrupt waits for the oldest instruction to end, and so lands just after a slow one.
     pub by_timer: Instruction,
+    /// That of the first access from the address on, which tells the array where the others do not.
+    pub next_pointer: Option<Pointer>,
 }
 
 /// Where an instruction sends the flow.
@@ -49,7 +53,7 @@ impl Pointer {
 
 impl Instruction {
     pub fn plain(access: Access) -> Self {
-        Self { access, pointer: None }
+        Self { access, ..Self::default() }
     }
 
     /// The first that does anything to memory.

@@ -27,6 +27,7 @@ use arrays::Arrays;
 use files::{Files, Place};
 use functions::{Functions, Process, symbol_at};
 use generated::NameFiles;
+use instruction::{Pointer, Reported};
 use loops::Loops;
 use mappings::Mappings;
 use std::collections::HashMap;
@@ -133,11 +134,13 @@ impl Programs {
             let (function, owner) = self.functions.at(&self.files, process, place, &raw).unzip();
             // The decoders know no 32-bit code.
             let decoded = self.files.decode(process.pid, place).filter(|_| !raw.registers.is_empty());
-            let instruction = decoded.unwrap_or_default().by_timer;
+            let Reported { by_timer: instruction, next_pointer, .. } = decoded.unwrap_or_default();
+            let value = |pointer: Pointer| pointer.value(raw.address, &raw.registers);
             sample.function = function;
             sample.owner = owner.unwrap_or_default();
-            sample.pointer = instruction.pointer.and_then(|pointer| pointer.value(raw.address, &raw.registers));
-            sample.array = sample.pointer.and_then(|address| self.arrays.at(&self.files, process, name, address));
+            sample.pointer = instruction.pointer.filter(|_| !instruction.is_wide).and_then(value);
+            sample.operand = instruction.pointer.or(next_pointer).and_then(value);
+            sample.array = sample.operand.and_then(|address| self.arrays.at(&self.files, process, name, address));
             sample.code = Code {
                 site: site(place),
                 function: self.functions.holding(&self.files, process.pid, place),

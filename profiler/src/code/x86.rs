@@ -7,13 +7,18 @@ use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, Mne
 /// The kernel lists rax, rbx, rcx, rdx, rsi, rdi, rbp and rsp; the encoding has another order.
 const FIRST_EIGHT: [usize; 8] = [0, 2, 3, 1, 7, 6, 4, 5];
 
+const NONTEMPORAL: [Mnemonic; 7] = {
+    use Mnemonic::*;
+    [Movntdq, Movnti, Movntpd, Movntps, Vmovntdq, Vmovntpd, Vmovntps]
+};
+
 fn place(register: Register) -> Option<usize> {
     let number = register.is_gpr().then(|| register.full_register().number())?;
     Some(FIRST_EIGHT.get(number).copied().unwrap_or(number))
 }
 
 fn string(access: Access, register: Register) -> Instruction {
-    Instruction { access, pointer: Some(Pointer { base: place(register), ..Pointer::default() }) }
+    Instruction { access, pointer: Some(Pointer { base: place(register), ..Pointer::default() }), is_wide: false }
 }
 
 fn describe(decoded: &iced_x86::Instruction) -> Instruction {
@@ -22,9 +27,6 @@ fn describe(decoded: &iced_x86::Instruction) -> Instruction {
         Pause => return Instruction::plain(Access::Pause),
         Movsb | Movsw | Movsd | Movsq if decoded.has_rep_prefix() => return string(Access::Copy, Register::RSI),
         Stosb | Stosw | Stosd | Stosq if decoded.has_rep_prefix() => return string(Access::Fill, Register::RDI),
-        Movntdq | Movnti | Movntpd | Movntps | Vmovntdq | Vmovntpd | Vmovntps => {
-            return Instruction::plain(Access::NontemporalStore);
-        }
         _ => {}
     }
     let mut factory = InstructionInfoFactory::new();
@@ -33,6 +35,7 @@ fn describe(decoded: &iced_x86::Instruction) -> Instruction {
     let access = match memory.access() {
         OpAccess::Read | OpAccess::CondRead if memory.vsib_size() > 0 => Access::Gather,
         OpAccess::Read | OpAccess::CondRead => Access::Load,
+        _ if NONTEMPORAL.contains(&decoded.mnemonic()) => Access::NontemporalStore,
         _ if decoded.has_lock_prefix() || decoded.mnemonic() == Xchg => Access::Atomic,
         OpAccess::ReadWrite | OpAccess::ReadCondWrite => Access::Update,
         _ => Access::Store,
@@ -44,8 +47,8 @@ fn describe(decoded: &iced_x86::Instruction) -> Instruction {
         is_relative: decoded.is_ip_rel_memory_operand(),
     };
     let is_private = memory.base() == Register::RSP || matches!(memory.segment(), Register::FS | Register::GS);
-    let is_narrow = memory.vsib_size() == 0 && memory.memory_size().size() <= NARROW_BYTES;
-    Instruction { access, pointer: (is_narrow && !is_private).then_some(pointer) }
+    let is_wide = memory.memory_size().size() > NARROW_BYTES || access == Access::NontemporalStore;
+    Instruction { access, pointer: (memory.vsib_size() == 0 && !is_private).then_some(pointer), is_wide }
 }
 
 /// Decoding that starts in mid-instruction soon falls into step, so the earliest start that ends exactly there is taken.
@@ -61,13 +64,20 @@ fn ending_with(code: &[u8]) -> Vec<iced_x86::Instruction> {
 pub fn reported(before: &[u8], after: &[u8]) -> Reported {
     let next = describe(&Decoder::new(64, after, DecoderOptions::NONE).decode());
     if next.access.is_string() {
-        return Reported { by_watchpoint: next, by_timer: next };
+        return Reported { by_watchpoint: next, by_timer: next, next_pointer: None };
     }
     let last_two = Vec::from_iter(ending_with(before).iter().rev().take(2).map(describe));
     let last = last_two.first().copied().unwrap_or_default();
     // A string instruction's time is not lent to what follows it.
     let earlier = last_two.get(1).copied().filter(|it| !it.access.is_string());
-    Reported { by_watchpoint: last, by_timer: Instruction::first_of([last].into_iter().chain(earlier)) }
+    let following = Decoder::new(64, after, DecoderOptions::NONE).into_iter();
+    Reported {
+        by_watchpoint: last,
+        by_timer: Instruction::first_of([last].into_iter().chain(earlier)),
+        next_pointer: following
+            .take_while(|it| it.flow_control() == FlowControl::Next)
+            .find_map(|it| describe(&it).pointer),
+    }
 }
 
 /// The jumps and returns in code that starts at an address, each with the address of its end.
@@ -109,12 +119,13 @@ mod tests {
     }
 
     #[test]
-    fn a_timer_sample_points_where_a_narrow_load_did_unless_that_is_the_stack() {
+    fn a_timer_sample_points_where_a_load_did_unless_that_is_the_stack() {
         let registers = [5, 0, 0, 0, 1000, 0, 0, 9000];
         let pointer = |code: &[u8]| reported(code, &NOP).by_timer.pointer.and_then(|it| it.value(7000, &registers));
         // lock incq 0x20(%rip), and a nop
         assert_eq!(pointer(&[0xf0, 0x48, 0xff, 0x05, 0x20, 0, 0, 0, 0x90]), Some(7031));
         assert_eq!(pointer(&[0xf2, 0x0f, 0x58, 0x04, 0xc6, 0x90]), Some(1040));
-        assert_eq!([pointer(&[0x48, 0x8b, 0x04, 0x24]), pointer(&[0xc5, 0xfd, 0x10, 0x06])], [None; 2]);
+        assert_eq!([pointer(&[0x48, 0x8b, 0x04, 0x24]), pointer(&[0xc5, 0xfd, 0x10, 0x06])], [None, Some(1000)]);
+        assert!(reported(&[0xc5, 0xfd, 0x10, 0x06], &NOP).by_timer.is_wide);
     }
 }

@@ -20,8 +20,6 @@ pub struct Paths<'a> {
     /// Whether the counters' word can be taken.
     pub trusted: bool,
     is_foreign: bool,
-    /// How many CPUs the application ran on.
-    pub cpus_used: usize,
 }
 
 impl<'a> Paths<'a> {
@@ -34,7 +32,6 @@ impl<'a> Paths<'a> {
             run_cores: join_all(&check.samples).unwrap_or_default().own_cores,
             run_pages: pages.during(&check.samples),
             pages,
-            cpus_used: check.cpus_used.len(),
             trusted: check.trust_counters || record.counters.passed_on(&checked),
             is_foreign: check.reference.as_ref().is_some_and(|origin| origin.foreign),
         }

@@ -16,6 +16,8 @@ use std::time::Instant;
 const BUDGET: f64 = 0.01;
 /// CPU time that may be spent ahead of the budget, on reading symbols for the first time.
 const ADVANCE_SECONDS: f64 = 0.2;
+/// Where the job leaves most CPUs free, memsat's own time does not delay it, and counts for this much.
+const WEIGHT_OF_SPARE_CPU: f64 = 0.05;
 
 pub struct ProfileProbe {
     profiler: Profiler,
@@ -23,6 +25,7 @@ pub struct ProfileProbe {
     writer: Option<Writer>,
     coverage: Coverage,
     budget: Budget,
+    cpu_count: usize,
     /// When the last turn ended, in the run's time and by the clock.
     run_seconds: f64,
     last_turn: Instant,
@@ -48,6 +51,7 @@ impl ProfileProbe {
     ) -> Self {
         Self {
             writer: samples_file.and_then(|file| Writer::start(file, record, &hardware)),
+            cpu_count: hardware.cpu_count,
             reducer: Reducer::new(hardware.clone()),
             profiler: Profiler::new(hardware, regions),
             coverage: Coverage::default(),
@@ -81,7 +85,9 @@ impl Probe for ProfileProbe {
         self.coverage.add_candidates(turn.workers);
         let workers = if self.budget.allows(turn.now, ADVANCE_SECONDS) { &turn.workers[..] } else { &[] };
         self.profiler.start_turn(&Vec::from_iter(workers.iter().map(thread)));
-        self.budget.charge(turn.clock.cost_seconds() - started);
+        let busy_cores: f64 = turn.workers.iter().map(|worker| worker.utilisation).sum();
+        let weight = if 2.0 * busy_cores < self.cpu_count as f64 - 1.0 { WEIGHT_OF_SPARE_CPU } else { 1.0 };
+        self.budget.charge(weight * (turn.clock.cost_seconds() - started));
     }
 
     fn finish(&mut self) {

@@ -23,6 +23,7 @@ pub enum Lock {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     MoreCores {
+        function: Option<Symbol>,
         cores: usize,
         from: usize,
     },

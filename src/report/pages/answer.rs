@@ -6,7 +6,7 @@ use crate::report::Document;
 use crate::report::sentences::estimate::{headline, prediction, rough, scaling};
 use crate::report::wording;
 use crate::stats::most;
-use crate::text::{count, gbs, number, percent};
+use crate::text::{count, number, percent};
 use memsat_profiler::GENERATED;
 
 /// Of the CPU time, from which something unknown or unnamed is worth a line.
@@ -24,17 +24,21 @@ fn has_better_evidence(check: &Check) -> bool {
 }
 
 /// What all of the node's cores moved, if they were too few to show the memory's own limit.
-fn limit_of_cores(record: &Record) -> Option<String> {
-    let topology = &record.machine.topology;
+fn limit_of_cores(record: &Record, check: &Check) -> Option<String> {
+    let cores = record.machine.topology.cores.len();
     let node =
-        record.fit_reference(Domain::Node).filter(|it| topology.cores_in(&it.allowed) == topology.cores.len())?;
-    let mut domains = record.stream.iter().filter(|reference| reference.domain.is_numa());
-    let most_gbs =
-        most(node.kernels.iter().map(|kernel| kernel.model_gbs)).filter(|_| !domains.any(|it| it.knee.saturates()))?;
+        record.fit_reference(Domain::Node).filter(|it| record.machine.topology.cores_in(&it.allowed) == cores)?;
+    if record.stream.iter().any(|reference| reference.domain.is_numa() && reference.knee.saturates()) {
+        return None;
+    }
+    let estimate = check.estimate.as_ref();
+    let most_gbs = estimate.and_then(|it| it.ceiling_gbs).or(most(node.scan.iter().map(|point| point.model_gbs)))?;
+    let own = estimate.and_then(|it| Some(it.loaded_gbs? + it.written_gbs?));
+    let own = own.map_or(String::new(), |gbs| format!("; it moves {}", rough(gbs)));
     Some(format!(
-        "This node's limit is what its {} can draw: {} at most, with writes (modelled).",
-        count(topology.cores.len(), "core"),
-        gbs(most_gbs)
+        "The limit here is the node's {}, which move {} GB/s with writes (modelled){own}.",
+        count(cores, "core"),
+        rough(most_gbs)
     ))
 }
 
@@ -47,14 +51,14 @@ fn is_only_doubt(evidence: &Evidence) -> bool {
 fn outlook(record: &Record, check: &Check) -> Option<String> {
     let estimate = check.estimate.as_ref()?;
     let topology = &record.machine.topology;
+    let is_news = check.scale.is_none() && !check.gains.iter().any(|gain| gain.kind.is_between_threads());
     let fills = estimate
         .domain
         .filter(|_| !estimate.scaling_is_upper_bound || estimate.fills_range.is_none())
         .and_then(|domain| {
             Some(prediction(estimate, topology.cores_in(&topology.cpus_of(domain)?), &wording::domain(record, domain)))
         });
-    let last =
-        check.scaling.last().filter(|last| last.cores as f64 >= estimate.busy_cores + 0.5 && check.scale.is_none());
+    let last = check.scaling.last().filter(|last| last.cores as f64 >= estimate.busy_cores + 0.5 && is_news);
     let sentences =
         Vec::from_iter(fills.into_iter().chain(last.map(|&last| scaling(last, estimate.scaling_is_upper_bound))));
     (!sentences.is_empty()).then(|| sentences.join(" "))
@@ -99,7 +103,7 @@ pub fn add(document: &mut Document, record: &Record, check: &Check, detail: Deta
     let is_doubt = evidence.first().and_then(|it| it.found()).is_some_and(is_only_doubt) && gaps.is_empty();
     let is_cleared =
         evidence.first().is_some_and(|it| matches!(it.found(), Some(Evidence::Estimated(Estimated::Under { .. }))));
-    let (verdict, is_main_said) = match (check.verdict, limit_of_cores(record).filter(|_| is_doubt)) {
+    let (verdict, is_main_said) = match (check.verdict, limit_of_cores(record, check).filter(|_| is_doubt)) {
         (Verdict::Inconclusive, Some(limit)) if leads_with_bound => (limit, false),
         (Verdict::Inconclusive, Some(limit)) => (format!("{main} {limit}"), true),
         (Verdict::Inconclusive, None) if leads_with_bound && is_cleared => (String::new(), false),
@@ -124,6 +128,7 @@ fn is_general(advice: &Advice) -> bool {
     matches!(
         advice,
         Advice::CountersOrScale
+            | Advice::CheckARunThatEndsWell
             | Advice::TryScale
             | Advice::DeclareBytes
             | Advice::GetCounters(_)

@@ -50,9 +50,9 @@ pub fn add_gains(document: &mut Document, gains: &[Gain]) {
 pub fn add_arrays(document: &mut Document, arrays: &[ArrayTraffic]) {
     let row = |it: &ArrayTraffic| {
         let remote = share_cell(it.remote_share.filter(|_| arrays.iter().any(|array| array.remote_share > Some(0.0))));
-        let rates = [it.loaded_gb, it.loaded_gbs].map(rough);
+        let rates = [it.loaded_gb, it.loaded_gbs].map(amount);
         let user = it.functions.first().cloned().unwrap_or_default();
-        [&[it.name.to_string(), volume(it.bytes as f64)][..], &rates, &[percent(it.line_use), remote, user]].concat()
+        [&[it.name.to_string(), volume(it.bytes as f64)][..], &rates, &[share_cell(it.line_use), remote, user]].concat()
     };
     if !arrays.is_empty() {
         document.heading("Arrays, by their symbol or the line that first touched them (estimated)");

@@ -65,7 +65,8 @@ fn with_detail(record: &Record, detail: Detail) -> Document {
         profile::add(&mut document, record);
         gpu::add(&mut document, record);
     }
-    if !record.complete {
+    // A check names the cause itself.
+    if !record.complete && (record.check.is_none() || detail == Detail::Full) {
         document.answer("This run is incomplete: it was interrupted or failed part-way.");
     }
     if record.cores.is_empty() && (record.check.is_none() || detail == Detail::Full) {

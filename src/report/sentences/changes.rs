@@ -6,6 +6,8 @@ use crate::report::wording::place;
 use crate::text::{count, percent, volume};
 use std::fmt::{Display, Formatter, Result};
 
+/// Of names in one sentence.
+const LONGEST_LIST: usize = 48;
 const KEEP_FREED_MEMORY: &str = "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=-1";
 
 impl Display for ArrayName {
@@ -26,10 +28,10 @@ impl Display for ArrayName {
 fn phrase(array: &Option<ArrayName>, otherwise: &str) -> String {
     let Some(name) = array else { return otherwise.into() };
     let size = volume(name.array.bytes as f64);
-    let noun = if name.array.kind == ArrayKind::Memory { "memory" } else { "array" };
+    let noun = if name.array.kind == ArrayKind::Memory { "data" } else { "array" };
     match (&name.array.name, &name.array.origin) {
         _ if name.array.name.is_some() || name.array.kind == ArrayKind::Stack => format!("{name} ({size})"),
-        (_, Some(origin)) if origin.line.is_some() => format!("the {noun} from {} ({size})", place(origin)),
+        (_, Some(origin)) if origin.line.is_some() => format!("the {noun} of {} ({size})", place(origin)),
         _ if name.array.kind == ArrayKind::Memory => otherwise.into(),
         _ => format!("an array of {size}"),
     }
@@ -57,7 +59,11 @@ fn loops(loops: &[Symbol]) -> String {
         Some(line) => format!("{}:{line}", it.name),
         None => it.name.clone(),
     };
-    listed(&Vec::from_iter(loops.iter().map(name)))
+    let mut names = Vec::from_iter(loops.iter().map(name));
+    if names.len() > 2 && names.concat().len() > LONGEST_LIST {
+        names.splice(2.., [count(loops.len() - 2, "more loop")]);
+    }
+    listed(&names)
 }
 
 fn duration(seconds: f64) -> String {
@@ -78,9 +84,12 @@ fn waiting(share: f64, waits_in: &Option<Symbol>, uneven: &Option<Symbol>) -> St
 impl Display for Change {
     fn fmt(&self, out: &mut Formatter) -> Result {
         let sentences = match self {
-            Self::MoreCores { cores, from: 1 } => format!("Run it on {cores} cores, if its work can be divided."),
-            Self::MoreCores { cores, from } => {
-                format!("Run it on {cores} cores in place of {from}, spread over the node.")
+            Self::MoreCores { function, cores, from } => {
+                let work = function.as_ref().map_or("its work", |function| &function.name);
+                match from {
+                    1 => format!("Divide {work} among {cores} cores: the memory has room for their traffic."),
+                    _ => format!("Run {work} on {cores} cores in place of {from}, spread over the node's memory."),
+                }
             }
             Self::FewerCores { cores, from } => {
                 format!(
@@ -111,7 +120,7 @@ impl Display for Change {
                 phrase(array, "an array")
             ),
             Self::RemotePages { function, array, share } => format!(
-                "{} loads {} of {} from another NUMA node. Pin the threads, and have each write its own part first.",
+                "{} finds {} of {} on another NUMA node. Pin the threads, and have each write its own part first.",
                 function.name,
                 percent(*share),
                 phrase(array, "its data")

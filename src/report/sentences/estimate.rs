@@ -198,10 +198,7 @@ impl Display for Estimated {
                         )?;
                     }
                 }
-                write!(
-                    out,
-                    ", so timer samples give the functions' time, but not their traffic. Counters, --bytes or --scale would decide."
-                )
+                write!(out, ", so timer samples give the functions' time, but not their traffic.")
             }
             Self::Unmeasured { share } => write!(
                 out,

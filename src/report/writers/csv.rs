@@ -144,8 +144,8 @@ fn each_value(record: &Record, mut put: impl FnMut(Subject, &[Value])) {
         for array in &check.arrays {
             let values = [
                 ("bytes", Some(array.bytes as f64), "B", "read"),
-                ("loaded_gbs", Some(array.loaded_gbs), "GB/s", "estimated"),
-                ("line_use", Some(array.line_use), "", "estimated"),
+                ("loaded_gbs", array.loaded_gbs, "GB/s", "estimated"),
+                ("line_use", array.line_use, "", "estimated"),
                 ("remote_share", array.remote_share, "", "estimated"),
             ];
             put((["arrays", "node", &array.name.to_string(), ""], [None; 2]), &values);

@@ -65,7 +65,9 @@ fn table(table: &Table, width: Option<usize>) -> String {
         drawn.set_content_arrangement(ContentArrangement::Dynamic).set_width(width as u16);
         drawn.set_constraints(vec![ColumnConstraint::ContentWidth; table.header.len() - 1]);
     }
-    for (column, _) in drawn.column_iter_mut().zip(table.numeric_columns()).filter(|(_, numeric)| *numeric) {
+    for (column, _) in
+        drawn.column_iter_mut().zip(table.numeric_columns()).filter(|(_, numeric)| *numeric && !table.wraps)
+    {
         column.set_cell_alignment(CellAlignment::Right);
     }
     drawn.trim_fmt()

@@ -23,9 +23,6 @@ pub struct Flow {
     /// Parts of `loaded`: what was used, and what was overwritten and then left alone.
     pub used: f64,
     pub overwritten: f64,
-    /// The part whose page's NUMA node is known, and the part of that which is remote.
-    pub located: f64,
-    pub remote: f64,
     /// If the earlier loop is known: `loaded`, and the like loads whose earlier use fell before a window.
     pub loaded_again: f64,
     /// Each pause times its `loaded_again`.
@@ -40,8 +37,6 @@ impl Flow {
             written: factor * self.written,
             used: factor * self.used,
             overwritten: factor * self.overwritten,
-            located: factor * self.located,
-            remote: factor * self.remote,
             loaded_again: factor * self.loaded_again,
             pause_sum: factor * self.pause_sum,
         }
@@ -53,8 +48,6 @@ impl Flow {
         self.written += other.written;
         self.used += other.used;
         self.overwritten += other.overwritten;
-        self.located += other.located;
-        self.remote += other.remote;
         self.loaded_again += other.loaded_again;
         self.pause_sum += other.pause_sum;
     }
@@ -79,8 +72,6 @@ pub fn of(window: &Window, line: &Line, touches: &Touches, bytes: f64, used: f64
             loaded: bytes,
             used,
             overwritten: part(touches.overwrites && touches.burst_hits < USED_AGAIN_HITS),
-            located: part(touches.is_remote.is_some()),
-            remote: part(touches.is_remote == Some(true)),
             loaded_again: again,
             pause_sum: pause * again,
             ..Flow::default()

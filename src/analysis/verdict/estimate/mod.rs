@@ -118,7 +118,7 @@ impl Estimates {
 
 /// Fills in the arrays, the scaling curve and the gains.
 fn look_ahead(paths: &Paths, check: &mut Check, profile: &Profile) {
-    let team = Team::of(paths, profile);
+    let team = Team::of(paths, check, profile);
     let curve = Curve::of(paths, check, profile, &team);
     scaling::enter(curve.as_ref(), check);
     check.arrays = arrays::of(profile, paths.record.machine.topology.numa_nodes.len() <= 1);

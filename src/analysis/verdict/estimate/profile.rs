@@ -4,8 +4,9 @@ use super::bounds::Judged;
 use super::rates::Core;
 use super::totals::{Totals, measured_seconds};
 use super::watched::Watched;
-use crate::record::{Array, ArrayName, Check, Symbol};
-use memsat_profiler::analysis::{Flow, FlowKey, Tally};
+use crate::record::{Array, ArrayKind, ArrayName, Check, Symbol};
+use crate::thresholds::{LARGE_ARRAY_BYTES, MOST_OF_TIME, RUN_SHARE};
+use memsat_profiler::analysis::{ArrayTally, Flow, FlowKey, Tally};
 use memsat_profiler::names;
 use std::collections::BTreeMap;
 
@@ -69,7 +70,7 @@ fn array_names(arrays: &[Array], flows: &[(FlowKey, Flow)], symbols: &[Symbol]) 
     let loads = sums(flows.iter().filter_map(|(key, flow)| Some(((key.array?, key.function?), flow.loaded))));
     ranked(loads).into_iter().for_each(|((array, function), _)| _ = users.entry(array).or_insert(function));
     let mut names = Vec::from_iter(arrays.iter().enumerate().map(|(number, array)| {
-        let is_static = array.kind == crate::record::ArrayKind::Static;
+        let is_static = array.kind == ArrayKind::Static;
         let name = array.name.as_ref().map(|name| if is_static { names::short(name) } else { name.clone() });
         let array = Array { name, origin: array.origin.as_ref().map(shortened), ..array.clone() };
         let user = users
@@ -82,7 +83,7 @@ fn array_names(arrays: &[Array], flows: &[(FlowKey, Flow)], symbols: &[Symbol]) 
     let by_array =
         flows.iter().filter_map(|(key, flow)| Some((key.array.filter(|&it| it < arrays.len())?, flow.loaded)));
     let mut counts = BTreeMap::new();
-    for (number, _) in ranked(sums(by_array)) {
+    for (number, _) in ranked(sums((0..arrays.len()).map(|number| (number, 0.0)).chain(by_array))) {
         let ArrayName { array, user, ordinal } = &mut names[number];
         let count = counts.entry((array.name.clone(), array.origin.clone(), user.clone())).or_default();
         *count += 1;
@@ -138,8 +139,27 @@ impl<'a> Profile<'a> {
         sums
     }
 
+    /// Whether a function mostly waits for lines from all over its data.
+    pub fn is_scattered(&self, function: usize) -> bool {
+        self.by_symbol.get(&function).is_some_and(|it| it.scattered_seconds >= MOST_OF_TIME * it.seconds)
+    }
+
+    /// Each function with each array that it pointed into, and that is too large for a core's own cache.
+    pub fn pointed_arrays(&self) -> impl Iterator<Item = (usize, ArrayTally)> {
+        let all = self.tallies.values().flat_map(|tally| tally.arrays.iter().map(|&it| (tally.symbol, it)));
+        all.filter(|(_, it)| self.array_names.get(it.array).is_some_and(|name| name.array.bytes >= LARGE_ARRAY_BYTES))
+    }
+
     pub fn array_name(&self, array: Option<usize>) -> Option<ArrayName> {
         self.array_names.get(array?).cloned()
+    }
+
+    /// Of the first of some ranked functions, and of those that have a fair part of the whole.
+    pub fn main_names(&self, ranked: &[(usize, f64)]) -> Vec<String> {
+        let all: f64 = ranked.iter().map(|(_, value)| value).sum();
+        self.names(
+            ranked.iter().enumerate().filter(|(place, it)| *place == 0 || it.1 >= RUN_SHARE * all).map(|(_, it)| it.0),
+        )
     }
 
     /// Each once, in order.

@@ -3,8 +3,8 @@
 use super::super::path::Paths;
 use super::moments::{Moment, Part};
 use super::profile::Profile;
-use crate::record::Pattern;
-use crate::thresholds::{AWAKE_CORES, ONE_THREAD, TEAM_TIME};
+use crate::record::{Check, Pattern};
+use crate::thresholds::{AWAKE_CORES, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME};
 use std::collections::BTreeMap;
 
 /// Waiting for a GPU is no imbalance between cores.
@@ -28,9 +28,22 @@ fn waits(profile: &Profile, part: &Part) -> bool {
     part.pattern == Pattern::Waiting && !GPU_LIBRARIES.iter().any(|name| library.starts_with(name))
 }
 
+/// Whether a fair part of the work is in functions that several threads run.
+fn shares_work(profile: &Profile) -> bool {
+    let of_others: f64 = profile.tallies.values().map(|it| it.cpu_seconds - it.busiest_thread_seconds).sum();
+    of_others > SHARED_WORK * profile.tallies.values().map(|tally| tally.cpu_seconds).sum::<f64>()
+}
+
+/// The threads that wait for another. One that is woken again and again seems to want a CPU, though nothing keeps it from one.
+fn blocked_threads(moment: &Moment, is_short_of_cpus: bool) -> f64 {
+    let waking = (moment.runnable_threads as f64 - moment.cores).max(0.0);
+    moment.blocked_threads
+        + if is_short_of_cpus || moment.has_other_load || waking < AWAKE_CORES { 0.0 } else { waking }
+}
+
 /// The most cores that it occupies for a fair part of the time.
-fn occupied_cores(moments: &[&Moment]) -> f64 {
-    let mut by_cores = Vec::from_iter(moments.iter().map(|it| (it.working_cores() + it.blocked_threads, it.seconds)));
+fn occupied_cores(moments: &[&Moment], blocked: impl Fn(&Moment) -> f64) -> f64 {
+    let mut by_cores = Vec::from_iter(moments.iter().map(|it| (it.working_cores() + blocked(it), it.seconds)));
     by_cores.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut left = TEAM_TIME * moments.iter().map(|moment| moment.seconds).sum::<f64>();
     let reached = by_cores.into_iter().find(|(_, seconds)| {
@@ -41,12 +54,18 @@ fn occupied_cores(moments: &[&Moment]) -> f64 {
 }
 
 impl Team {
-    pub fn of(paths: &Paths, profile: &Profile) -> Self {
+    pub fn of(paths: &Paths, check: &Check, profile: &Profile) -> Self {
         let awake = Vec::from_iter(profile.work.iter().map(|it| it.0).filter(|it| it.working_cores() >= AWAKE_CORES));
         let topology = &paths.record.machine.topology;
         // One rank of a job knows only its own binding.
-        let cpus = topology.allowed.len().max(paths.cpus_used);
-        let cores = occupied_cores(&awake).min(cpus as f64).round().max(1.0);
+        let cpus = topology.allowed.len().max(check.cpus_used.len());
+        let is_crowded = check.crowding.as_ref().is_some_and(|it| it.seconds > RUN_SHARE * check.seconds);
+        let is_short_of_cpus =
+            is_crowded || paths.record.machine.settings.cpu_quota.is_some_and(|quota| quota < cpus as f64);
+        // A library's idle pool sleeps as a waiting thread does.
+        let shares_work = shares_work(profile);
+        let blocked = |moment: &Moment| if shares_work { blocked_threads(moment, is_short_of_cpus) } else { 0.0 };
+        let cores = occupied_cores(&awake, blocked).min(cpus as f64).round().max(1.0);
         let is_serial = |symbol: &usize| {
             profile
                 .tallies
@@ -66,7 +85,7 @@ impl Team {
             team.seconds += moment.seconds;
             team.working_seconds += (working - in_kernel) * moment.seconds;
             idle_seconds += idle_share * moment.seconds;
-            seen_waiting_seconds += (spinning + moment.blocked_threads) / cores * moment.seconds;
+            seen_waiting_seconds += (spinning + blocked(moment)) / cores * moment.seconds;
 
             let own = moment.working_parts().filter(|part| !waits(profile, part));
             let serial = Vec::from_iter(
@@ -78,7 +97,9 @@ impl Team {
                 *team.serial.entry(symbol).or_default() += saved_seconds * own_cores / serial_cores;
             }
         }
-        team.waiting_seconds = (idle_seconds.min(seen_waiting_seconds) - team.serial.values().sum::<f64>()).max(0.0);
+        let waiting_seconds =
+            if seen_waiting_seconds >= SEEN_WAITING * idle_seconds { idle_seconds } else { seen_waiting_seconds };
+        team.waiting_seconds = (waiting_seconds - team.serial.values().sum::<f64>()).max(0.0);
         team
     }
 

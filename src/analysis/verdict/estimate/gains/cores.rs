@@ -3,12 +3,15 @@
 use super::super::scaling::{Curve, shortfall};
 use super::super::team::Team;
 use super::gain;
-use crate::record::{Bound, Change, Check, Gain};
+use crate::record::{Bound, Change, Check, Gain, Symbol};
 use crate::thresholds::{FEWER_CORES, KNEE_SHARE};
 
-fn top_function(check: &Check) -> Vec<String> {
-    let named = check.functions.iter().filter(|function| !function.symbol.library.is_empty());
-    named.take(1).map(|function| function.symbol.name.clone()).collect()
+fn top_function(check: &Check) -> Option<Symbol> {
+    check.functions.iter().map(|function| &function.symbol).find(|symbol| !symbol.library.is_empty()).cloned()
+}
+
+fn names(check: &Check) -> Vec<String> {
+    top_function(check).into_iter().map(|symbol| symbol.name).collect()
 }
 
 /// In each domain.
@@ -30,7 +33,7 @@ pub fn more(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
     // A run on one core does not show that its work can be divided.
     let low = if from == 1 { 1.0 } else { low.max(1.0) };
     (cores > from && !is_contradicted)
-        .then(|| gain(Change::MoreCores { cores, from }, top_function(check), [low, high]))
+        .then(|| gain(Change::MoreCores { function: top_function(check), cores, from }, names(check), [low, high]))
 }
 
 pub fn fewer(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
@@ -40,6 +43,5 @@ pub fn fewer(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
     // Whatever part of its time is not bound by the memory takes longer on fewer cores.
     let of_memory = check.estimate.as_ref()?.share_of(Bound::Bandwidth);
     let low = 1.0 / (of_memory / KNEE_SHARE + (1.0 - of_memory) * team.cores / cores as f64);
-    (is_full && low > 1.0 - FEWER_CORES)
-        .then(|| gain(Change::FewerCores { cores, from }, top_function(check), [low, 1.0]))
+    (is_full && low > 1.0 - FEWER_CORES).then(|| gain(Change::FewerCores { cores, from }, names(check), [low, 1.0]))
 }

@@ -3,7 +3,7 @@
 use super::super::profile::{Profile, ranked, sums};
 use super::Saving;
 use crate::record::{Change, Check, Pattern};
-use crate::thresholds::{FAULT_COST, RELOADING, RUN_SHARE, SAVING_REACHED};
+use crate::thresholds::{FAULT_COST, FAULTS_SAVED};
 use memsat_profiler::analysis::Tally;
 
 /// Times the largest resident size, which must have been faulted in. Up to that size, it may all be memory that stays.
@@ -35,16 +35,17 @@ pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
     let [least, most] =
         [FAULT_COST.start(), FAULT_COST.end()].map(|factor| (factor * of_kernel).min(1.0) * kernel_seconds);
 
-    let by_function = ranked(sums(tallies().map(|tally| (tally.symbol, cost(tally)))));
-    let all: f64 = by_function.iter().map(|(_, cost)| cost).sum();
-    let functions = Vec::from_iter(by_function.into_iter().filter(|it| it.1 >= RUN_SHARE * all).map(|it| it.0));
+    // What looks like a set-up may be the first steps, with the same faults.
+    let repeated_setup_seconds = check.estimate.as_ref()?.setup_seconds * (most / profile.run_seconds);
+
+    let functions = ranked(sums(tallies().map(|tally| (tally.symbol, cost(tally)))));
     Some(Saving {
         change: Change::PageFaults {
-            function: functions.first().map(|&function| profile.symbols[function].clone()),
+            function: functions.first().map(|&(function, _)| profile.symbols[function].clone()),
             gigabytes,
             share: most / profile.run_seconds,
         },
-        functions: profile.names(functions),
-        seconds: [(1.0 - RELOADING) * least, SAVING_REACHED.end() * most],
+        functions: profile.main_names(&functions),
+        seconds: [FAULTS_SAVED.start() * least, FAULTS_SAVED.end() * most + repeated_setup_seconds],
     })
 }

@@ -1,16 +1,13 @@
-//! What an array's layout, its stores and its pages cost.
+//! What an array's layout and its stores cost.
 
 use super::super::super::path::Paths;
 use super::super::profile::{Profile, largest, ranked, sums};
 use super::super::team::Team;
 use super::Saving;
 use super::traffic::{Spared, saved_seconds, total};
-use crate::record::{Bound, Change, Check, Domain, KernelResult, Stores, Symbol};
+use crate::record::{Change, Check, Domain, KernelResult, Stores, Symbol};
 use crate::stats::{least, most};
-use crate::thresholds::{
-    BEYOND_TLB_BYTES, FEW_HUGE_PAGES, FEWEST_HITS, MOST_OF_TIME, OVERWRITTEN, PAGE_WALKS, PAGE_WALKS_IN_GUEST,
-    PARTIAL_LINES, REMOTE_DELAY, REMOTE_SHARE, RUN_SHARE,
-};
+use crate::thresholds::{FEWEST_HITS, OVERWRITTEN, PARTIAL_LINES, RUN_SHARE};
 use memsat_profiler::analysis::Flow;
 use std::collections::BTreeMap;
 
@@ -51,21 +48,17 @@ impl Concerned {
         let ((array, &flow), _) = largest(own.map(|(key, flow)| ((key.1, flow), flow.loaded)))?;
         Some(Saving {
             change: change(Main { function: profile.symbols[function].clone(), array, flow }),
-            functions: profile.names(functions.into_iter().filter(|it| it.1 >= RUN_SHARE * all[1]).map(|it| it.0)),
+            functions: profile.main_names(&functions),
             seconds: all,
         })
     }
-}
-
-fn is_scattered(profile: &Profile, function: usize) -> bool {
-    profile.by_symbol[&function].scattered_seconds >= MOST_OF_TIME * profile.by_symbol[&function].seconds
 }
 
 /// Scattered accesses use one word of a line whatever the layout is, so they are left out.
 pub fn partial_lines(check: &Check, profile: &Profile) -> Option<Saving> {
     let line_bytes = check.sampling.as_ref()?.line_bytes;
     let concerned = Concerned::find(profile, |function, flow| {
-        flow.used <= (PARTIAL_LINES + RUN_SHARE) * flow.loaded && !is_scattered(profile, function)
+        flow.used <= (PARTIAL_LINES + RUN_SHARE) * flow.loaded && !profile.is_scattered(function)
     });
     let seconds = |function, flow: &Flow| {
         let unused = 1.0 - flow.used / flow.loaded;
@@ -116,47 +109,5 @@ pub fn write_allocate(paths: &Paths, profile: &Profile, team: &Team) -> Option<S
     concerned.saving(profile, seconds, |main| Change::WriteAllocate {
         function: main.function,
         array: profile.array_name(main.array),
-    })
-}
-
-pub fn remote_pages(profile: &Profile) -> Option<Saving> {
-    let concerned =
-        Concerned::find(profile, |_, flow| flow.located > 0.0 && flow.remote >= REMOTE_SHARE * flow.located);
-    let seconds = |function, flow: &Flow| {
-        let remote = flow.loaded * flow.remote / flow.located;
-        // If one node's memory is full, all of the remote traffic could move to the others.
-        let is_full = profile.by_symbol[&function].bound() == Bound::Bandwidth;
-        let delays = [*REMOTE_DELAY.start(), if is_full { 1.0 } else { *REMOTE_DELAY.end() }];
-        saved_seconds(profile, function, delays.map(|delay| Spared { loaded: delay * remote, written: 0.0 }))
-    };
-    concerned.saving(profile, seconds, |Main { function, array, flow }| Change::RemotePages {
-        function,
-        array: profile.array_name(array),
-        share: flow.remote / flow.located,
-    })
-}
-
-pub fn small_pages(paths: &Paths, check: &Check, profile: &Profile) -> Option<Saving> {
-    let settings = &paths.record.machine.settings;
-    let scattered = profile.by_symbol.iter().map(|(&function, totals)| (function, totals.scattered_seconds));
-    let functions = ranked(sums(scattered.filter(|&(_, seconds)| seconds > 0.0)));
-    let &(function, _) = functions.first()?;
-    let own_flows = profile.flows.iter().filter(|(key, _)| key.function == Some(function));
-    let most_loaded = largest(sums(own_flows.filter_map(|(key, flow)| Some((key.array?, flow.loaded)))));
-    let array = profile
-        .array_name(profile.tallies.get(&function).and_then(|it| it.hopped_array).or(most_loaded.map(|it| it.0)));
-    let array = array.filter(|name| name.array.bytes >= BEYOND_TLB_BYTES);
-    let bytes =
-        array.as_ref().map(|name| name.array.bytes).or(check.resident_bytes).filter(|&it| it >= BEYOND_TLB_BYTES)?;
-    let walks = if settings.virtual_machine { PAGE_WALKS_IN_GUEST } else { PAGE_WALKS };
-    let seconds: f64 = functions.iter().map(|(_, seconds)| seconds).sum();
-    ((check.node_huge_bytes? as f64) < FEW_HUGE_PAGES * bytes as f64).then(|| Saving {
-        change: Change::HugePages {
-            function: profile.symbols[function].clone(),
-            array,
-            are_off: settings.huge_pages.as_deref().is_none_or(|mode| mode == "never"),
-        },
-        functions: profile.names(functions.iter().filter(|it| it.1 >= RUN_SHARE * seconds).map(|it| it.0)),
-        seconds: [walks.start() * seconds, walks.end() * seconds],
     })
 }

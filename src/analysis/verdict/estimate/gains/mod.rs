@@ -3,6 +3,7 @@
 mod cores;
 mod faults;
 mod layout;
+mod pages;
 mod sweeps;
 mod threads;
 mod traffic;
@@ -11,7 +12,7 @@ use super::super::path::Paths;
 use super::profile::Profile;
 use super::scaling::Curve;
 use super::team::Team;
-use crate::record::{Change, Check, Gain, GainKind};
+use crate::record::{Change, Check, Gain};
 use crate::thresholds::{LEAST_GAIN, NEARLY_ALL};
 
 const MOST_GAINS: usize = 3;
@@ -37,7 +38,7 @@ fn headroom(paths: &Paths, profile: &Profile) -> f64 {
     // Threads that now wait may have other domains to draw on.
     let domains = paths.record.machine.topology.domains().len().max(1) as f64;
     let has_serial_time = profile.work.iter().any(|(moment, _)| moment.is_serial);
-    (profile.run_seconds / needed).max(1.0) * if has_serial_time { domains } else { 1.0 }
+    (profile.run_seconds / needed.max(1e-9)).max(1.0) * if has_serial_time { domains } else { 1.0 }
 }
 
 impl Saving {
@@ -56,9 +57,9 @@ pub fn of(paths: &Paths, check: &Check, profile: &Profile, team: &Team, curve: O
         sweeps::repeated(check, profile),
         layout::partial_lines(check, profile),
         layout::write_allocate(paths, profile, team),
-        layout::remote_pages(profile),
+        pages::remote(profile),
     ];
-    let of_time = [faults::repeated(check, profile), layout::small_pages(paths, check, profile)];
+    let of_time = [faults::repeated(check, profile), pages::small(paths, check, profile)];
     let of_time = of_time.into_iter().flatten().chain(threads::savings(profile, team));
     let headroom = headroom(paths, profile);
     let of_bytes = of_bytes.into_iter().flatten().map(|saving| saving.into_gain(check.seconds, f64::INFINITY));
@@ -66,8 +67,7 @@ pub fn of(paths: &Paths, check: &Check, profile: &Profile, team: &Team, curve: O
     gains.retain(is_worth_it);
 
     // More threads would only stand in each other's way.
-    let is_held_up =
-        gains.iter().any(|gain| matches!(gain.kind, GainKind::Serial | GainKind::SharedLine | GainKind::Waiting));
+    let is_held_up = gains.iter().any(|gain| gain.kind.is_between_threads());
     if let Some(curve) = curve {
         gains.extend(cores::more(check, team, curve).filter(|gain| !is_held_up && is_worth_it(gain)));
         gains.extend(cores::fewer(check, team, curve));

@@ -29,7 +29,9 @@ fn pairs(profile: &Profile) -> BTreeMap<(usize, usize), Pair> {
     let mut pairs = BTreeMap::<_, Pair>::new();
     for (key, flow) in profile.flows.iter().filter(|(_, flow)| flow.loaded_again > 0.0) {
         let Some(((earlier, later), function)) = key.earlier_loop.zip(key.in_loop).zip(key.function) else { continue };
-        if earlier == later {
+        let is_scattered =
+            [Some(&function), functions.get(&earlier)].into_iter().flatten().any(|&it| profile.is_scattered(it));
+        if earlier == later || is_scattered {
             continue;
         }
         let own = of_loops[&(later, key.array)];

@@ -27,14 +27,6 @@ fn reached(seconds: f64) -> [f64; 2] {
     [SAVING_REACHED.start() * seconds, SAVING_REACHED.end() * seconds]
 }
 
-/// The names of those that have a fair part of the whole.
-fn main_names(profile: &Profile, ranked: &[(usize, f64)]) -> Vec<String> {
-    let all: f64 = ranked.iter().map(|(_, value)| value).sum();
-    profile.names(
-        ranked.iter().enumerate().filter(|(place, it)| *place == 0 || it.1 >= RUN_SHARE * all).map(|(_, it)| it.0),
-    )
-}
-
 /// The wall time of that part of a function's samples.
 fn seconds_of(profile: &Profile, tally: &Tally, cpu_seconds: f64) -> f64 {
     let seconds = profile.by_symbol.get(&tally.symbol).map_or(0.0, |totals| totals.seconds);
@@ -56,7 +48,7 @@ fn shared_line(profile: &Profile, team: &Team) -> Option<Saving> {
             array: profile.array_name(profile.tallies[&function].shared_array),
             share: all / profile.run_seconds,
         },
-        functions: main_names(profile, &functions),
+        functions: profile.main_names(&functions),
         seconds: [
             saved(*SHARED_WRITE.start(), *SHARED_ATOMIC.start()),
             saved(SHARED_WRITE.end() * team.cores, SHARED_ATOMIC.end() * team.cores),
@@ -72,7 +64,7 @@ fn serial_part(profile: &Profile, team: &Team) -> Option<Saving> {
             share: team.serial_seconds() / profile.run_seconds,
             cores: team.cores as usize,
         },
-        functions: main_names(profile, &functions),
+        functions: profile.main_names(&functions),
         seconds: reached(team.serial.values().sum()),
     })
 }
@@ -136,14 +128,15 @@ fn lock(profile: &Profile, team: &Team) -> Option<Saving> {
             function,
             cores: team.cores as usize,
         },
-        functions: main_names(profile, &functions),
+        functions: profile.main_names(&functions),
         seconds: [reached(team.waiting_seconds + contended_seconds)[0], reached(most_seconds)[1].min(parallel_seconds)],
     })
 }
 
 fn waiting(profile: &Profile, team: &Team) -> Option<Saving> {
     let working_cores = (team.working_seconds - team.serial_seconds()) / (team.seconds - team.serial_seconds());
-    let has_slowest_thread = working_cores * busiest_share(profile, team) >= BUSY;
+    // One thread's excess must explain half of the waiting.
+    let has_slowest_thread = busiest_share(profile, team) >= (1.0 / team.cores).midpoint(1.0 / working_cores);
     let beyond_its_share = |tally: &Tally| tally.busiest_thread_seconds - tally.cpu_seconds / team.cores;
     let uneven =
         working_functions(profile, |it| if team.serial.contains_key(&it.symbol) { 0.0 } else { beyond_its_share(it) });

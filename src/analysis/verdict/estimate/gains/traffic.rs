@@ -1,6 +1,7 @@
 //! The time that a function saves if it moves fewer bytes.
 
 use super::super::profile::Profile;
+use super::super::totals::Totals;
 use crate::record::Bound;
 use crate::thresholds::{MEMORY_TIME, SAVING_REACHED};
 
@@ -18,10 +19,19 @@ impl Spared {
     }
 }
 
+/// The least and the most of a function's time that goes to memory. At half of a core's bandwidth, that is at least half.
+pub fn memory_shares(profile: &Profile, totals: &Totals) -> [f64; 2] {
+    let of_core = (totals.gigabytes / totals.cpu_seconds / profile.core.gbs).min(1.0);
+    match totals.bound() {
+        Bound::Bandwidth => [1.0; 2],
+        Bound::Latency | Bound::Unknown => [of_core, 1.0],
+        _ => [of_core, (MEMORY_TIME * of_core).min(1.0)],
+    }
+}
+
 /// The least and the most wall time, from the least and the most that is spared.
 ///
-/// A loop at half of a core's bandwidth spends at least half of its time on memory. Writes cost as much as loads where the
-/// memory is full, and next to nothing where it is not, so both are tried.
+/// Writes cost as much as loads where the memory is full, and next to nothing where it is not, so both are tried.
 pub fn saved_seconds(profile: &Profile, function: usize, [least, most]: [Spared; 2]) -> [f64; 2] {
     let Some(totals) = profile.by_symbol.get(&function).filter(|totals| totals.gigabytes > 0.0) else {
         return [0.0; 2];
@@ -30,16 +40,11 @@ pub fn saved_seconds(profile: &Profile, function: usize, [least, most]: [Spared;
         let of_traffic = (spared.loaded + spared.written) / (totals.gigabytes + totals.written_gigabytes);
         [spared.loaded / totals.gigabytes, of_traffic].map(|share| share.min(1.0))
     };
-    let of_core = totals.gigabytes / totals.cpu_seconds / profile.core.gbs;
-    let [surely, perhaps] = match totals.bound() {
-        Bound::Bandwidth => [1.0; 2],
-        Bound::Latency => [of_core.min(1.0), 1.0],
-        _ => [of_core.min(1.0), (MEMORY_TIME * of_core).min(1.0)],
-    };
+    let [surely, perhaps] = memory_shares(profile, totals);
     let [a, b] = shares(least);
     let [c, d] = shares(most);
     // What is left cannot move faster than a core can load it.
-    let rest_seconds = (1.0 - c) * totals.seconds * of_core * profile.core.gbs / profile.core.most_gbs;
+    let rest_seconds = (1.0 - c) * totals.seconds * totals.gigabytes / totals.cpu_seconds / profile.core.most_gbs;
     let most_seconds = (SAVING_REACHED.end() * perhaps * c.max(d) * totals.seconds).min(totals.seconds - rest_seconds);
     [SAVING_REACHED.start() * surely * a.min(b) * totals.seconds, most_seconds.max(0.0)]
 }
