@@ -215,7 +215,7 @@ pub const CROWDING_CORES: f64 = 4.0;
 /// A speedup is worth a change if the middle of its range reaches this.
 pub const LEAST_GAIN: f64 = 1.05;
 /// Of the time that a model says a change saves: what real fixes reach at least, and what the estimate's error adds at most.
-pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.08;
+pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.15;
 /// Times the share of a core's bandwidth that a loop draws: the most of its time that memory may take. Few loops can draw it all.
 pub const MEMORY_TIME: f64 = 1.7;
 /// Classes of hits, on which a statement about an array must rest.
@@ -240,9 +240,8 @@ pub const REMOTE_DELAY: RangeInclusive<f64> = 0.15..=0.55;
 pub const REMOTE_SHARE: f64 = 0.2;
 /// Times what memsat's own page faults took. A large process pays more for each, in cache misses and locks.
 pub const FAULT_COST: RangeInclusive<f64> = 0.7..=3.0;
-/// Times the kernel's time on them, which is saved without them. A program may then have to load lines that the kernel had
-/// just cleared; but the kernel also empties the caches and the TLB, and holds up the other threads.
-pub const FAULTS_SAVED: RangeInclusive<f64> = 0.6..=1.6;
+/// Of a program's own time, which may go with the faults: they also empty the caches and the TLB, and hold up other threads.
+pub const BESIDE_FAULTS: f64 = 0.3;
 /// Of a function's CPU time on one thread: from here it is serial, and up to here it is spread over several.
 pub const ONE_THREAD: f64 = 0.95;
 pub const SPREAD_THREADS: f64 = 0.75;
@@ -254,6 +253,11 @@ pub const SHARED_WORK: f64 = 0.03;
 pub const SEEN_WAITING: f64 = 0.4;
 /// Working cores up to which several threads only take turns.
 pub const TAKING_TURNS: f64 = 1.25;
+/// Of the run. Threads wait this much in any run on a busy machine: for one that has more work, and for any of them.
+pub const USUAL_IMBALANCE: f64 = 0.12;
+pub const USUAL_WAITING: f64 = 0.2;
+/// Cores' worth of threads that want a CPU and get none, from which they are being woken. A hypervisor takes less.
+pub const WAKING_CORES: f64 = 0.75;
 /// Of the time that threads wait, which a fix saves at least, unless one thread works all the while.
 pub const SYNCHRONISING: f64 = 0.3;
 /// How many times as long a write takes to a line that another core has: a plain one, which can be buffered, and an atomic one.
@@ -264,8 +268,10 @@ pub const SHARED_ATOMIC: RangeInclusive<f64> = 2.0..=5.0;
 pub const FEWER_CORES: f64 = 0.2;
 /// A memory of capacity c carries (d⁻ᵖ + c⁻ᵖ)^(−1/p) of a demand d. Counted codes lie between these two values of p.
 pub const KNEE_SHARPNESS: [f64; 2] = [2.0, 4.0];
-/// Of its time, which a code that scales loses to a lower clock and to waiting, once it has many more cores.
+/// Of each further core, which a code that scales loses to a lower clock and to waiting.
 pub const SCALING_LOSS: f64 = 0.1;
+/// Times the reference's rate, which a code can seem to get on many cores: their caches spare it some of its traffic.
+pub const MORE_CACHE: f64 = 1.08;
 
 // Two runs
 

@@ -13,6 +13,8 @@ const SIZE_LIMIT: u64 = 64 << 20;
 const GROUP_LIMIT: usize = 1024;
 /// Analysis crosses these with each other too. memsat saves half as many at most.
 const WINDOW_LIMIT: usize = 1024;
+/// Of a check's functions, arrays and loops, each. Names are set against each other.
+const NAME_LIMIT: usize = 4096;
 
 /// Reads a record, or the one in a folder.
 pub fn load(path: &Path) -> Result<Record> {
@@ -45,6 +47,9 @@ fn decode(text: &str) -> Result<Record> {
     ensure!(most <= GROUP_LIMIT, "the record lists over {GROUP_LIMIT} sockets, NUMA nodes or L3 caches");
     let windows = record.check.iter().flat_map(|check| &check.sampling).flat_map(|sampling| &sampling.windows);
     ensure!(windows.count() <= WINDOW_LIMIT, "the record lists over {WINDOW_LIMIT} windows of watchpoints");
+    let sampling = record.check.as_ref().and_then(|check| check.sampling.as_ref());
+    let names = sampling.map_or(0, |it| it.symbols.len().max(it.arrays.len()).max(it.loops.len()));
+    ensure!(names <= NAME_LIMIT, "the record lists over {NAME_LIMIT} functions, arrays or loops");
     upgrade_check(&mut record);
     record.check.iter_mut().for_each(date_samples);
     Ok(record)

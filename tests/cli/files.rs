@@ -83,15 +83,15 @@ fn control_characters_in_names_reach_neither_the_terminal_nor_a_table() {
     let sandbox = Sandbox::new();
     let name = "a\u{1b}[2Jb\nforged\r";
     sandbox.write("name", name);
-    let watched = sandbox.sh(&format!("{CHECK} --save-arguments --out out -- true \"$(cat name)\"")).ok().err;
+    let watched = sandbox.sh(&format!("{CHECK} --full --save-arguments --out out -- true \"$(cat name)\"")).ok().err;
     let mut record = sandbox.record("out");
     record["check"]["regions"] = serde_json::json!([{ "name": name, "calls": 1, "seconds": 1.0 }]);
     record["machine"]["host"] = name.into();
     sandbox.write("out/record.json", record);
-    let reports =
-        ["text", "csv", "markdown"].map(|format| sandbox.sh(&format!("memsat report out --format {format}")).ok().out);
+    let reports = ["text", "csv", "markdown", "html"]
+        .map(|format| sandbox.sh(&format!("memsat report out --format {format}")).ok().out);
     for text in reports.into_iter().chain([watched, sandbox.sh("memsat report \"$(cat name)\"").err]) {
-        assert!(text.contains("forged") && !text.contains(['\u{1b}', '\r']) && !text.contains("\nforged"), "{text:?}");
+        assert!(text.contains("forged") && !text.contains(['\u{1b}', '\r']) && !text.contains("b\nforged"), "{text:?}");
     }
 }
 

@@ -141,7 +141,7 @@ fn a_job_without_evidence_says_so_and_each_piece_of_advice_once() {
     let sandbox = Sandbox::new();
     sandbox.sh("PMI_RANK=0 MPI_LOCALNRANKS=1 memsat check --out job -- true").ok();
     assert!(sandbox.sh("memsat report job").ok().out.starts_with("Inconclusive: there is no verdict on 1 of 1 node."));
-    let report = sandbox.sh(&format!("{CHECK} --out out -- true")).ok().err;
+    let report = sandbox.sh(&format!("{CHECK} --full --out out -- true")).ok().err;
     if let Some(fix) = sandbox.record("out")["counters"]["obstacle"]["fix"].as_str() {
         assert_eq!(report.split_whitespace().collect::<Vec<_>>().join(" ").matches(fix).count(), 1, "{report}");
     }

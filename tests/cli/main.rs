@@ -5,6 +5,7 @@ mod check;
 #[path = "../common/mod.rs"]
 mod common;
 mod files;
+mod gains;
 mod harm;
 mod job;
 mod measuring;

@@ -8,6 +8,7 @@ mod common;
 mod data;
 mod estimate;
 mod foreign;
+mod gains;
 mod gpu;
 mod growth;
 mod harm;

@@ -233,3 +233,23 @@ fn an_ordinary_user_gets_watchpoint_hits_and_no_rate_that_was_not_measured() {
     assert!(sampling["method"] == "watchpoints" || check["estimate"]["loaded_gbs"].is_null(), "{}", ran.err);
     assert!(check["bound"] != "compute", "{}", ran.err);
 }
+
+/// The emulator is too slow for watchpoints to give a rate, but its kernel places and reports the pages.
+#[test]
+fn remote_pages_are_found_and_local_ones_are_not_blamed() {
+    let build = Sandbox::new();
+    build.sh("cc -O2 -g -fopenmp -DCOUNT='(8L << 20)' $PROJECT/tests/programs/flaws.c -lm -o flaws").ok();
+    let options = format!("--platform none --copy {} --copy {FIXTURE}", build.path("flaws").display());
+    let script = format!(
+        "echo 0 > /proc/sys/kernel/numa_balancing; export OMP_NUM_THREADS=2 OMP_PLACES={{0}},{{8}}
+        for form in flawed fixed; do memsat check --reference {FIXTURE} --out /out/$form -- flaws remote_pages $form 20; done"
+    );
+    let (sandbox, _) = boot(&options, &script);
+    let [flawed, fixed] = ["flawed", "fixed"].map(|form| sandbox.record(form)["check"].take());
+    let gain = &flawed["gains"][0];
+    assert!(gain["kind"] == "remote_pages" && gain["functions"][0] == "triad", "{}", flawed["gains"]);
+    let remote_share =
+        |check: &Value| list(&check["arrays"]).iter().find_map(|it| it["remote_share"].as_f64()).unwrap();
+    assert_near(remote_share(&flawed), 0.5, 0.2, "the remote share");
+    assert!(remote_share(&fixed) < 0.1 && list(&fixed["gains"]).iter().all(|gain| gain["kind"] != "remote_pages"));
+}

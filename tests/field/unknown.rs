@@ -16,7 +16,7 @@ fn check(sandbox: &Sandbox, before: &str, command: &str) -> Value {
     let report = sandbox.sh(&format!("{before} memsat check --force --out out -- {command}")).ok().err;
     let mut check = sandbox.record("out")["check"].take();
     println!("{command}: {}, {}, {}", check["verdict"], check["bound"], check["estimate"]["bounds"]);
-    check["report"] = report.into();
+    check["report"] = Vec::from_iter(report.split_whitespace()).join(" ").into();
     check
 }
 

@@ -14,7 +14,9 @@
 #endif
 
 #define APART __attribute__((noinline))
+#ifndef COUNT
 #define COUNT (32L << 20)
+#endif
 
 static int is_fixed;
 static long steps;
@@ -142,7 +144,7 @@ static void page_faults(void) {
 // Dependent reads from all over a table, on small pages or on huge ones.
 
 APART static uint64_t look_up(const uint64_t *table, uint64_t key) {
-    for (long turn = 0; turn < steps << 19; turn++) key = key * 6364136223846793005 + table[key >> 37];
+    for (long turn = 0; turn < steps << 19; turn++) key = key * 6364136223846793005 + table[(key >> 32) % (4 * COUNT)];
     return key;
 }
 

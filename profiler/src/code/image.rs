@@ -15,6 +15,8 @@ use std::path::Path;
 
 const MOST_FRAME_BYTES: u64 = 16 << 20;
 const MOST_SYMBOL_BYTES: u64 = 24 << 20;
+/// Of code, in which the function that starts an OpenMP region is looked for.
+const NEARBY_BYTES: u64 = 64 << 10;
 const LONGEST_MANGLED_NAME: u64 = 4096;
 
 pub type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<&'a File>>;
@@ -131,9 +133,28 @@ impl Image {
         self.debug_file.as_ref().unwrap_or(&self.file)
     }
 
-    /// Of the function at an address.
+    /// The function nearby that loads this address with an x86 `lea`.
+    fn taking_address(&self, address: u64) -> Option<&Entry> {
+        let takes_it = |entry: &&Entry| {
+            let code =
+                self.bytes(entry.addresses.start, (entry.addresses.end - entry.addresses.start).min(NEARBY_BYTES));
+            let target = |end: u64, distance: [u8; 4]| end.wrapping_add_signed(i32::from_le_bytes(distance).into());
+            code.windows(6).zip(entry.addresses.start + 6..).any(|(bytes, end)| {
+                matches!(*bytes, [0x8d, mode, a, b, c, d] if mode & 0xc7 == 5 && target(end, [a, b, c, d]) == address)
+            })
+        };
+        let place = |address: u64| self.functions.partition_point(|entry| entry.addresses.start < address);
+        let before = self.functions[place(address.saturating_sub(NEARBY_BYTES))..place(address)].iter().rev();
+        before.chain(&self.functions[place(address)..place(address.saturating_add(NEARBY_BYTES))]).find(takes_it)
+    }
+
+    /// Of the function at an address. Before version 17, clang leaves an OpenMP region's function out of its name.
     pub fn name(&self, address: u64) -> Option<String> {
-        self.name_of(entry_at(&self.functions, address)?)
+        let entry = entry_at(&self.functions, address)?;
+        let name = self.name_of(entry)?;
+        let parent =
+            name.starts_with(".omp_outlined").then(|| self.name_of(self.taking_address(entry.addresses.start)?));
+        Some(parent.flatten().unwrap_or_default() + &name)
     }
 
     /// The addresses of the variable that covers one.

@@ -26,6 +26,8 @@ pub enum Change {
         function: Option<Symbol>,
         cores: usize,
         from: usize,
+        /// The node's NUMA domains.
+        domains: usize,
     },
     FewerCores {
         cores: usize,

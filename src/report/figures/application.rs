@@ -116,7 +116,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
     let title = if inputs.records.len() == 1 {
         let bound = check.estimate.as_ref().map(|it| format!("{}; ", title_of(check.bound, it))).unwrap_or_default();
         let verdict = if check.verdict == Verdict::Inconclusive && !bound.is_empty() { "saturation " } else { "" };
-        format!("{}: {bound}{verdict}{}", wording::subject(check), wording::verdict(check.verdict))
+        format!("{}: {bound}{verdict}{}", wording::program(check), wording::verdict(check.verdict))
     } else {
         "Runs over time".into()
     };

@@ -84,11 +84,14 @@ fn waiting(share: f64, waits_in: &Option<Symbol>, uneven: &Option<Symbol>) -> St
 impl Display for Change {
     fn fmt(&self, out: &mut Formatter) -> Result {
         let sentences = match self {
-            Self::MoreCores { function, cores, from } => {
+            Self::MoreCores { function, cores, from, domains } => {
                 let work = function.as_ref().map_or("its work", |function| &function.name);
+                let spread =
+                    if *domains > 1 { format!(", spread over all {domains} NUMA domains") } else { String::new() };
                 match from {
-                    1 => format!("Divide {work} among {cores} cores: the memory has room for their traffic."),
-                    _ => format!("Run {work} on {cores} cores in place of {from}, spread over the node's memory."),
+                    1 => format!("Divide {work} among {cores} cores{spread}: the memory has room for their traffic."),
+                    _ if from == cores => format!("Run {work} on the same number of cores{spread}."),
+                    _ => format!("Run {work} on {cores} cores in place of {from}{spread}."),
                 }
             }
             Self::FewerCores { cores, from } => {

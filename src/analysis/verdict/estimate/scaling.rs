@@ -11,7 +11,8 @@ use super::team::Team;
 use crate::analysis::ceiling;
 use crate::record::{Bound, Check, Evidence, PredictedSpeedup, Reference};
 use crate::stats::{median, most};
-use crate::thresholds::{KNEE_SHARPNESS, SATURATED, SCALING_LOSS, SLOWER};
+use crate::thresholds::{KNEE_SHARPNESS, MORE_CACHE, NEARLY_ALL, SATURATED, SCALING_LOSS, SLOWER};
+use std::collections::BTreeSet;
 
 /// Traffic this near a capacity no longer tells how much was asked for.
 const NEARLY_FULL: f64 = 0.98;
@@ -26,13 +27,18 @@ struct End {
     speedup_now: f64,
     /// Of the time on one core.
     serial_share: f64,
+    /// The cores that it had, and the share that it loses of each further one.
+    cores_now: f64,
+    loss: f64,
 }
 
 pub struct Curve {
     ends: [End; 2],
+    /// Of the largest domain, and of each.
     pub domain_cores: usize,
-    pub domains: usize,
-    cores_now: f64,
+    pub domains: Vec<usize>,
+    /// Those that the run had threads in.
+    pub domains_used: usize,
     /// Memory would not hold it back, and the run does not show what would.
     pub is_upper_bound: bool,
 }
@@ -54,9 +60,10 @@ fn least_capacity(reference: &Reference) -> Option<f64> {
 }
 
 impl End {
-    fn parallel_speedup(&self, cores: usize, domain_cores: usize) -> f64 {
-        let in_domain = |cores: usize| carried(cores as f64 * self.demand, self.capacity, self.sharpness);
-        in_domain(cores.min(domain_cores)) / in_domain(1) * (cores as f64 / domain_cores as f64).max(1.0)
+    fn parallel_speedup(&self, cores: usize, domains: f64) -> f64 {
+        let working = cores as f64 - self.loss * (cores as f64 - self.cores_now).max(0.0);
+        carried(working * self.demand, domains * self.capacity, self.sharpness)
+            / carried(self.demand, self.capacity, self.sharpness)
     }
 
     fn with_serial_part(&self, speedup: f64) -> f64 {
@@ -86,7 +93,7 @@ impl Curve {
         let references: Vec<&Reference> =
             domains.map(|it| paths.fit_reference(it.domain, false)).collect::<Option<_>>()?;
         let cores_of = |reference: &Reference| paths.record.machine.topology.cores_in(&reference.allowed);
-        let domain_cores = references.iter().map(|it| cores_of(it)).min().filter(|&cores| cores > 0)?;
+        let domain_cores = references.iter().map(|it| cores_of(it)).max().filter(|&cores| cores > 0)?;
         let work_seconds: f64 = profile.work.iter().map(|(moment, _)| moment.seconds).sum();
         let ([most_gbs, likely_gbs, least_gbs], read_share) =
             traffic(paths, check, profile, team).filter(|_| 2.0 * team.seconds > work_seconds)?;
@@ -94,59 +101,73 @@ impl Curve {
         let reached =
             median(references.iter().filter_map(|it| Some(ceiling::for_mix(it, &[], false, read_share)?.high)))?;
         let capacities = match references.iter().all(|reference| reference.knee.saturates()) {
-            true => [reached; 2],
+            true => [reached, MORE_CACHE * reached],
             false => [least_capacity(references[0])?.max(reached), f64::INFINITY],
         };
         let footprint = paths.footprint(&check.samples[check.samples.len() - profile.work.len()..]);
         let path = paths.overall(&footprint, Mix { read_share, ..Mix::default() }).filter(|path| path.is_limit);
+        // A run that saturated its path has shown how much it asks for at least.
+        let full_gbs =
+            path.as_ref().filter(|_| check.saturated_share >= Some(NEARLY_ALL)).map_or(0.0, |it| it.ceiling.high);
+        let least_gbs = least_gbs.max(full_gbs.min(likely_gbs));
         let most_demand = MOST_DEMAND * profile.core.of_reference.unwrap_or(profile.core.most_gbs);
         let end = |gbs: f64, capacity: f64, sharpness: f64, serial_seconds: f64, parallel_seconds: f64| {
-            let capacity_now =
-                path.as_ref().map_or(capacity * (team.cores / domain_cores as f64).ceil(), |it| it.ceiling.high);
+            let capacity_now = path.as_ref().map_or(capacity * (team.cores / domain_cores as f64).ceil(), |it| {
+                it.ceiling.high * (capacity / reached).min(MORE_CACHE)
+            });
             let asked = counterpart(gbs, capacity_now, sharpness).min(most_demand * team.cores);
             let demand = (asked.max(gbs.min(capacity_now)) / team.cores).max(1e-9);
             let speedup_now =
                 carried(team.cores * demand, capacity_now, sharpness) / carried(demand, capacity, sharpness);
             let serial_share = serial_seconds / (serial_seconds + parallel_seconds.max(1e-9) * speedup_now);
-            End { sharpness, demand, capacity, speedup_now, serial_share }
+            End { sharpness, demand, capacity, speedup_now, serial_share, cores_now: team.cores, loss: 0.0 }
         };
         let serial_seconds = team.serial_seconds().min(team.seconds);
         // The set-up, and the time asleep, may or may not shrink with more cores.
         let other_seconds = (profile.run_seconds - team.seconds).max(0.0);
         let [soft, sharp] = KNEE_SHARPNESS;
         let ends = [
-            end(most_gbs, capacities[0], soft, serial_seconds + other_seconds, team.seconds - serial_seconds),
+            End {
+                loss: SCALING_LOSS,
+                ..end(most_gbs, capacities[0], soft, serial_seconds + other_seconds, team.seconds - serial_seconds)
+            },
             end(least_gbs, capacities[1], sharp, serial_seconds, profile.run_seconds - serial_seconds),
         ];
         let stays_below = likely_gbs / team.cores * (domain_cores as f64) < SATURATED * reached;
         let is_upper_bound = stays_below && !check.bound.is_memory() || check.bound == Bound::Waiting;
-        Some(Self { ends, domain_cores, domains: references.len(), cores_now: team.cores, is_upper_bound })
+        let domains_used = BTreeSet::from_iter(footprint.occupied().iter().map(|group| group.numa)).len();
+        Some(Self {
+            ends,
+            domain_cores,
+            domains: references.into_iter().map(cores_of).collect(),
+            domains_used,
+            is_upper_bound,
+        })
+    }
+
+    fn range(&self, speedup: impl Fn(&End) -> f64) -> [f64; 2] {
+        let [low, high] = self.ends.each_ref().map(speedup);
+        [if self.is_upper_bound { 1.0 } else { low.min(high).max(1.0) }, high.max(low).max(1.0)]
     }
 
     /// Over one core.
     pub fn at(&self, cores: usize) -> [f64; 2] {
-        let [low, high] =
-            self.ends.each_ref().map(|end| end.with_serial_part(end.parallel_speedup(cores, self.domain_cores)));
-        let low = low * (1.0 - SCALING_LOSS * (1.0 - self.cores_now / cores as f64).max(0.0));
-        [if self.is_upper_bound { 1.0 } else { low.min(high).max(1.0) }, high.max(low)]
+        let domains = cores.div_ceil(self.domain_cores) as f64;
+        self.range(|end| end.with_serial_part(end.parallel_speedup(cores, domains)))
     }
 
-    /// Over the run as it was, with these cores in each domain.
-    pub fn gain(&self, cores_in_each: usize) -> [f64; 2] {
-        let over_now = |end: &End| {
-            let speedup = self.domains as f64 * end.parallel_speedup(cores_in_each, self.domain_cores);
-            end.with_serial_part(speedup) / end.with_serial_part(end.speedup_now)
-        };
-        let [low, high] = self.ends.each_ref().map(over_now);
-        let kept = 1.0 - SCALING_LOSS * (1.0 - self.cores_now / (cores_in_each * self.domains) as f64).max(0.0);
-        [if self.is_upper_bound { 1.0 } else { kept * low.min(high) }, high.max(low)]
+    /// Over the run as it was, with these cores spread over all domains.
+    pub fn gain(&self, cores: usize) -> [f64; 2] {
+        let speedup = |end: &End| end.with_serial_part(end.parallel_speedup(cores, self.domains.len() as f64));
+        self.range(|end| speedup(end) / end.with_serial_part(end.speedup_now))
     }
 }
 
 /// Puts the curve into the check, and beside the reruns of `--scale`.
 pub fn enter(curve: Option<&Curve>, check: &mut Check) {
     let points = |curve: &Curve| {
-        let counts = (1..=curve.domain_cores).chain((2..=curve.domains).map(|domains| domains * curve.domain_cores));
+        let whole_domains = (2..=curve.domains.len()).map(|count| curve.domains[..count].iter().sum());
+        let counts = (1..=curve.domains[0]).chain(whole_domains);
         Vec::from_iter(counts.map(|cores| (cores, curve.at(cores))).map(|(cores, [low, high])| PredictedSpeedup {
             cores,
             low,

@@ -4,7 +4,7 @@ use super::super::path::Paths;
 use super::moments::{Moment, Part};
 use super::profile::Profile;
 use crate::record::{Check, Pattern};
-use crate::thresholds::{AWAKE_CORES, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME};
+use crate::thresholds::{AWAKE_CORES, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME, WAKING_CORES};
 use std::collections::BTreeMap;
 
 /// Waiting for a GPU is no imbalance between cores.
@@ -38,7 +38,7 @@ fn shares_work(profile: &Profile) -> bool {
 fn blocked_threads(moment: &Moment, is_short_of_cpus: bool) -> f64 {
     let waking = (moment.runnable_threads as f64 - moment.cores).max(0.0);
     moment.blocked_threads
-        + if is_short_of_cpus || moment.has_other_load || waking < AWAKE_CORES { 0.0 } else { waking }
+        + if is_short_of_cpus || moment.has_other_load || waking < WAKING_CORES { 0.0 } else { waking }
 }
 
 /// The most cores that it occupies for a fair part of the time.

@@ -8,12 +8,12 @@ use Pattern::*;
 
 const NAMES: [&str; 3] = ["read_input", "solve", "MPI_Wait"];
 
-fn doing(symbol: usize, pattern: Pattern, share: f64, loaded_gbs: f64) -> Usage {
+pub fn doing(symbol: usize, pattern: Pattern, share: f64, loaded_gbs: f64) -> Usage {
     Usage { symbol: Some(symbol), pattern, share, loaded_gbs, low: loaded_gbs, high: loaded_gbs, written_gbs: 0.0 }
 }
 
 /// On the first socket, with a contention probe that is not slowed.
-fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
+pub fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
     let fill = |sample| Sample {
         usage: usage.into(),
         resident_bytes: 1 << 34,
@@ -24,7 +24,7 @@ fn sampled(seconds: f64, cores: f64, usage: &[Usage]) -> Vec<Sample> {
 }
 
 fn sampling() -> Sampling {
-    let symbols = NAMES.map(|name| Symbol { name: name.into(), ..Symbol::default() }).into();
+    let symbols = NAMES.map(|name| Symbol { name: name.into(), library: "app".into(), ..Symbol::default() }).into();
     Sampling {
         method: Some(Method::Addresses),
         self_check: Some(1.0),
@@ -34,63 +34,55 @@ fn sampling() -> Sampling {
     }
 }
 
-fn with(counted: bool, samples: Vec<Sample>, change: impl FnOnce(&mut Check)) -> Check {
+pub fn with(counted: bool, samples: Vec<Sample>, change: impl FnOnce(&mut Check)) -> Check {
     judged(reference_record(&TWO_SOCKETS, "0-31", counted), samples, |check| {
         (check.sampling, check.cpus_used) = (Some(sampling()), "0-15".parse().unwrap());
         change(check);
     })
 }
 
-fn estimated(samples: Vec<Sample>) -> Check {
+pub fn estimated(samples: Vec<Sample>) -> Check {
     with(false, samples, |_| {})
 }
 
-fn crowd(check: &mut Check) {
+pub fn crowd(check: &mut Check) {
     check.samples.iter_mut().for_each(|sample| sample.contention = Some(TimedRead { numa: 0, gbs: 3.75 }));
 }
 
-fn streaming() -> Vec<Sample> {
+pub fn streaming() -> Vec<Sample> {
     sampled(8.0, 16.0, &[doing(1, Contiguous, 1.0, 3.6)])
 }
 
 #[test]
-fn a_mixed_run_gets_advice_for_each_part_and_the_kernel_does_not_hide_a_borderline_loop() {
+fn a_mixed_run_gives_its_shares_and_the_kernel_does_not_hide_a_borderline_loop() {
     let mixed = estimated(sampled(8.0, 2.0, &[doing(0, Scattered, 0.4, 0.5), doing(1, Contiguous, 0.6, 0.1)]));
     let shares = mixed.estimate.as_ref().unwrap().mixed_bounds(mixed.bound);
     assert_eq!(Vec::from_iter(shares.iter().map(|it| it.bound)), [Bound::Compute, Bound::Latency]);
-    assert!(says(&mixed, "For the 40% bound by latency") && !says(&mixed, "will not help"), "{:?}", mixed.advice);
 
     let half_in_kernel = estimated(sampled(8.0, 2.0, &[doing(0, Kernel, 0.45, 0.0), doing(1, Contiguous, 0.55, 2.0)]));
-    assert!(
-        half_in_kernel.estimate.as_ref().unwrap().is_borderline
-            && says(&half_in_kernel, "For the 45% idle, serial or in the kernel")
-    );
+    assert!(half_in_kernel.estimate.unwrap().is_borderline);
 }
 
 #[test]
-fn each_pattern_has_its_bound_and_its_own_advice() {
+fn each_pattern_has_its_bound() {
     let cases = [
-        (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "Faster arithmetic will not help"),
-        (2.0, doing(1, Contiguous, 1.0, 0.5), Bound::Compute, "Faster memory will not help"),
-        (2.0, Usage { written_gbs: 1.7, ..doing(1, Contiguous, 1.0, 1.7) }, Bound::Compute, "both may matter"),
-        (2.0, doing(1, Contiguous, 1.0, 2.5), Bound::CoreBandwidth, "both may matter"),
-        (2.0, Usage { written_gbs: 8.0, ..doing(1, Contiguous, 1.0, 0.0) }, Bound::CoreBandwidth, "Faster arithmetic"),
-        (2.0, doing(1, Scattered, 1.0, 4.0), Bound::Latency, "prefetch"),
-        (2.0, doing(1, Strided, 1.0, 1.0), Bound::Latency, "prefetch"),
-        (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting, "Balance the work"),
-        (2.0, doing(0, Kernel, 1.0, 0.0), Bound::Idle, "Look for I/O"),
-        (0.2, doing(1, Contiguous, 1.0, 0.5), Bound::Idle, "Look for I/O"),
-        (0.4, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth, "For the 60% idle"),
-        (2.0, doing(1, Unpaced, 1.0, 0.0), Bound::Unknown, "no more than 38%"),
-        (2.0, doing(1, Contiguous, 1.0, 198.0), Bound::Unknown, "no more than 38%"),
+        (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth),
+        (2.0, doing(1, Contiguous, 1.0, 0.5), Bound::Compute),
+        (2.0, Usage { written_gbs: 1.7, ..doing(1, Contiguous, 1.0, 1.7) }, Bound::Compute),
+        (2.0, doing(1, Contiguous, 1.0, 2.5), Bound::CoreBandwidth),
+        (2.0, Usage { written_gbs: 8.0, ..doing(1, Contiguous, 1.0, 0.0) }, Bound::CoreBandwidth),
+        (2.0, doing(1, Scattered, 1.0, 4.0), Bound::Latency),
+        (2.0, doing(1, Strided, 1.0, 1.0), Bound::Latency),
+        (2.0, doing(2, Waiting, 1.0, 0.0), Bound::Waiting),
+        (2.0, doing(0, Kernel, 1.0, 0.0), Bound::Idle),
+        (0.2, doing(1, Contiguous, 1.0, 0.5), Bound::Idle),
+        (0.4, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth),
+        (2.0, doing(1, Unpaced, 1.0, 0.0), Bound::Unknown),
+        (2.0, doing(1, Contiguous, 1.0, 198.0), Bound::Unknown),
     ];
-    for (cores, usage, bound, words) in cases {
+    for (cores, usage, bound) in cases {
         let check = estimated(sampled(8.0, cores, &[usage]));
-        assert!(
-            (check.verdict, check.bound) == (NotSaturated, bound) && says(&check, words),
-            "{usage:?}: {:?}",
-            check.evidence
-        );
+        assert_eq!((check.verdict, check.bound), (NotSaturated, bound), "{usage:?}");
         let estimate = check.estimate.unwrap();
         assert_eq!(estimate.loaded_gbs.is_none(), bound == Bound::Unknown || usage.pattern == Kernel);
         let loaded_gbs = estimate.loaded_gbs.unwrap_or(estimate.low);
@@ -113,7 +105,10 @@ fn the_set_up_and_a_serial_part_are_kept_apart_from_the_work() {
 
     let writing = sampled(6.0, 1.0, &[doing(0, Contiguous, 1.0, 0.1)]);
     let mostly_serial = estimated([solving, writing].concat());
-    assert!(mostly_serial.bound == Bound::CoreBandwidth && says(&mostly_serial, "For the 60% idle, serial"));
+    assert_eq!(
+        (mostly_serial.bound, mostly_serial.estimate.unwrap().share_of(Bound::Idle)),
+        (Bound::CoreBandwidth, 0.6)
+    );
 }
 
 #[test]
@@ -210,7 +205,7 @@ fn what_was_not_measured_is_unknown_with_its_reason_and_clears_no_cores_that_cou
     for (usage, reason) in cases {
         let check = estimated(sampled(8.0, 3.0, &usage));
         assert_eq!((check.verdict, check.bound), (Inconclusive, Bound::Unknown), "{reason:?}");
-        assert!(says(&check, "was not measured") && !says(&check, "will not help"), "{:?}", check.evidence);
+        assert!(says(&check, "was not measured"), "{:?}", check.evidence);
         let estimate = check.estimate.unwrap();
         assert_eq!((estimate.loaded_gbs, estimate.fills_at_cores, estimate.unknown[0].reason), (None, None, reason));
         assert!(

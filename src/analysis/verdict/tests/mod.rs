@@ -1,6 +1,7 @@
 mod ceilings;
 mod estimates;
 mod evidence;
+mod gains;
 mod gaps;
 mod reruns;
 

@@ -44,7 +44,7 @@ fn stencil_windows(loaded_gbs: f64, cores: usize) -> Vec<Window> {
     };
     let line = |is_written: bool| Line {
         touches: [touches(false)].into_iter().chain(is_written.then(|| touches(true))).collect(),
-        busy_bytes: 0.0,
+        ..Line::default()
     };
     let window = |index: u32| Window {
         start_seconds: SECONDS * f64::from(index),
@@ -89,12 +89,13 @@ impl Application {
             line_bytes: 64,
             windows: stencil_windows(gbs * 2.0 / 3.0, self.cores),
             self_check: Some(1.0),
-            symbols: vec![Symbol { name: "relax".into(), ..Symbol::default() }],
+            symbols: vec![Symbol { name: "relax".into(), library: "heat".into(), ..Symbol::default() }],
             contention_alone_gbs: Some(self.traffic(node, &seats[..1], true)[0]),
             ..Sampling::default()
         };
         let check = Check {
             seconds: 10.0,
+            programs: vec!["heat".into()],
             exit_status: Some(0),
             samples: (0..50).map(sample).collect(),
             cpus_used: seats.iter().map(|seat| seat.core).collect(),
@@ -112,6 +113,65 @@ impl Application {
         let plateau_gbs = truth::of_socket(node).plateau_gbs / f64::from(node.domains_per_socket);
         (1..=seats.len())
             .find(|&cores| self.traffic(node, &seats[..cores], false).iter().sum::<f64>() >= 0.9 * plateau_gbs)
+    }
+}
+
+/// Only the multiples of a domain's chiplets are tried, since the curve takes the cores to be spread evenly.
+fn assert_curve_holds(node: &ModelNode, application: Application, check: &Check) {
+    let seats = seats_in_order(node);
+    let traffic = |cores: usize| application.traffic(node, &seats[..cores], false).iter().sum::<f64>();
+    assert_eq!(check.scaling.last().unwrap().cores, seats.len(), "{}", node.name);
+    for point in check.scaling.iter().filter(|point| point.cores % node.chiplets_per_domain as usize == 0) {
+        let truth = traffic(point.cores) / traffic(1);
+        assert!((0.85 * point.low..=1.15 * point.high).contains(&truth), "{}: {truth} outside {point:?}", node.name);
+    }
+}
+
+/// Of the codes of `apps/scaling.csv`, those that load their memory.
+const LOADING: [&str; 5] = ["pot3d", "tealeaf", "clvleaf", "hpgmgfv", "weather"];
+
+#[test]
+#[ignore = "needs the folder that MEMSAT_DATA names"]
+fn one_rank_of_a_counted_code_predicts_its_speedup_on_a_domain() {
+    let table = std::fs::read_to_string(std::env::var("MEMSAT_DATA").unwrap() + "/apps/scaling.csv").unwrap();
+    let mut reader = csv::Reader::from_reader(table.as_bytes());
+    let rows: Vec<(String, usize, f64, f64, f64, f64)> = reader.deserialize().map(Result::unwrap).collect();
+    // A Xeon 8360Y with two NUMA domains in each socket.
+    let node = ModelNode {
+        cores_per_socket: 36,
+        domains_per_socket: 2,
+        core_gbs: 20.0,
+        domain_gbs: 77.0,
+        write_factor: 1.0,
+        sharpness: 4.0,
+        noise: 0.0,
+        counters: false,
+        ..models::monolithic()
+    };
+    let reference = models::measure(&node, &Options::for_check());
+    for (code, _, seconds, read_gbs, write_gbs, _) in rows.iter().filter(|row| row.1 == 1) {
+        let mut record = Application { cores: 1, ..STENCIL }.run(&node, &reference);
+        let windows = &mut record.check.as_mut().unwrap().sampling.as_mut().unwrap().windows;
+        *windows = stencil_windows(*read_gbs, 1);
+        let writes = windows.iter_mut().flat_map(Window::touches_mut).filter(|touches| touches.is_write);
+        writes.for_each(|touches| touches.bytes *= (2.0 * write_gbs / read_gbs) as f32);
+        derive(&mut record);
+        let check = record.check.as_ref().unwrap();
+        let estimate = check.estimate.as_ref().unwrap();
+        let is_loading = LOADING.contains(&code.as_str());
+        assert_eq!(estimate.scaling_is_upper_bound, !is_loading, "{code}");
+        for (_, ranks, own_seconds, ..) in rows.iter().filter(|row| row.0 == *code && [4, 9, 18].contains(&row.1)) {
+            let point = check.scaling[ranks - 1];
+            let counted = seconds / own_seconds;
+            let ratio = (point.low * point.high).sqrt() / counted;
+            println!("{code} on {ranks}: {:.2} to {:.2} for {counted:.2}, {ratio:.2}", point.low, point.high);
+            assert!(if is_loading { (0.85..=1.15).contains(&ratio) } else { counted <= point.high * 1.01 }, "{code}");
+        }
+        let report = text(&record);
+        assert!(
+            is_loading
+                || estimate.fills_range.is_none() && report.contains("upper bound") && !report.contains("stop gaining")
+        );
     }
 }
 
@@ -137,6 +197,7 @@ fn check_applications(node: &ModelNode) {
 
     for application in [STENCIL, Application { demand: 0.6, ..STENCIL }] {
         let (few, truth) = (judged(application), application.fills_at(node));
+        assert_curve_holds(node, application, &few);
         let estimate = few.estimate.unwrap();
         println!(
             "{name}: {:?}, {:?}; fills at {:?} {:?}, truly at {truth:?}",
@@ -194,9 +255,10 @@ fn the_report_leads_with_the_bound_and_the_prediction() {
     let reference = models::measure(&node, &Options::for_check());
     let report = text(&STENCIL.run(&node, &reference));
     let wanted = [
-        "Memory-bound. Its 2 busy cores load about 20 GB/s (19 to 21, estimated), 75% of what 2 cores can. About ",
-        " would fill socket 0; ",
-        "relax 100% 20 the cores' bandwidth",
+        "Memory-bound: heat loads 20 GB/s (19 to 21, estimated) on 2 cores, 75% of what they can.",
+        "It would stop gaining at about 12 (12 to 13) of the 32 cores of socket 0.",
+        "relax 100% 200 10 bandwidth heat",
+        "Run relax on 24 cores in place of 2",
     ];
     assert!(wanted.iter().all(|words| report.contains(words)), "{report}");
 }

@@ -25,20 +25,22 @@ fn useful_cores(check: &Check, curve: &Curve) -> usize {
 }
 
 pub fn more(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
-    let in_each = useful_cores(check, curve);
-    let cores = in_each * curve.domains;
     let from = team.cores as usize;
+    let in_each = useful_cores(check, curve);
+    let cores = curve.domains.iter().map(|&own| own.min(in_each)).sum::<usize>().max(from);
+    let domains = curve.domains.len();
     let is_contradicted = shortfall(check).is_some() || matches!(check.bound, Bound::Idle | Bound::Waiting);
-    let [low, high] = curve.gain(in_each);
+    let [low, high] = curve.gain(cores);
     // A run on one core does not show that its work can be divided.
-    let low = if from == 1 { 1.0 } else { low.max(1.0) };
-    (cores > from && !is_contradicted)
-        .then(|| gain(Change::MoreCores { function: top_function(check), cores, from }, names(check), [low, high]))
+    let low = if from == 1 { 1.0 } else { low };
+    ((cores > from || curve.domains_used < domains.min(from)) && !is_contradicted).then(|| {
+        gain(Change::MoreCores { function: top_function(check), cores, from, domains }, names(check), [low, high])
+    })
 }
 
 pub fn fewer(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
     let from = team.cores as usize;
-    let cores = useful_cores(check, curve) * from.div_ceil(curve.domain_cores);
+    let cores = useful_cores(check, curve) * curve.domains_used.max(1);
     let is_full = check.bound == Bound::Bandwidth && cores as f64 <= (1.0 - FEWER_CORES) * team.cores;
     // Whatever part of its time is not bound by the memory takes longer on fewer cores.
     let of_memory = check.estimate.as_ref()?.share_of(Bound::Bandwidth);

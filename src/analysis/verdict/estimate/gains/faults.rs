@@ -3,7 +3,7 @@
 use super::super::profile::{Profile, ranked, sums};
 use super::Saving;
 use crate::record::{Change, Check, Pattern};
-use crate::thresholds::{FAULT_COST, FAULTS_SAVED};
+use crate::thresholds::{BESIDE_FAULTS, FAULT_COST, SAVING_REACHED};
 use memsat_profiler::analysis::Tally;
 
 /// Times the largest resident size, which must have been faulted in. Up to that size, it may all be memory that stays.
@@ -35,6 +35,7 @@ pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
     let [least, most] =
         [FAULT_COST.start(), FAULT_COST.end()].map(|factor| (factor * of_kernel).min(1.0) * kernel_seconds);
 
+    let beside_seconds = most.min(BESIDE_FAULTS * (profile.run_seconds - most));
     // What looks like a set-up may be the first steps, with the same faults.
     let repeated_setup_seconds = check.estimate.as_ref()?.setup_seconds * (most / profile.run_seconds);
 
@@ -46,6 +47,6 @@ pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
             share: most / profile.run_seconds,
         },
         functions: profile.main_names(&functions),
-        seconds: [FAULTS_SAVED.start() * least, FAULTS_SAVED.end() * most + repeated_setup_seconds],
+        seconds: [SAVING_REACHED.start() * least, most + beside_seconds + repeated_setup_seconds],
     })
 }

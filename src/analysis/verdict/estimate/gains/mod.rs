@@ -10,6 +10,7 @@ mod traffic;
 
 use super::super::path::Paths;
 use super::profile::Profile;
+use super::rates::Rate;
 use super::scaling::Curve;
 use super::team::Team;
 use crate::record::{Change, Check, Gain};
@@ -31,20 +32,26 @@ fn gain(change: Change, functions: Vec<String>, [low, high]: [f64; 2]) -> Gain {
     Gain { kind: change.kind(), low: low.min(high), high, functions, arrays, change: change.into() }
 }
 
-/// The speedup at which the memory would be full, for a change that moves the same bytes.
-fn headroom(paths: &Paths, profile: &Profile) -> f64 {
-    let limited = profile.work.iter().filter_map(|(moment, _)| Some((moment, moment.limit()?.ceiling.high)));
-    let needed: f64 = limited.map(|(moment, gbs)| moment.seconds * moment.rate.traffic_range()[0] / gbs).sum();
+/// The least and the most speedup at which the memory would be full, for a change that moves the same bytes.
+fn headroom(paths: &Paths, profile: &Profile) -> [f64; 2] {
+    let limited = || profile.work.iter().filter_map(|(moment, _)| Some((moment, moment.limit()?.ceiling.high)));
+    let speedup = |traffic: fn(Rate) -> f64| {
+        let needed_seconds: f64 = limited().map(|(moment, gbs)| moment.seconds * traffic(moment.rate) / gbs).sum();
+        (profile.run_seconds / needed_seconds.max(1e-9)).max(1.0)
+    };
     // Threads that now wait may have other domains to draw on.
     let domains = paths.record.machine.topology.domains().len().max(1) as f64;
     let has_serial_time = profile.work.iter().any(|(moment, _)| moment.is_serial);
-    (profile.run_seconds / needed.max(1e-9)).max(1.0) * if has_serial_time { domains } else { 1.0 }
+    [
+        NEARLY_ALL * speedup(Rate::traffic),
+        speedup(|it| it.traffic_range()[0]) * if has_serial_time { domains } else { 1.0 },
+    ]
 }
 
 impl Saving {
-    fn into_gain(self, run_seconds: f64, most: f64) -> Gain {
+    fn into_gain(self, run_seconds: f64, limits: [f64; 2]) -> Gain {
         let [low, high] = self.seconds.map(|seconds| 1.0 / (1.0 - (seconds / run_seconds).clamp(0.0, MOST_SAVED)));
-        gain(self.change, self.functions, [low.min(NEARLY_ALL * most).max(1.0), high.min(most)])
+        gain(self.change, self.functions, [low.min(limits[0]).max(1.0), high.min(limits[1])])
     }
 }
 
@@ -62,7 +69,7 @@ pub fn of(paths: &Paths, check: &Check, profile: &Profile, team: &Team, curve: O
     let of_time = [faults::repeated(check, profile), pages::small(paths, check, profile)];
     let of_time = of_time.into_iter().flatten().chain(threads::savings(profile, team));
     let headroom = headroom(paths, profile);
-    let of_bytes = of_bytes.into_iter().flatten().map(|saving| saving.into_gain(check.seconds, f64::INFINITY));
+    let of_bytes = of_bytes.into_iter().flatten().map(|saving| saving.into_gain(check.seconds, [f64::INFINITY; 2]));
     let mut gains = Vec::from_iter(of_bytes.chain(of_time.map(|saving| saving.into_gain(check.seconds, headroom))));
     gains.retain(is_worth_it);
 

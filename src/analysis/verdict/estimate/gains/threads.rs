@@ -6,7 +6,7 @@ use super::Saving;
 use crate::record::{Change, Lock, Pattern, Symbol};
 use crate::thresholds::{
     BUSY, RUN_SHARE, SAVING_REACHED, SECOND_BOUND, SHARED_ATOMIC, SHARED_WRITE, SPREAD_THREADS, SYNCHRONISING,
-    TAKING_TURNS,
+    TAKING_TURNS, USUAL_IMBALANCE, USUAL_WAITING,
 };
 use memsat_profiler::analysis::Tally;
 
@@ -145,7 +145,8 @@ fn waiting(profile: &Profile, team: &Team) -> Option<Saving> {
     let waits_in = waiting_functions(profile).first().map(|it| it.0);
     let symbol = |number: Option<usize>| profile.symbols.get(number?).cloned();
     let [least, most] = reached(team.waiting_seconds);
-    (team.waiting_seconds > 0.0).then(|| Saving {
+    let usual_share = if has_slowest_thread { USUAL_IMBALANCE } else { USUAL_WAITING };
+    (team.waiting_seconds > usual_share * team.seconds).then(|| Saving {
         change: Change::Waiting {
             share: team.waiting_seconds / profile.run_seconds,
             waits_in: symbol(waits_in),
