@@ -75,7 +75,7 @@ impl Stretch {
         let Range { start, end } = self.addresses();
         let starting_at = |at: u64| {
             let size = peek(at)?[1] & !FLAG_BITS;
-            (size > 0 && size % 16 == 0 && size <= end - at).then(|| at..at + size)
+            (size > 0 && size.is_multiple_of(16) && size <= end - at).then(|| at..at + size)
         };
         let all = std::iter::successors(starting_at(start), |last| starting_at(Some(last.end).filter(|&it| it < end)?));
         all.take(MOST_TRIES).collect()
