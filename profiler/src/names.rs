@@ -124,8 +124,9 @@ fn region_mark(own: &Parsed, alike: &[&Parsed]) -> Option<String> {
     let regions =
         BTreeSet::from_iter(alike.iter().filter(|it| it.source == own.source).filter_map(|it| it.region.as_ref()));
     let Some(region) = &own.region else { return (!regions.is_empty()).then(|| "serial".into()) };
-    let number = regions.iter().position(|other| *other == region).filter(|_| regions.len() > 1)?;
-    Some(format!("region {}", number + 1))
+    // The compiler's number is the same whichever of the other regions were sampled.
+    let number = region.split(|it: char| !it.is_ascii_digit()).find(|digits| !digits.is_empty()).unwrap_or("0");
+    (regions.len() > 1).then(|| format!("region {number}"))
 }
 
 /// For a variable, or a function by itself.
@@ -192,8 +193,8 @@ mod tests {
             ("__air_MOD_step", "step [air]"),
             ("__sea_MOD_step", "step [sea]"),
             ("main", "main [serial]"),
-            ("main._omp_fn.0", "main [region 1]"),
-            ("main._omp_fn.3", "main [region 2]"),
+            ("main._omp_fn.0", "main [region 0]"),
+            ("main._omp_fn.3", "main [region 3]"),
             ("relax._omp_fn.0", "relax"),
         ];
         let symbols = cases.map(|(name, _)| Symbol { name: name.into(), ..Symbol::default() });

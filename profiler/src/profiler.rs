@@ -102,6 +102,8 @@ impl Profiler {
         let addresses = Vec::from_iter(batch.samples.iter().filter_map(|sample| sample.operand));
         let samples = batch.samples.iter_mut().filter(|sample| sample.operand.is_some());
         for (sample, page_node) in samples.zip(process::page_nodes(batch.pid, &addresses)) {
+            // A node without CPUs, such as HBM or CXL, is near to no thread, wherever that is pinned.
+            let page_node = page_node.filter(|node| self.hardware.numa_of_cpu.values().any(|it| it == node));
             sample.is_remote = page_node.map(|page_node| page_node != node);
         }
     }

@@ -1,7 +1,7 @@
 //! Two checks of one application: what has changed, and what is only noise.
 
 use super::verdict::was_seen_whole;
-use crate::record::{Bound, Check, Function, Record};
+use crate::record::{Bound, Check, Function, Record, Sample};
 use crate::thresholds::{BLUNT_GATE, COUNTED_ERROR, NOISE_ERRORS, RUNS_DIFFER, RUNS_DIFFER_IN_GUEST, SAMPLES_A_SECOND};
 use serde::Serialize;
 
@@ -74,12 +74,17 @@ fn counted(record: &Record, check: &Check) -> Option<(f64, f64)> {
     Some((bytes / 1e9, COUNTED_ERROR * bytes / 1e9))
 }
 
-/// Where no load was seen, the error follows from the upper end.
+/// With the set-up, which each run cuts elsewhere. Where no load was seen, the error follows from the upper end.
 fn estimated(check: &Check) -> Option<(f64, f64)> {
     let estimate = check.estimate.as_ref()?;
     let gb = estimate.loaded_gb?;
     let to_upper_end = estimate.high * (check.seconds - estimate.setup_seconds) - gb;
-    Some((gb, estimate.loaded_gb_error.unwrap_or(to_upper_end / NOISE_ERRORS)))
+    let error = estimate.loaded_gb_error.unwrap_or(to_upper_end / NOISE_ERRORS);
+    let in_setup = check.samples.iter().filter(|it| it.start_seconds + it.seconds / 2.0 < estimate.setup_seconds);
+    let loaded =
+        |it: &Sample| Some(it.seconds * it.estimate.as_ref()?.by_function.iter().map(|part| part.1).sum::<f64>());
+    let setup_gb: f64 = in_setup.filter_map(loaded).sum();
+    Some((gb + setup_gb, error * (1.0 + if gb > 0.0 { setup_gb / gb } else { 0.0 })))
 }
 
 fn bytes(runs: [(&Record, &Check); 2]) -> Option<Bytes> {
@@ -107,9 +112,25 @@ fn gate(bytes: Option<Bytes>, tolerance: f64) -> BytesGate {
     BytesGate { tolerance, passed: outcome == GateOutcome::Within, outcome }
 }
 
+/// Each function with its counterpart. A short name depends on which other functions were sampled, so it comes second.
+fn pairs(checks: [&Check; 2]) -> Vec<[Option<&Function>; 2]> {
+    let mut pairs = Vec::from_iter(checks[0].functions.iter().map(|it| [Some(it), None]));
+    let mut unpaired = Vec::from_iter(&checks[1].functions);
+    let names: [fn(&Function) -> &str; 2] = [|it| &it.full_name, |it| &it.symbol.name];
+    for name in names {
+        for [before, after] in pairs.iter_mut().filter(|pair| pair[1].is_none()) {
+            let place = unpaired.iter().position(|&it| before.map(name) == Some(name(it)));
+            *after = place.map(|place| unpaired.remove(place));
+        }
+    }
+    pairs.extend(unpaired.into_iter().map(|it| [None, Some(it)]));
+    let seconds = |pair: &[Option<&Function>; 2]| pair.iter().flatten().map(|it| it.seconds).fold(0.0, f64::max);
+    pairs.sort_by(|a, b| seconds(b).total_cmp(&seconds(a)));
+    pairs
+}
+
 /// `runs_differ` is the share by which any two runs' times may.
-fn function_change(name: &str, checks: [&Check; 2], runs_differ: f64) -> FunctionChange {
-    let [before, after] = checks.map(|check| check.functions.iter().find(|function| function.symbol.name == name));
+fn function_change([before, after]: [Option<&Function>; 2], runs_differ: f64) -> FunctionChange {
     let side = |it: &Function| Side { seconds: it.seconds, loaded_gb: it.loaded_gb, bound: it.bound };
     let both = before.zip(after);
     let seconds_are_noise = both.map(|(a, b)| {
@@ -126,7 +147,7 @@ fn function_change(name: &str, checks: [&Check; 2], runs_differ: f64) -> Functio
         Some((a.loaded_gb? - b.loaded_gb?).abs() <= NOISE_ERRORS * error)
     });
     FunctionChange {
-        name: name.into(),
+        name: before.or(after).map_or(String::new(), |it| it.symbol.name.clone()),
         before: before.map(side),
         after: after.map(side),
         seconds_are_noise,
@@ -143,20 +164,11 @@ pub fn compare(before: &Record, after: &Record, bytes_tolerance: Option<f64>) ->
     let are_whole = runs.iter().all(|(record, check)| check.ended_well() && was_seen_whole(record, check));
     let speedup = Some(checks[0].seconds / checks[1].seconds).filter(|speedup| are_whole && speedup.is_finite());
     let bytes = bytes(runs).filter(|_| are_whole);
-
-    let mut all = Vec::from_iter(checks.iter().flat_map(|check| &check.functions));
-    all.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    let mut functions: Vec<FunctionChange> = Vec::new();
-    for name in all.into_iter().map(|function| &function.symbol.name) {
-        if functions.iter().all(|known| known.name != *name) {
-            functions.push(function_change(name, checks, runs_differ));
-        }
-    }
     Some(Comparison {
         speedup,
         speedup_is_noise: speedup.map(|speedup| speedup.max(1.0 / speedup) <= 1.0 + runs_differ),
         bytes,
-        functions,
+        functions: pairs(checks).into_iter().map(|pair| function_change(pair, runs_differ)).collect(),
         bytes_gate: bytes_tolerance.map(|tolerance| gate(bytes, tolerance)),
     })
 }

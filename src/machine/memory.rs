@@ -53,6 +53,11 @@ pub struct Held {
     pub huge_bytes: Option<u64>,
 }
 
+/// Since the node started.
+pub fn numa_hint_faults(root: &Root) -> Option<u64> {
+    root.text("proc/vmstat")?.lines().find_map(|line| line.strip_prefix("numa_hint_faults ")?.parse().ok())
+}
+
 pub fn held(root: &Root) -> Held {
     let text = root.text("proc/meminfo").unwrap_or_default();
     let sum = |keys: &[&str]| keys.iter().filter_map(|key| kib_field(&text, key)).reduce(u64::saturating_add);

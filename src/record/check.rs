@@ -86,6 +86,10 @@ data! {
         pub placements: Option<Vec<PagePlacement>>,
         /// Its largest resident size.
         pub resident_bytes: Option<u64>,
+        /// The sum of each of its processes' largest resident size, also of those that ran one after the other.
+        pub summed_resident_bytes: Option<u64>,
+        /// The node's page faults meanwhile that only served the kernel's NUMA balancing.
+        pub numa_hint_faults: Option<u64>,
         /// The most that all of the node's processes had on huge pages meanwhile.
         pub node_huge_bytes: Option<u64>,
         pub sockets: Vec<SocketResult>,

@@ -85,6 +85,7 @@ impl Reducer {
         self.note_names(turn);
         self.tallies.add_faults(&turn.faults, self.hardware.huge_page_bytes);
         let shared_lines = sharing::shared_lines(&turn.batches, self.hardware.line_bytes);
+        self.tallies.begin_turn(&turn.batches);
         let mut shares = Vec::new();
         for batch in &turn.batches {
             self.trails.follow(batch);

@@ -21,8 +21,9 @@ pub struct Tally {
     pub symbol: usize,
     /// Without the kernel's, and without waiting.
     pub cpu_seconds: f64,
-    /// The most of that which one thread had.
+    /// The most of that which one thread had, and its standard error, which is large where few of the threads are sampled.
     pub busiest_thread_seconds: f64,
+    pub busiest_thread_error: f64,
     /// The part at cache lines that threads take turns to write, and the part of that at atomic operations.
     pub shared_seconds: f64,
     pub atomic_seconds: f64,
@@ -49,16 +50,31 @@ pub struct ArrayTally {
     pub remote_seconds: f64,
 }
 
+/// One thread's time in one function.
+#[derive(Clone, Copy, Default)]
+struct ThreadTime {
+    seconds: f64,
+    variance: f64,
+    /// The turn in which the thread was last chosen anew, and its time since.
+    chosen_in: usize,
+    seconds_since: f64,
+}
+
 #[derive(Default)]
 struct Sums {
     tally: Tally,
-    by_thread: BTreeMap<u32, f64>,
+    by_thread: BTreeMap<u32, ThreadTime>,
     shared_by_array: BTreeMap<usize, f64>,
     by_array: BTreeMap<usize, ArrayTally>,
 }
 
 #[derive(Default)]
-pub struct Tallies(BTreeMap<usize, Sums>);
+pub struct Tallies {
+    by_function: BTreeMap<usize, Sums>,
+    turns: usize,
+    /// For each thread of the last turn, the turn since which it has had a timer.
+    chosen_in: BTreeMap<u32, usize>,
+}
 
 fn add_to<K: Ord>(sums: &mut BTreeMap<K, f64>, parts: impl IntoIterator<Item = (K, f64)>) {
     parts.into_iter().for_each(|(key, value)| *sums.entry(key).or_default() += value);
@@ -66,6 +82,17 @@ fn add_to<K: Ord>(sums: &mut BTreeMap<K, f64>, parts: impl IntoIterator<Item = (
 
 fn largest<K: Copy>(sums: &BTreeMap<K, f64>) -> Option<(K, f64)> {
     sums.iter().map(|(&key, &value)| (key, value)).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+impl ThreadTime {
+    /// All samples that follow from one choice of the thread stand or fall with that choice.
+    fn add(&mut self, seconds: f64, weight: f64, chosen_in: usize) {
+        let before = if self.chosen_in == chosen_in { self.seconds_since } else { 0.0 };
+        self.variance += seconds * seconds + 2.0 * before * seconds * (1.0 - 1.0 / weight).max(0.0);
+        self.seconds += seconds;
+        self.seconds_since = before + seconds;
+        self.chosen_in = chosen_in;
+    }
 }
 
 impl Sums {
@@ -76,7 +103,11 @@ impl Sums {
         self.tally.file_faults += other.tally.file_faults;
         self.tally.small_faults += other.tally.small_faults;
         self.tally.huge_faults += other.tally.huge_faults;
-        add_to(&mut self.by_thread, other.by_thread.clone());
+        for (&thread, part) in &other.by_thread {
+            let sum = self.by_thread.entry(thread).or_default();
+            sum.seconds += part.seconds;
+            sum.variance += part.variance;
+        }
         add_to(&mut self.shared_by_array, other.shared_by_array.clone());
         other.by_array.values().for_each(|&part| self.add_array(part));
     }
@@ -97,15 +128,27 @@ impl Sums {
 }
 
 impl Tallies {
+    pub fn begin_turn(&mut self, batches: &[Batch]) {
+        if !batches.is_empty() {
+            self.turns += 1;
+            let chosen_in = |it: &Batch| (it.thread, self.chosen_in.get(&it.thread).copied().unwrap_or(self.turns));
+            self.chosen_in = batches.iter().map(chosen_in).collect();
+        }
+    }
+
     pub fn add_batch(&mut self, batch: &Batch, activities: &[Activity], shared_lines: &SharedLines) {
         let seconds = batch.weight * batch.period_seconds;
         for (sample, &activity) in batch.samples.iter().zip(activities) {
             let works = !matches!(activity, Activity::Waiting | Activity::Spare);
             let Some(function) = sample.function.filter(|_| works) else { continue };
-            let sums = self.0.entry(function).or_default();
+            let sums = self.by_function.entry(function).or_default();
             sums.tally.cpu_seconds += seconds;
             if sums.by_thread.len() < MOST_THREADS || sums.by_thread.contains_key(&batch.thread) {
-                add_to(&mut sums.by_thread, [(batch.thread, seconds)]);
+                sums.by_thread.entry(batch.thread).or_default().add(
+                    seconds,
+                    batch.weight,
+                    self.chosen_in[&batch.thread],
+                );
             }
             if shared_lines.hold(batch.pid, sample) {
                 sums.tally.shared_seconds += seconds;
@@ -123,7 +166,7 @@ impl Tallies {
     pub fn add_faults(&mut self, faults: &[FaultSample], huge_page_bytes: Option<u64>) {
         for fault in faults {
             let Some(function) = fault.function else { continue };
-            let tally = &mut self.0.entry(function).or_default().tally;
+            let tally = &mut self.by_function.entry(function).or_default().tally;
             if fault.is_in_file {
                 tally.file_faults += fault.weight;
                 continue;
@@ -140,17 +183,53 @@ impl Tallies {
 
     pub fn summarise(&self, new_number: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
         let mut joined = BTreeMap::<usize, Sums>::new();
-        for (number, sums) in self.0.iter().filter_map(|(&number, sums)| Some((new_number(number)?, sums))) {
+        for (number, sums) in self.by_function.iter().filter_map(|(&number, sums)| Some((new_number(number)?, sums))) {
             joined.entry(number).or_default().include(sums);
         }
-        let tally = |(symbol, sums): (usize, Sums)| Tally {
-            symbol,
-            busiest_thread_seconds: largest(&sums.by_thread).map_or(0.0, |(_, seconds)| seconds),
-            shared_array: largest(&sums.shared_by_array).map(|(array, _)| array),
-            arrays: sums.main_arrays(),
-            huge_faults: sums.tally.huge_faults.max(0.0),
-            ..sums.tally
+        let tally = |(symbol, sums): (usize, Sums)| {
+            let busiest =
+                sums.by_thread.values().copied().max_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap_or_default();
+            Tally {
+                symbol,
+                busiest_thread_seconds: busiest.seconds,
+                busiest_thread_error: busiest.variance.sqrt(),
+                shared_array: largest(&sums.shared_by_array).map(|(array, _)| array),
+                arrays: sums.main_arrays(),
+                huge_faults: sums.tally.huge_faults.max(0.0),
+                ..sums.tally
+            }
         };
         joined.into_iter().map(tally).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::TimerSample;
+
+    /// The error as a share of the busiest thread's time, in 100 turns of ten samples.
+    fn error(thread_of_turn: fn(u32) -> u32, weight: f64) -> f64 {
+        let mut tallies = Tallies::default();
+        for turn in 0..100 {
+            let samples = vec![TimerSample { function: Some(0), ..TimerSample::default() }; 10];
+            let batches =
+                [Batch { thread: thread_of_turn(turn), weight, period_seconds: 0.01, samples, ..Batch::default() }];
+            tallies.begin_turn(&batches);
+            tallies.add_batch(
+                &batches[0],
+                &[Activity::Running; 10],
+                &super::super::sharing::shared_lines(&batches, 64),
+            );
+        }
+        let tally = &tallies.summarise(Some)[0];
+        tally.busiest_thread_error / tally.busiest_thread_seconds
+    }
+
+    #[test]
+    fn a_threads_time_is_as_sure_as_the_number_of_times_that_it_was_chosen() {
+        assert!(error(|_| 1, 1.0) < 0.04);
+        assert!((0.15..0.2).contains(&error(|turn| turn % 4, 4.0)));
+        assert!(error(|turn| turn / 25, 16.0) > 0.95);
     }
 }

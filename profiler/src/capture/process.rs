@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 
 /// In an entry of `pagemap`. Any user may read this bit of their own processes.
 const PRESENT: u64 = 1 << 63;
+const PAGES_A_READ: usize = 512;
 /// Of a list of mappings, which may have millions of lines.
 const MOST_BYTES: u64 = 32 << 20;
 
@@ -62,6 +63,17 @@ impl Reader {
     pub fn open(pid: u32) -> Option<Self> {
         let open = |name| File::open(format!("/proc/{pid}/{name}")).ok();
         Some(Self { memory: open("mem")?, pagemap: open("pagemap")? })
+    }
+
+    /// The first of these pages that is present. A thread's stack has few, and is passed in a few reads.
+    pub fn first_present(&self, addresses: Range<u64>) -> Option<u64> {
+        let page_bytes = rustix::param::page_size() as u64;
+        addresses.clone().step_by(PAGES_A_READ * page_bytes as usize).find_map(|start| {
+            let mut entries = [0u64; PAGES_A_READ];
+            self.pagemap.read_at(bytemuck::cast_slice_mut(&mut entries), start / page_bytes * 8).ok()?;
+            let present = start + page_bytes * entries.iter().position(|entry| entry & PRESENT != 0)? as u64;
+            Some(present).filter(|it| addresses.contains(it))
+        })
     }
 
     pub fn two_words(&self, address: u64) -> Option<[u64; 2]> {

@@ -84,7 +84,6 @@ impl Layout {
     fn look(&mut self, pid: u32) -> Option<()> {
         let stretches = blocks::stretches(&process::text(pid, "maps").filter(|maps| !maps.is_empty())?);
         let reader = process::Reader::open(pid);
-        let peek = |address| reader.as_ref()?.two_words(address);
         if self.blocks.len() > MOST_BLOCKS {
             self.blocks.clear();
             self.stretches.clear();
@@ -95,7 +94,7 @@ impl Layout {
             place.map_or(true, |place| earlier[place] != **stretch)
         };
         for stretch in stretches.iter().filter(is_new) {
-            stretch.blocks(&peek, rustix::param::page_size() as u64).into_iter().for_each(|block| self.enter(block));
+            stretch.blocks(&reader, rustix::param::page_size() as u64).into_iter().for_each(|block| self.enter(block));
         }
         // Later mappings lie lower, so counting from the top leaves the earlier ones their numbers.
         let mut counts = HashMap::<u64, usize>::new();

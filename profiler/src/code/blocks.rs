@@ -2,7 +2,7 @@
 //!
 //! The kernel joins neighbouring mappings, so their borders come from the size that glibc keeps before each block.
 
-use crate::capture::process::MapEntry;
+use crate::capture::process::{MapEntry, Reader};
 use crate::samples::ArrayKind;
 use std::ops::Range;
 
@@ -21,9 +21,22 @@ pub struct Block {
     pub file_name: Option<String>,
 }
 
-/// Reads the two words at an address, if it has a page.
-pub trait Peek: Fn(u64) -> Option<[u64; 2]> {}
-impl<T: Fn(u64) -> Option<[u64; 2]>> Peek for T {}
+/// A process's memory.
+pub trait Peek {
+    /// Those at an address, if it has a page.
+    fn two_words(&self, address: u64) -> Option<[u64; 2]>;
+    fn first_present(&self, addresses: Range<u64>) -> Option<u64>;
+}
+
+impl Peek for Option<Reader> {
+    fn two_words(&self, address: u64) -> Option<[u64; 2]> {
+        self.as_ref()?.two_words(address)
+    }
+
+    fn first_present(&self, addresses: Range<u64>) -> Option<u64> {
+        self.as_ref()?.first_present(addresses)
+    }
+}
 
 /// Mappings that follow each other without a gap, and are of one file or none.
 #[derive(Clone, PartialEq)]
@@ -57,7 +70,14 @@ impl Stretch {
         let mut found = Vec::new();
         let mut tries = 0;
         while at < end {
-            let header = peek(at).filter(|&[before, size]| before == 0 && size % page_bytes == IS_MAPPED);
+            let words = peek.two_words(at);
+            if words.is_none() {
+                let reach = end.min(at + (MOST_TRIES - tries) as u64 * page_bytes);
+                let next = peek.first_present(at + page_bytes..reach).unwrap_or(reach);
+                tries += ((next - at) / page_bytes) as usize - 1;
+                at = next - page_bytes;
+            }
+            let header = words.filter(|&[before, size]| before == 0 && size % page_bytes == IS_MAPPED);
             let size = header.map(|[_, size]| size - IS_MAPPED).filter(|&size| size > 0 && size <= end - at);
             found.extend(size.map(|size| at..at + size));
             at += size.unwrap_or(page_bytes);
@@ -74,7 +94,7 @@ impl Stretch {
     fn heap_allocations(&self, peek: &impl Peek) -> Vec<Range<u64>> {
         let Range { start, end } = self.addresses();
         let starting_at = |at: u64| {
-            let size = peek(at)?[1] & !FLAG_BITS;
+            let size = peek.two_words(at)?[1] & !FLAG_BITS;
             (size > 0 && size.is_multiple_of(16) && size <= end - at).then(|| at..at + size)
         };
         let all = std::iter::successors(starting_at(start), |last| starting_at(Some(last.end).filter(|&it| it < end)?));
@@ -110,22 +130,32 @@ impl Stretch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::capture::process::{Reader, text};
+    use crate::capture::process::text;
+    use std::collections::BTreeMap;
+
+    impl Peek for BTreeMap<u64, [u64; 2]> {
+        fn two_words(&self, address: u64) -> Option<[u64; 2]> {
+            self.get(&address).copied()
+        }
+
+        fn first_present(&self, addresses: Range<u64>) -> Option<u64> {
+            self.keys().copied().find(|address| addresses.contains(address))
+        }
+    }
 
     #[test]
     fn joined_mappings_and_the_heap_are_cut_at_their_headers() {
         let maps = "100000-400000 rw-p 00000000 00:00 0    [heap]\n1000000-1200000 rw-p 00000000 00:00 0 \n\
             1200000-2000000 rw-p 00000000 00:00 0\n2000000-2100000 r--s 00000000 08:01 7   /data/a b.npy (deleted)";
-        let peek = |address| match address {
-            0x10_0000 => Some([0, 0x291]),
-            0x10_0290 => Some([7, 0x20_0001]),
-            0x110_0000 => Some([0, 0x50_0002]),
-            0x160_0000 => Some([0, 0xa0_0002]),
+        let headers = BTreeMap::from([
+            (0x10_0000, [0, 0x291]),
+            (0x10_0290, [7, 0x20_0001]),
+            (0x110_0000, [0, 0x50_0002]),
+            (0x160_0000, [0, 0xa0_0002]),
             // Data that looks like the header of a block which is too long.
-            0x100_0000 => Some([0, 0x900_0002]),
-            _ => None,
-        };
-        let blocks = stretches(maps).into_iter().flat_map(|stretch| stretch.blocks(&peek, 4096));
+            (0x100_0000, [0, 0x900_0002]),
+        ]);
+        let blocks = stretches(maps).into_iter().flat_map(|stretch| stretch.blocks(&headers, 4096));
         let found = Vec::from_iter(
             blocks.map(|it| format!("{:x?} {:?}{}", it.addresses, it.kind, it.file_name.unwrap_or_default())),
         );
@@ -139,9 +169,9 @@ mod tests {
     #[cfg(all(target_env = "gnu", target_arch = "x86_64"))]
     fn the_c_librarys_own_blocks_are_found_with_their_sizes() {
         let arrays = [80 << 20, 90 << 20].map(Vec::<u8>::with_capacity);
-        let reader = Reader::open(std::process::id()).unwrap();
+        let reader = Reader::open(std::process::id());
         let all = stretches(&text(std::process::id(), "maps").unwrap());
-        let blocks = Vec::from_iter(all.iter().flat_map(|it| it.blocks(&|address| reader.two_words(address), 4096)));
+        let blocks = Vec::from_iter(all.iter().flat_map(|it| it.blocks(&reader, 4096)));
         for array in &arrays {
             let block = blocks.iter().find(|it| it.addresses.contains(&(array.as_ptr() as u64))).unwrap();
             assert_eq!(block.addresses.end - block.addresses.start, array.capacity() as u64 + 4096);

@@ -15,6 +15,8 @@ use std::time::{Duration, SystemTime};
 
 const MOST_BYTES: u64 = 1 << 30;
 const LONGEST_LINE: u64 = 64 << 10;
+/// In hexadecimal digits.
+const SHORTEST_ADDRESS: usize = 6;
 const JITDUMP_MAGIC: u32 = 0x4a69_5444;
 const JIT_CODE_LOAD: u32 = 0;
 /// Clocks of files are coarse.
@@ -66,16 +68,34 @@ fn read_jitdump(mut dump: impl BufRead, note: &mut impl FnMut(Range<u64>, &str))
     }
 }
 
+/// A record holds no folder, no address and no pattern of a regular expression.
+fn without_data(name: &str) -> String {
+    let is_in_path = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+    let name = if name.starts_with("RegExp") { "RegExp" } else { name };
+    let mut pieces = name.split("0x");
+    let first = pieces.next().unwrap_or_default().to_string();
+    let name = pieces.fold(first, |name, piece| match piece.trim_start_matches(|it: char| it.is_ascii_hexdigit()) {
+        rest if piece.len() - rest.len() >= SHORTEST_ADDRESS => format!("{}{rest}", name.trim_end_matches('/')),
+        _ => format!("{name}0x{piece}"),
+    });
+    match name.split_once('/').zip(name.rsplit_once('/')) {
+        Some(((before, _), (_, file))) => format!("{}{file}", before.trim_end_matches(is_in_path)),
+        None => name,
+    }
+}
+
 /// Python writes `py::NAME:PATH`, and V8 `JS:*NAME PATH:LINE:COLUMN`, with a mark for each tier.
 fn symbol(text: &str) -> Symbol {
     let file_name = |path: &str| path.rsplit('/').next().filter(|it| !it.is_empty()).map(String::from);
-    let named = |name: &str| Symbol { name: name.chars().take(LONGEST_NAME).collect(), ..Symbol::default() };
+    let named =
+        |name: &str| Symbol { name: without_data(name).chars().take(LONGEST_NAME).collect(), ..Symbol::default() };
     if let Some((name, path)) = text.strip_prefix("py::").and_then(|rest| rest.split_once(':')) {
         return Symbol { file: file_name(path), ..named(name) };
     }
     let of_v8 = ["JS:", "LazyCompile:", "Function:", "Script:", "Eval:"].iter().find_map(|it| text.strip_prefix(it));
     let Some(rest) = of_v8.map(|rest| rest.trim_start_matches(['*', '~', '^', '+', '\''])) else { return named(text) };
-    let (name, place) = rest.split_once(" /").or(rest.rsplit_once(' ')).unwrap_or((rest, ""));
+    let (name, place) =
+        rest.split_once(" /").or(rest.split_once(" file:")).or(rest.rsplit_once(' ')).unwrap_or((rest, ""));
     let place = file_name(place).unwrap_or_default();
     let mut parts = place.split(':');
     let file = parts.next().and_then(file_name);
@@ -133,6 +153,14 @@ mod tests {
             "2000..2100 void Sum.triad(double[], int) None None",
         ];
         assert_eq!(found, wanted);
+        let others = [
+            ("TRACE_3::/home/a b/x.lua:12", "TRACE_3::x.lua:12"),
+            ("step@lib/grid.rb:4", "step@grid.rb:4"),
+            ("RegExp.> src: 'secret'", "RegExp"),
+            ("void Sum$$Lambda/0x00007f3a40001234.run()", "void Sum$$Lambda.run()"),
+            ("JS:*grid10x2 file:///home/a b/x.mjs:1:1", "grid10x2"),
+        ];
+        others.iter().for_each(|(text, wanted)| assert_eq!(symbol(text).name, *wanted));
     }
 
     #[test]

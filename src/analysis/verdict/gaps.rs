@@ -4,8 +4,8 @@ use super::experiment;
 use super::opinion::Opinion;
 use crate::record::{Advice, Check, Evidence, Gap, Record, Verdict, WarningKind};
 
-/// The first reason to think that some of the application's work went unseen.
-pub fn find(record: &Record, check: &Check) -> Option<Gap> {
+/// The reasons to think that some of the application's work went unseen, the gravest first.
+pub fn all(record: &Record, check: &Check) -> impl Iterator<Item = Gap> {
     let failed_rank =
         check.ranks().iter().find_map(|it| Some((it.rank, it.exit_status.filter(|&status| status != 0)?)));
     let lost_rank =
@@ -23,7 +23,7 @@ pub fn find(record: &Record, check: &Check) -> Option<Gap> {
         check.delegated_to.clone().map(|program| Gap::Delegated { program }),
         experiment::lesser_reruns(check).map(|share| Gap::RerunsDidLess { share }),
     ];
-    gaps.into_iter().flatten().next().filter(|_| check.start_error.is_none())
+    gaps.into_iter().flatten().filter(|_| check.start_error.is_none())
 }
 
 /// Takes back whatever was cleared.

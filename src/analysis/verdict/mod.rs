@@ -30,7 +30,7 @@ use path::Paths;
 
 /// Whether all of the application's work was in sight. A pause hides none of it.
 pub(super) fn was_seen_whole(record: &Record, check: &Check) -> bool {
-    gaps::find(record, check).is_none_or(|gap| matches!(gap, Gap::Paused { .. } | Gap::RerunsDidLess { .. }))
+    gaps::all(record, check).all(|gap| matches!(gap, Gap::Paused { .. } | Gap::RerunsDidLess { .. }))
 }
 
 /// Fills in the verdicts of `record.check` from its samples and the record's reference.
@@ -40,7 +40,7 @@ pub(super) fn judge(record: &mut Record) {
     if let Some(scaling) = &mut check.scale {
         experiment::complete(scaling);
     }
-    let (paths, gap) = (Paths::new(record, &check), gaps::find(record, &check));
+    let (paths, gap) = (Paths::new(record, &check), gaps::all(record, &check).next());
     let estimates = Estimates::of(&paths, &check);
     let mut opinions = opinions(&paths, &mut check, &estimates, gap.is_none());
     let deciding = opinions.iter().position(|opinion| opinion.verdict != Verdict::Inconclusive);

@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::census::{Census, Tracker};
 use super::{Probe, Residence, Turn};
 use crate::machine::load::CpuTimes;
-use crate::machine::memory;
+use crate::machine::{Root, memory};
 use crate::record::timeline::SLIVER_SECONDS;
 use crate::record::{Check, CoreGroup, CpuSet, Crowding, Sample, Topology};
 use crate::thresholds::{CHANGED_LOAD, RESIZED, SOME_PAGES};
@@ -36,6 +36,11 @@ pub struct ThreadProbe {
     at_last_look: NodeState,
     resident_bytes: u64,
     largest_resident_bytes: u64,
+    /// The largest resident size of each process that still runs, and the sum for those that have ended.
+    peaks: BTreeMap<u32, u64>,
+    ended_peaks_bytes: u64,
+    /// At the first look and at the last.
+    hint_faults: Option<[u64; 2]>,
     most_huge_bytes: Option<u64>,
     cpus_used: CpuSet,
     delegated_to: Option<String>,
@@ -106,6 +111,16 @@ impl ThreadProbe {
         }
     }
 
+    fn note_memory(&mut self, root: &Root, census: &Census) {
+        self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
+        self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
+        let mut earlier = std::mem::take(&mut self.peaks);
+        let peak = |&(pid, bytes): &(u32, u64)| (pid, bytes.max(earlier.remove(&pid).unwrap_or(0)));
+        self.peaks = census.resident_bytes.iter().map(peak).collect();
+        self.ended_peaks_bytes += earlier.values().sum::<u64>();
+        self.hint_faults = memory::numa_hint_faults(root).map(|now| [self.hint_faults.map_or(now, |it| it[0]), now]);
+    }
+
     fn look(&mut self, turn: &mut Turn) {
         let (mut census, crowding) = self.budget.spend(turn.clock, || {
             let mut census = self.tracker.look(turn.root, turn.roots);
@@ -114,6 +129,7 @@ impl ThreadProbe {
             (census, crowding)
         });
         self.share_out(&census, turn.samples);
+        self.note_memory(turn.root, &census);
         let runnable_threads = census.runnable_threads();
         self.busy_seconds.clear();
         let seconds = turn.now - turn.samples[0].start_seconds;
@@ -135,8 +151,6 @@ impl ThreadProbe {
         for (name, seconds) in census.seconds_by_program {
             *self.seconds_by_program.entry(name).or_default() += seconds;
         }
-        self.resident_bytes = census.resident_bytes.iter().map(|&(_, bytes)| bytes).sum();
-        self.largest_resident_bytes = self.largest_resident_bytes.max(self.resident_bytes);
         for sample in turn.samples.iter_mut() {
             sample.resident_bytes = self.resident_bytes;
             sample.runnable_threads = runnable_threads;
@@ -170,6 +184,9 @@ impl Probe for ThreadProbe {
         check.node_huge_bytes = self.most_huge_bytes;
         check.cpus_used = self.cpus_used.clone();
         check.resident_bytes = Some(self.largest_resident_bytes).filter(|&bytes| bytes > 0);
+        check.summed_resident_bytes =
+            check.resident_bytes.map(|_| self.ended_peaks_bytes + self.peaks.values().sum::<u64>());
+        check.numa_hint_faults = self.hint_faults.map(|[first, last]| last.saturating_sub(first));
         check.delegated_to.clone_from(&self.delegated_to);
         let mut programs = Vec::from_iter(&self.seconds_by_program);
         programs.sort_by(|a, b| b.1.total_cmp(a.1));

@@ -101,7 +101,7 @@ impl Display for Change {
                 )
             }
             Self::PageFaults { function, gigabytes, share } => format!(
-                "Page faults on {} GB take {} of the run{}. Reuse the buffers, or set {KEEP_FREED_MEMORY}",
+                "Page faults on {} GB take up to {} of the run{}. Reuse the buffers, or set {KEEP_FREED_MEMORY}",
                 rough(*gigabytes),
                 percent(*share),
                 function.as_ref().map_or(String::new(), |it| format!(", most in {}", it.name))

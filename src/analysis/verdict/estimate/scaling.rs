@@ -112,17 +112,18 @@ impl Curve {
         let least_gbs = least_gbs.max(full_gbs.min(likely_gbs));
         let most_demand = MOST_DEMAND * profile.core.of_reference.unwrap_or(profile.core.most_gbs);
         let end = |gbs: f64, capacity: f64, sharpness: f64, serial_seconds: f64, parallel_seconds: f64| {
-            let capacity_now = path.as_ref().map_or(capacity * (team.cores / domain_cores as f64).ceil(), |it| {
-                it.ceiling.high * (capacity / reached).min(MORE_CACHE)
-            });
-            let asked = counterpart(gbs, capacity_now, sharpness).min(most_demand * team.cores);
-            let demand = (asked.max(gbs.min(capacity_now)) / team.cores).max(1e-9);
+            let capacity_now =
+                path.as_ref().map_or(capacity * (team.physical_cores / domain_cores as f64).ceil(), |it| {
+                    it.ceiling.high * (capacity / reached).min(MORE_CACHE)
+                });
+            let asked = counterpart(gbs, capacity_now, sharpness).min(most_demand * team.physical_cores);
+            let demand = (asked.max(gbs.min(capacity_now)) / team.physical_cores).max(1e-9);
             let speedup_now =
-                carried(team.cores * demand, capacity_now, sharpness) / carried(demand, capacity, sharpness);
+                carried(team.physical_cores * demand, capacity_now, sharpness) / carried(demand, capacity, sharpness);
             let serial_share = serial_seconds / (serial_seconds + parallel_seconds.max(1e-9) * speedup_now);
-            End { sharpness, demand, capacity, speedup_now, serial_share, cores_now: team.cores, loss: 0.0 }
+            End { sharpness, demand, capacity, speedup_now, serial_share, cores_now: team.physical_cores, loss: 0.0 }
         };
-        let serial_seconds = team.serial_seconds().min(team.seconds);
+        let serial_seconds = (team.serial_seconds() + team.gpu_seconds).min(team.seconds);
         // The set-up, and the time asleep, may or may not shrink with more cores.
         let other_seconds = (profile.run_seconds - team.seconds).max(0.0);
         let [soft, sharp] = KNEE_SHARPNESS;
@@ -133,7 +134,7 @@ impl Curve {
             },
             end(least_gbs, capacities[1], sharp, serial_seconds, profile.run_seconds - serial_seconds),
         ];
-        let stays_below = likely_gbs / team.cores * (domain_cores as f64) < SATURATED * reached;
+        let stays_below = likely_gbs / team.physical_cores * (domain_cores as f64) < SATURATED * reached;
         let is_upper_bound = stays_below && !check.bound.is_memory() || check.bound == Bound::Waiting;
         let domains_used = BTreeSet::from_iter(footprint.occupied().iter().map(|group| group.numa)).len();
         Some(Self {

@@ -4,7 +4,10 @@ use super::super::path::Paths;
 use super::moments::{Moment, Part};
 use super::profile::Profile;
 use crate::record::{Check, Pattern};
-use crate::thresholds::{AWAKE_CORES, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME, WAKING_CORES};
+use crate::thresholds::{
+    AWAKE_CORES, NOISE_ERRORS, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME, WAKING_CORES,
+};
+use memsat_profiler::analysis::Tally;
 use std::collections::BTreeMap;
 
 /// Waiting for a GPU is no imbalance between cores.
@@ -14,6 +17,8 @@ const GPU_LIBRARIES: [&str; 4] = ["libcuda", "libhsa-runtime", "libamdhip", "lib
 pub struct Team {
     /// Those that it has in its parallel part, at work or waiting. At least 1.
     pub cores: f64,
+    /// The same, with the hardware threads of one core as one.
+    pub physical_cores: f64,
     /// The time for which it was awake, and the CPU time of its own code in that.
     pub seconds: f64,
     pub working_seconds: f64,
@@ -21,6 +26,13 @@ pub struct Team {
     pub serial: BTreeMap<usize, f64>,
     /// The wall time that would be saved if the other waiting were gone.
     pub waiting_seconds: f64,
+    /// The wall time that it spins for a GPU.
+    pub gpu_seconds: f64,
+}
+
+/// The least that a function's busiest thread had of it.
+pub fn surely_busiest_seconds(tally: &Tally) -> f64 {
+    (tally.busiest_thread_seconds - NOISE_ERRORS * tally.busiest_thread_error).max(0.0)
 }
 
 fn waits(profile: &Profile, part: &Part) -> bool {
@@ -66,13 +78,15 @@ impl Team {
         let shares_work = shares_work(profile);
         let blocked = |moment: &Moment| if shares_work { blocked_threads(moment, is_short_of_cpus) } else { 0.0 };
         let cores = occupied_cores(&awake, blocked).min(cpus as f64).round().max(1.0);
+        // A function that was hardly sampled is always seen on one thread.
         let is_serial = |symbol: &usize| {
-            profile
-                .tallies
-                .get(symbol)
-                .is_some_and(|it| it.busiest_thread_seconds >= ONE_THREAD * it.cpu_seconds && it.cpu_seconds > 0.0)
+            profile.tallies.get(symbol).is_some_and(|it| {
+                it.busiest_thread_seconds >= ONE_THREAD * it.cpu_seconds && surely_busiest_seconds(it) > 0.0
+            })
         };
-        let mut team = Self { cores, ..Self::default() };
+        let physical_cores =
+            Some(topology.cores_in(&check.cpus_used) as f64).filter(|&used| used > 0.0 && used < cores);
+        let mut team = Self { cores, physical_cores: physical_cores.unwrap_or(cores), ..Self::default() };
         let mut idle_seconds = 0.0;
         let mut seen_waiting_seconds = 0.0;
         for moment in awake {
@@ -82,6 +96,8 @@ impl Team {
             let working = moment.working_cores() - spinning;
             let in_kernel = cores_of(&mut moment.parts.iter().filter(|part| part.pattern == Pattern::Kernel));
             let idle_share = (1.0 - working / cores).max(0.0);
+            let on_gpu = moment.parts.iter().filter(|part| part.pattern == Pattern::Waiting && !waits(profile, part));
+            team.gpu_seconds += on_gpu.map(|part| part.share).sum::<f64>() * moment.seconds;
             team.seconds += moment.seconds;
             team.working_seconds += (working - in_kernel) * moment.seconds;
             idle_seconds += idle_share * moment.seconds;

@@ -45,11 +45,27 @@ fn more_cores_pay_up_to_the_memorys_limit_and_then_fewer_will_do() {
     );
 
     let on_both = streaming().into_iter().map(|sample| Sample { own_cores: vec![16.0; 2], ..sample }).collect();
-    let all_full = with(false, on_both, crowd);
+    let all_full = with(false, on_both, |check| {
+        crowd(check);
+        check.cpus_used = "0-31".parse().unwrap();
+    });
     assert!(
         kinds(&all_full) == [FewerCores] && all_full.gains[0].change.to_string().starts_with("12 cores"),
         "{:?}",
         all_full.gains
+    );
+}
+
+#[test]
+fn two_hardware_threads_of_a_core_count_as_one_core() {
+    let on_six_cores = with(false, sampled(8.0, 12.0, &[doing(1, Pattern::Contiguous, 1.0, 4.8)]), |check| {
+        crowd(check);
+        check.cpus_used = "0-5".parse().unwrap();
+    });
+    assert!(
+        on_six_cores.bound == Bound::Bandwidth && !kinds(&on_six_cores).contains(&FewerCores),
+        "{:?}",
+        on_six_cores.gains
     );
 }
 
@@ -89,6 +105,36 @@ fn a_serial_part_uneven_ranks_and_a_lock_are_told_apart_and_get_no_more_cores() 
 }
 
 #[test]
+fn what_only_the_choice_of_threads_or_a_stray_sample_suggests_is_not_advised() {
+    let seen_once = |tally: Tally| Tally { busiest_thread_error: tally.busiest_thread_seconds, ..tally };
+    let usage = [
+        doing(1, Pattern::Contiguous, 0.82, 0.1),
+        doing(0, Pattern::Contiguous, 0.03, 0.1),
+        doing(2, Pattern::Waiting, 0.15, 0.0),
+    ];
+    let balanced = tallied(sampled(8.0, 16.0, &usage), &[tally(1, 105.0, 0.2), tally(0, 3.8, 1.0)].map(seen_once));
+    assert_eq!(kinds(&balanced), [MoreCores]);
+
+    let usage = [doing(1, Pattern::Contiguous, 0.999, 0.1), doing(2, Pattern::Waiting, 0.001, 0.0)];
+    let locking = with(false, sampled(8.0, 16.0, &usage), |check| {
+        let sampling = check.sampling.as_mut().unwrap();
+        sampling.symbols[2].name = "gomp_mutex_lock_slow".into();
+        sampling.tallies = vec![tally(1, 128.0, 1.0 / 16.0)];
+    });
+    assert_eq!(kinds(&locking), [MoreCores]);
+}
+
+#[test]
+fn spinning_for_a_gpu_does_not_shrink_on_more_cores() {
+    let usage = [doing(1, Pattern::Contiguous, 0.65, 0.1), doing(2, Pattern::Waiting, 0.35, 0.0)];
+    let check = with(false, sampled(8.0, 1.0, &usage), |check| {
+        check.sampling.as_mut().unwrap().symbols[2].library = "libcuda.so.1".into();
+    });
+    assert_leads(&check, MoreCores, "solve", 2.0);
+    assert!(check.gains[0].high < 1.0 / 0.35);
+}
+
+#[test]
 fn neither_an_idle_pool_nor_input_and_output_is_waiting_for_a_thread() {
     assert_eq!(kinds(&tallied(computing(8.0, 1.0, 1, 15.0), &[tally(1, 8.0, 1.0)])), [MoreCores]);
     let reading = [computing(2.0, 16.0, 1, 0.0), computing(6.0, 4.0, 1, 0.0)].concat();
@@ -122,10 +168,12 @@ fn remote_pages_cost_only_code_that_loads_much() {
 
 #[test]
 fn time_in_the_kernel_is_blamed_on_page_faults_only_if_there_are_enough_of_them_again_and_again() {
-    let faulting = |gigabytes: f64| {
+    let faulting = |gigabytes: f64, in_turn_gb: u64, hint_faults: u64| {
         let usage = [doing(1, Pattern::Contiguous, 0.5, 0.1), doing(0, Pattern::Kernel, 0.5, 0.0)];
         let check = with(false, sampled(100.0, 1.0, &usage), |check| {
             check.resident_bytes = Some(1 << 30);
+            check.summed_resident_bytes = Some(in_turn_gb << 30);
+            check.numa_hint_faults = Some(hint_faults);
             check.samples[0].faults = gigabytes * 1e9 / 4096.0;
             let sampling = check.sampling.as_mut().unwrap();
             sampling.page_costs =
@@ -134,7 +182,8 @@ fn time_in_the_kernel_is_blamed_on_page_faults_only_if_there_are_enough_of_them_
         });
         check.gains.into_iter().find(|gain| gain.kind == PageFaults).map(|gain| (gain.low..=gain.high).contains(&2.0))
     };
-    assert_eq!([faulting(100.0), faulting(2.0), faulting(1.0)], [Some(true), None, None]);
+    assert_eq!([100.0, 2.0, 1.0].map(|gigabytes| faulting(gigabytes, 1, 0)), [Some(true), None, None]);
+    assert_eq!([faulting(100.0, 90, 0), faulting(100.0, 1, 24_200_000)], [None; 2]);
 }
 
 #[test]

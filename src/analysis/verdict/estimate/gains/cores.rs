@@ -3,11 +3,12 @@
 use super::super::scaling::{Curve, shortfall};
 use super::super::team::Team;
 use super::gain;
-use crate::record::{Bound, Change, Check, Gain, Symbol};
+use crate::record::{Bound, Change, Check, Function, Gain, Symbol};
 use crate::thresholds::{FEWER_CORES, KNEE_SHARE};
 
 fn top_function(check: &Check) -> Option<Symbol> {
-    check.functions.iter().map(|function| &function.symbol).find(|symbol| !symbol.library.is_empty()).cloned()
+    let works = |it: &&Function| !it.symbol.library.is_empty() && it.bound != Bound::Waiting;
+    check.functions.iter().find(works).map(|function| function.symbol.clone())
 }
 
 fn names(check: &Check) -> Vec<String> {
@@ -25,7 +26,7 @@ fn useful_cores(check: &Check, curve: &Curve) -> usize {
 }
 
 pub fn more(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
-    let from = team.cores as usize;
+    let from = team.physical_cores as usize;
     let in_each = useful_cores(check, curve);
     let cores = curve.domains.iter().map(|&own| own.min(in_each)).sum::<usize>().max(from);
     let domains = curve.domains.len();
@@ -39,11 +40,11 @@ pub fn more(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
 }
 
 pub fn fewer(check: &Check, team: &Team, curve: &Curve) -> Option<Gain> {
-    let from = team.cores as usize;
+    let from = team.physical_cores as usize;
     let cores = useful_cores(check, curve) * curve.domains_used.max(1);
-    let is_full = check.bound == Bound::Bandwidth && cores as f64 <= (1.0 - FEWER_CORES) * team.cores;
+    let is_full = check.bound == Bound::Bandwidth && cores as f64 <= (1.0 - FEWER_CORES) * team.physical_cores;
     // Whatever part of its time is not bound by the memory takes longer on fewer cores.
     let of_memory = check.estimate.as_ref()?.share_of(Bound::Bandwidth);
-    let low = 1.0 / (of_memory / KNEE_SHARE + (1.0 - of_memory) * team.cores / cores as f64);
+    let low = 1.0 / (of_memory / KNEE_SHARE + (1.0 - of_memory) * team.physical_cores / cores as f64);
     (is_full && low > 1.0 - FEWER_CORES).then(|| gain(Change::FewerCores { cores, from }, names(check), [low, 1.0]))
 }

@@ -6,7 +6,7 @@ use crate::record::{Change, Check, Pattern};
 use crate::thresholds::{BESIDE_FAULTS, FAULT_COST, SAVING_REACHED};
 use memsat_profiler::analysis::Tally;
 
-/// Times the largest resident size, which must have been faulted in. Up to that size, it may all be memory that stays.
+/// Times the processes' largest resident sizes, which must have been faulted in. Up to that size, it may all be memory that stays.
 const FAULTED_AGAIN: f64 = 1.5;
 
 pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
@@ -18,10 +18,12 @@ pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
 
     // The sampled thread's faults stand for those of the whole job.
     let sampled: f64 = tallies().map(|tally| tally.file_faults + tally.small_faults + tally.huge_faults).sum();
-    let scale =
-        Some(check.samples.iter().map(|sample| sample.faults).sum::<f64>() / sampled).filter(|it| it.is_finite())?;
+    let faults =
+        check.samples.iter().map(|sample| sample.faults).sum::<f64>() - check.numa_hint_faults.unwrap_or(0) as f64;
+    let scale = Some(faults / sampled).filter(|it| it.is_finite())?;
     let gigabytes = scale * tallies().map(|tally| small_gb(tally) + huge_gb(tally)).sum::<f64>();
-    let resident_gb = Some(check.resident_bytes? as f64 / 1e9).filter(|gb| gigabytes >= FAULTED_AGAIN * gb)?;
+    let resident_gb = Some(check.resident_bytes.max(check.summed_resident_bytes)? as f64 / 1e9)
+        .filter(|gb| gigabytes >= FAULTED_AGAIN * gb)?;
     let expected_cpu_seconds = scale * tallies().map(cost).sum::<f64>() * (1.0 - resident_gb / gigabytes);
 
     let parts = profile

@@ -64,7 +64,7 @@ pub fn of(paths: &Paths, check: &Check, profile: &Profile, team: &Team, curve: O
         sweeps::repeated(check, profile),
         layout::partial_lines(check, profile),
         layout::write_allocate(paths, profile, team),
-        pages::remote(profile),
+        pages::remote(paths, profile),
     ];
     let of_time = [faults::repeated(check, profile), pages::small(paths, check, profile)];
     let of_time = of_time.into_iter().flatten().chain(threads::savings(profile, team));

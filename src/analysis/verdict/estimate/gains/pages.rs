@@ -10,7 +10,8 @@ use crate::thresholds::{
 };
 use std::collections::BTreeMap;
 
-pub fn remote(profile: &Profile) -> Option<Saving> {
+pub fn remote(paths: &Paths, profile: &Profile) -> Option<Saving> {
+    let domains = paths.record.machine.topology.domains().len().max(1) as f64;
     let pointed = Vec::from_iter(profile.pointed_arrays().filter(|(_, it)| it.remote_seconds + it.local_seconds > 0.0));
     let located = sums(pointed.iter().map(|(function, it)| (*function, it.remote_seconds + it.local_seconds)));
     let far =
@@ -21,7 +22,9 @@ pub fn remote(profile: &Profile) -> Option<Saving> {
         let [surely, perhaps] = memory_shares(profile, totals);
         // If one node's memory is full, all of the remote traffic could move to the others.
         let most = if totals.bound() == Bound::Bandwidth { 1.0 } else { *REMOTE_DELAY.end() };
-        Some((function, [REMOTE_DELAY.start() * surely * remote, most * perhaps * remote]))
+        let least_left = (1.0 - REMOTE_DELAY.end()) / domains;
+        let most_seconds = (most * perhaps * remote).min((1.0 - least_left) * totals.seconds);
+        Some((function, [REMOTE_DELAY.start() * surely * remote, most_seconds]))
     };
     let by_function = sums(far().map(|(function, it)| (*function, it.remote_seconds)));
     let saved = BTreeMap::from_iter(by_function.into_iter().filter_map(seconds));

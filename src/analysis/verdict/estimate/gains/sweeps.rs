@@ -6,7 +6,7 @@ use super::super::profile::{Profile, largest, shortened, sums};
 use super::Saving;
 use super::traffic::{Spared, saved_seconds, total};
 use crate::record::{Change, Check, Symbol};
-use crate::thresholds::{FEWEST_HITS, FURTHER_LOOP, MOST_LOOPS};
+use crate::thresholds::{FEWEST_HITS, FURTHER_LOOP, MOST_LOOPS, SLOWER_LOOP};
 use memsat_profiler::analysis::Flow;
 use std::collections::BTreeMap;
 
@@ -67,7 +67,9 @@ fn seconds(profile: &Profile, pairs: &[&Pair]) -> [f64; 2] {
         let sums = by_function.entry(function).or_default().iter_mut();
         sums.zip(ends).for_each(|(sum, end)| sum.add(end.loaded, end.written));
     }
-    total(by_function.into_iter().map(|(function, spared)| saved_seconds(profile, function, spared)))
+    let [least, most] =
+        total(by_function.into_iter().map(|(function, spared)| saved_seconds(profile, function, spared)));
+    [least, SLOWER_LOOP * most]
 }
 
 /// The best pair, and the loops before and after it that are worth adding.

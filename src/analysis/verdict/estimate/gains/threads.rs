@@ -1,7 +1,7 @@
 //! Threads and ranks that hold each other up: a shared line, a lock, a serial part, or uneven work.
 
 use super::super::profile::{Profile, largest, ranked, sums};
-use super::super::team::Team;
+use super::super::team::{Team, surely_busiest_seconds};
 use super::Saving;
 use crate::record::{Change, Lock, Pattern, Symbol};
 use crate::thresholds::{
@@ -70,10 +70,9 @@ fn serial_part(profile: &Profile, team: &Team) -> Option<Saving> {
 }
 
 /// Of the work that several threads share, the part of the one that has most.
-fn busiest_share(profile: &Profile, team: &Team) -> f64 {
+fn busiest_share(profile: &Profile, team: &Team, busiest_seconds: fn(&Tally) -> f64) -> f64 {
     let shared = || profile.tallies.values().filter(|tally| !team.serial.contains_key(&tally.symbol));
-    shared().map(|tally| tally.busiest_thread_seconds).sum::<f64>()
-        / shared().map(|tally| tally.cpu_seconds).sum::<f64>()
+    shared().map(busiest_seconds).sum::<f64>() / shared().map(|tally| tally.cpu_seconds).sum::<f64>()
 }
 
 /// By their wall time, the functions that wait.
@@ -106,11 +105,13 @@ fn lock(profile: &Profile, team: &Team) -> Option<Saving> {
     let parallel_seconds = team.seconds - team.serial_seconds();
     let working_cores = (team.working_seconds - team.serial_seconds()) / parallel_seconds;
     let takes_turns = working_cores <= TAKING_TURNS
-        && busiest_share(profile, team) <= SPREAD_THREADS.min(BUSY / working_cores)
+        && busiest_share(profile, team, |tally| tally.busiest_thread_seconds)
+            <= SPREAD_THREADS.min(BUSY / working_cores)
         && team.waiting_seconds >= RUN_SHARE * team.seconds
         && !waits_in.is_some_and(|it| it.name.starts_with("MPI_") || it.name.contains("barrier"));
-    let is_contended = contended_seconds >= RUN_SHARE / 2.0 * team.seconds
-        || spinning_seconds >= SECOND_BOUND * team.waiting_seconds && spinning_seconds > 0.0;
+    let least_seconds = RUN_SHARE / 2.0 * team.seconds;
+    let is_contended = contended_seconds >= least_seconds
+        || spinning_seconds >= least_seconds.max(SECOND_BOUND * team.waiting_seconds);
     if !takes_turns && !is_contended {
         return None;
     }
@@ -136,8 +137,9 @@ fn lock(profile: &Profile, team: &Team) -> Option<Saving> {
 fn waiting(profile: &Profile, team: &Team) -> Option<Saving> {
     let working_cores = (team.working_seconds - team.serial_seconds()) / (team.seconds - team.serial_seconds());
     // One thread's excess must explain half of the waiting.
-    let has_slowest_thread = busiest_share(profile, team) >= (1.0 / team.cores).midpoint(1.0 / working_cores);
-    let beyond_its_share = |tally: &Tally| tally.busiest_thread_seconds - tally.cpu_seconds / team.cores;
+    let has_slowest_thread =
+        busiest_share(profile, team, surely_busiest_seconds) >= (1.0 / team.cores).midpoint(1.0 / working_cores);
+    let beyond_its_share = |tally: &Tally| surely_busiest_seconds(tally) - tally.cpu_seconds / team.cores;
     let uneven =
         working_functions(profile, |it| if team.serial.contains_key(&it.symbol) { 0.0 } else { beyond_its_share(it) });
     let uneven = largest(uneven).map(|(function, _)| function).filter(|_| has_slowest_thread);
