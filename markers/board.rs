@@ -72,6 +72,8 @@ pub struct LastCall {
     pub thread: AtomicU32,
     pub started: AtomicU64,
     pub stopped: AtomicU64,
+    /// Those that were declared in all calls. The slot's own cache line is full.
+    pub flops: AtomicU64,
 }
 
 /// How long a region has been open on any thread, in one word so that one compare-and-swap updates it.

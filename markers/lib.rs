@@ -132,6 +132,18 @@ pub unsafe extern "C" fn memsat_markerreadwrite_(tag: *const u8, read: &f64, wri
     status(unsafe { fortran_entry(tag, len) }, |entry| entry.declare_apart(*read, *written));
 }
 
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memsat_markerFlops(tag: *const c_char, flops: f64) -> c_int {
+    // SAFETY: the caller's contract.
+    status(unsafe { c_entry(tag) }, |entry| entry.declare_flops(flops))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memsat_markerflops_(tag: *const u8, flops: &f64, len: c_int) {
+    // SAFETY: the caller's contract.
+    status(unsafe { fortran_entry(tag, len) }, |entry| entry.declare_flops(*flops));
+}
+
 /// memsat's record holds the results, so there is no file to write.
 #[unsafe(no_mangle)]
 pub extern "C" fn likwid_markerWriteFile(_path: *const c_char) -> c_int {

@@ -30,6 +30,8 @@ int likwid_pinThread(int cpu);
 int memsat_markerBytes(const char *tag, double bytes);
 /* The same with its mix, which narrows the ceiling. Write-allocate counts as reading. */
 int memsat_markerReadWrite(const char *tag, double read, double written);
+/* Adds to the floating-point operations that the region is declared to do. */
+int memsat_markerFlops(const char *tag, double flops);
 
 #ifdef __cplusplus
 }
@@ -53,6 +55,7 @@ int memsat_markerReadWrite(const char *tag, double read, double written);
     MEMSAT_IF_MARKED(likwid_markerGetRegion(tag, events, values, seconds, calls))
 #define LIKWID_MARKER_WRITE_FILE(path) MEMSAT_IF_MARKED(likwid_markerWriteFile(path))
 #define MEMSAT_MARKER_BYTES(tag, bytes) MEMSAT_IF_MARKED(memsat_markerBytes(tag, (double)(bytes)))
+#define MEMSAT_MARKER_FLOPS(tag, flops) MEMSAT_IF_MARKED(memsat_markerFlops(tag, (double)(flops)))
 #define MEMSAT_MARKER_READ_WRITE(tag, read, written) \
     MEMSAT_IF_MARKED(memsat_markerReadWrite(tag, (double)(read), (double)(written)))
 

@@ -40,5 +40,9 @@ module likwid
       character(*), intent(in) :: tag
       double precision, intent(in) :: bytes_read, bytes_written
     end subroutine
+    subroutine memsat_markerFlops(tag, flops)
+      character(*), intent(in) :: tag
+      double precision, intent(in) :: flops
+    end subroutine
   end interface
 end module

@@ -200,6 +200,7 @@ impl Entry {
         if stopped {
             [&self.slot.calls, &self.slot.nanos, &self.slot.private_nanos, &self.slot.bytes, &self.slot.written_bytes]
                 .into_iter()
+                .chain([&self.last_call.flops])
                 .for_each(|counter| counter.store(0, Relaxed));
             let now = system::now();
             self.update_open(|open| {
@@ -218,6 +219,11 @@ impl Entry {
     pub fn declare_apart(self, read: f64, written: f64) -> bool {
         add(&self.slot.bytes, (read as u64).saturating_add(written as u64));
         add(&self.slot.written_bytes, written as u64);
+        true
+    }
+
+    pub fn declare_flops(self, flops: f64) -> bool {
+        add(&self.last_call.flops, flops as u64);
         true
     }
 

@@ -86,7 +86,11 @@ fn render(mut record: Record) {
         metrics::influx(&metrics::of_record(&record, true), None),
     ));
     let records = [record.clone(), record];
-    drop((csv::write(&records), pages::fleet::job(&job::merge(&records, &[]), &records)));
+    drop((
+        csv::write(&records),
+        pages::fleet::job(&job::merge(&records, &[]), &records, pages::Detail::Full, &Default::default()),
+    ));
+    drop((crate::report::writers::folded::write(&records), crate::report::writers::trace::write(&records)));
     pages::fleet::comparison(&fleet::compare(&[&records[0], &records[1], &records[0]], records.first()), &records, &[]);
     figures::Kind::value_variants()
         .iter()

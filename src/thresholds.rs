@@ -377,3 +377,8 @@ pub const GRID_COVERAGE: f64 = 0.6;
 pub const OTHER_SERIES: f64 = 1.4;
 /// Times the cores: a problem that falls into the caches gains less than this.
 pub const BEYOND_ANY_SPEEDUP: f64 = 10.0;
+
+/// Of a function's time, which may be in arithmetic that was not counted while it still gets a rate of flops.
+pub const MOST_UNCOUNTED: f64 = 0.2;
+/// Of a core's scalar peak, from which arithmetic is taken to be much of what a loop does.
+pub const NEAR_SCALAR_PEAK: f64 = 0.1;

@@ -1,9 +1,10 @@
 //! Horizontal bars with their values at the ends.
 
-use crate::canvas::{Canvas, NORMAL, Rect, SMALL, shorten, text_width};
+use crate::canvas::{Canvas, HPos, Rect};
+use crate::chart::{Chart, X_AXIS};
 use crate::legend::Legend;
-use crate::lines::{X_AXIS, draw_x_axis, whisker};
-use crate::scene::Align;
+use crate::lines::whisker;
+use crate::text::{NORMAL, SMALL, shorten, text_width};
 use crate::ticks::{Ticks, drawable, short};
 use crate::{Bar, Scale};
 
@@ -20,14 +21,14 @@ pub fn height(bars: &[Bar]) -> f64 {
 
 pub fn draw(canvas: &Canvas, frame: Rect, axis: &str, bars: &[Bar], legend: &Legend) {
     let names = bars.iter().map(|bar| text_width(&bar.category, NORMAL)).fold(0.0, f64::max).min(0.35 * frame.width());
-    let rect =
-        Rect { left: frame.left + names + 10.0, right: frame.right - 46.0, bottom: frame.bottom - X_AXIS, ..frame };
+    let frame = Rect { left: frame.left + names + 10.0, right: frame.right - 36.0, ..frame };
     let longest =
         bars.iter().filter_map(|bar| Some(drawable(bar.value?)? * (1.0 + whisker(bar.spread)))).fold(0.0, f64::max);
-    let ticks = Ticks::new(Scale::Linear, (0.0, longest), rect.width() / 60.0);
-    draw_x_axis(canvas, rect, &ticks, axis);
+    let ticks = Ticks::new(Scale::Linear, (0.0, longest), frame.width() / 60.0);
+    let chart = Chart::draw(canvas, frame, (ticks, axis), None);
+    let rect = chart.rect;
     let stretch = rect.height() / (height(bars) - X_AXIS);
-    let (palette, place) = (&canvas.palette, |value: f64| rect.left + ticks.share(value) * rect.width());
+    let (palette, place) = (&canvas.palette, |value: f64| chart.place(value, 0.0).0);
     let mut top = rect.top + GAP * stretch;
     for group in groups(bars) {
         let middle = top + group.len() as f64 * BAR * stretch / 2.0;
@@ -35,7 +36,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, axis: &str, bars: &[Bar], legend: &Leg
             &shorten(&group[0].category, NORMAL, names + 1.0),
             (rect.left - 8.0, middle - 7.0),
             NORMAL,
-            Align::Right,
+            HPos::Right,
             palette.ink,
         );
         for bar in group {
@@ -58,7 +59,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, axis: &str, bars: &[Bar], legend: &Leg
                 &value.map_or("not measured".into(), short),
                 (place(length * (1.0 + spread)) + 5.0, middle - 4.0),
                 SMALL,
-                Align::Left,
+                HPos::Left,
                 palette.ink,
             );
             top += BAR * stretch;

@@ -1,16 +1,22 @@
-//! Drawing in pixels, with text measured in the embedded font.
+//! Drawing in pixels, outside any axes.
 
 use crate::Theme;
-pub use crate::scene::Point;
-use crate::scene::{Align, Colour, Scene, Shape, Stroke, Text};
-use std::cell::RefCell;
-use std::sync::LazyLock;
+use crate::text::printable;
+use plotters::coord::Shift;
+use plotters::element::{DashedPathElement, Drawable, PointCollection};
+use plotters::prelude::{
+    Circle, Color, DrawingArea, IntoFont, PathElement, Polygon, RGBColor, Rectangle, SVGBackend, Text, TextStyle,
+};
+pub use plotters::style::text_anchor::HPos;
+use plotters::style::text_anchor::{Pos, VPos};
 
-pub const SMALL: f64 = 11.0;
-pub const NORMAL: f64 = 13.0;
+/// A viewer without DejaVu Sans falls back on Verdana, which is as wide, or on something narrower.
+const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+/// plotters divides each font size by this.
+const FONT_FACTOR: f64 = 1.24;
 
-pub static FACE: LazyLock<Option<ttf_parser::Face>> =
-    LazyLock::new(|| ttf_parser::Face::parse(dejavu::sans::regular(), 0).ok());
+/// In pixels, from the top left.
+pub type Point = (f64, f64);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rect {
@@ -39,11 +45,16 @@ impl Rect {
 }
 
 pub struct Palette {
-    pub background: Colour,
-    pub ink: Colour,
-    pub muted: Colour,
-    pub grid: Colour,
+    pub background: RGBColor,
+    pub ink: RGBColor,
+    pub muted: RGBColor,
+    pub grid: RGBColor,
     series: [u32; 8],
+}
+
+fn colour(rgb: u32) -> RGBColor {
+    let [_, red, green, blue] = rgb.to_be_bytes();
+    RGBColor(red, green, blue)
 }
 
 impl Palette {
@@ -59,125 +70,63 @@ impl Palette {
                 [0x56b4e9, 0xe69f00, 0x19b88c, 0xcc79a7, 0xf0e442, 0x3b8fd0, 0xe6edf3, 0xe8702a],
             ),
         };
-        Self { background: Colour(background), ink: Colour(ink), muted: Colour(muted), grid: Colour(grid), series }
+        Self { background: colour(background), ink: colour(ink), muted: colour(muted), grid: colour(grid), series }
     }
 
-    pub fn series(&self, index: usize) -> Colour {
-        Colour(self.series[index % self.series.len()])
+    pub fn series(&self, index: usize) -> RGBColor {
+        colour(self.series[index % self.series.len()])
     }
 }
 
-pub fn letter_width(letter: char, size: f64) -> f64 {
-    let ems = FACE.as_ref().and_then(|face| {
-        Some(f64::from(face.glyph_hor_advance(face.glyph_index(letter)?)?) / f64::from(face.units_per_em()))
-    });
-    ems.unwrap_or(1.0) * size
-}
-
-pub fn text_width(text: &str, size: f64) -> f64 {
-    text.chars().map(|letter| letter_width(letter, size)).sum()
-}
-
-/// The text, with its middle left out if it is too wide: long names tend to differ at their ends.
-pub fn shorten(text: &str, size: f64, width: f64) -> String {
-    if text_width(text, size) <= width {
-        return text.into();
-    }
-    let half = (width - letter_width('…', size)) / 2.0;
-    let fitting = |letters: &mut dyn Iterator<Item = char>| {
-        let mut used = 0.0;
-        let fits = |letter: &char| {
-            used += letter_width(*letter, size);
-            used <= half
-        };
-        letters.take_while(fits).collect::<Vec<char>>()
-    };
-    fitting(&mut text.chars())
-        .into_iter()
-        .chain(['…'])
-        .chain(fitting(&mut text.chars().rev()).into_iter().rev())
-        .collect()
-}
-
-/// At most `most` lines, none wider than `width`.
-pub fn wrap(text: &str, size: f64, width: f64, most: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        let is_last = lines.len() == most;
-        match lines.last_mut().filter(|line| is_last || text_width(&format!("{line} {word}"), size) <= width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.into()),
-        }
-    }
-    lines.iter().map(|line| shorten(line, size, width)).collect()
-}
-
-pub struct Canvas {
-    shapes: RefCell<Vec<(Shape, Colour)>>,
+pub struct Canvas<'a> {
+    pub area: DrawingArea<SVGBackend<'a>, Shift>,
     pub palette: Palette,
 }
 
-/// Whole pixels keep lines sharp.
-fn pixel((x, y): Point) -> Point {
-    let whole = |value: f64| f64::from(value.round().clamp(-1e4, 1e4) as i32);
-    (whole(x), whole(y))
+pub fn pixel((x, y): Point) -> (i32, i32) {
+    (x.round().clamp(-1e5, 1e5) as i32, y.round().clamp(-1e5, 1e5) as i32)
 }
 
-fn pixels(points: &[Point]) -> Vec<Point> {
+fn pixels(points: &[Point]) -> Vec<(i32, i32)> {
     points.iter().copied().map(pixel).collect()
 }
 
-impl Canvas {
-    pub fn new(palette: Palette) -> Self {
-        Self { shapes: RefCell::default(), palette }
-    }
+pub fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {
+    (FAMILY, size * FONT_FACTOR).into_font().color(&colour)
+}
 
-    pub fn into_scene(self, width: u32, height: u32) -> Scene {
-        Scene { width, height, background: self.palette.background, shapes: self.shapes.into_inner() }
-    }
-
-    fn draw(&self, shape: Shape, colour: Colour) {
-        self.shapes.borrow_mut().push((shape, colour));
-    }
-
-    fn any_text(&self, text: &str, at: Point, size: f64, align: Align, is_upright: bool, colour: Colour) {
-        // XML has no way to write control characters.
-        let words = text.replace(|letter: char| letter.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&letter), " ");
-        self.draw(Shape::Text(Text { words, at: pixel(at), align, size, is_upright }), colour);
+impl<'a> Canvas<'a> {
+    pub fn draw<E: Drawable<SVGBackend<'a>>>(&self, element: &E)
+    where
+        for<'e> &'e E: PointCollection<'e, (i32, i32)>,
+    {
+        // Writing to a string cannot fail.
+        let _ = self.area.draw(element);
     }
 
     /// `at` is the top of the text.
-    pub fn text(&self, text: &str, at: Point, size: f64, align: Align, colour: Colour) {
-        self.any_text(text, at, size, align, false, colour);
+    pub fn text(&self, text: &str, at: Point, size: f64, align: HPos, colour: RGBColor) {
+        self.draw(&Text::new(printable(text), pixel(at), font(size, colour).pos(Pos::new(align, VPos::Top))));
     }
 
-    /// Centred on `at`, reading upwards.
-    pub fn upright_text(&self, text: &str, at: Point) {
-        self.any_text(text, at, NORMAL, Align::Centre, true, self.palette.ink);
-    }
-
-    pub fn line(&self, points: &[Point], colour: Colour, width: u32) {
-        self.draw(Shape::Line(pixels(points), Stroke { width: width.into(), dashes: None }), colour);
+    pub fn line(&self, points: &[Point], colour: RGBColor, width: u32) {
+        self.draw(&PathElement::new(pixels(points), colour.stroke_width(width)));
     }
 
     pub fn dashes(&self, from: Point, to: Point) {
-        self.draw(
-            Shape::Line(pixels(&[from, to]), Stroke { width: 1.0, dashes: Some([5.0, 4.0]) }),
-            self.palette.muted,
-        );
+        self.draw(&DashedPathElement::new(pixels(&[from, to]), 5, 4, self.palette.muted.stroke_width(1)));
     }
 
     pub fn dots(&self, from: Point, to: Point) {
-        self.draw(Shape::Line(pixels(&[from, to]), Stroke { width: 2.0, dashes: Some([2.0, 3.0]) }), self.palette.ink);
+        self.draw(&DashedPathElement::new(pixels(&[from, to]), 2, 3, self.palette.ink.stroke_width(2)));
     }
 
-    pub fn polygon(&self, corners: &[Point], colour: Colour) {
-        self.draw(Shape::Area { corners: pixels(corners), opacity: 1.0 }, colour);
+    pub fn polygon(&self, corners: &[Point], colour: RGBColor) {
+        self.draw(&Polygon::new(pixels(corners), colour.filled()));
     }
 
-    pub fn fill(&self, Rect { left, top, right, bottom }: Rect, colour: Colour, opacity: f64) {
-        let corners = pixels(&[(left, top), (right, top), (right, bottom), (left, bottom)]);
-        self.draw(Shape::Area { corners, opacity }, colour);
+    pub fn fill(&self, Rect { left, top, right, bottom }: Rect, colour: RGBColor, opacity: f64) {
+        self.draw(&Rectangle::new([pixel((left, top)), pixel((right, bottom))], colour.mix(opacity).filled()));
     }
 
     /// Each series has its own shape as well as its own colour; past eight, the shapes shift against the colours.
@@ -187,17 +136,17 @@ impl Canvas {
             corners.iter().map(|corner| (x + corner.0 * radius, y + corner.1 * radius)).collect::<Vec<_>>()
         };
         let solid = |shape: &[Point]| self.polygon(&corners(shape), colour);
-        let circle = |stroke| self.draw(Shape::Circle { centre: pixel(at), radius: radius.floor(), stroke }, colour);
+        let circle = |style| self.draw(&Circle::new(pixel(at), radius as i32, style));
         let strokes = |shape: [Point; 4]| corners(&shape).chunks(2).for_each(|stroke| self.line(stroke, colour, 2));
         match (series + series / 8) % 8 {
-            0 => circle(None),
+            0 => circle(colour.filled()),
             1 => solid(&[(-1.0, -1.0), (1.0, -1.0), (1.0, 1.0), (-1.0, 1.0)]),
             2 => solid(&[(0.0, -1.3), (1.3, 1.0), (-1.3, 1.0)]),
             3 => solid(&[(0.0, -1.4), (1.4, 0.0), (0.0, 1.4), (-1.4, 0.0)]),
             4 => solid(&[(0.0, 1.3), (1.3, -1.0), (-1.3, -1.0)]),
             5 => strokes([(-1.0, -1.0), (1.0, 1.0), (-1.0, 1.0), (1.0, -1.0)]),
             6 => strokes([(-1.3, 0.0), (1.3, 0.0), (0.0, -1.3), (0.0, 1.3)]),
-            _ => circle(Some(Stroke { width: 2.0, dashes: None })),
+            _ => circle(colour.stroke_width(2)),
         }
     }
 }

@@ -30,16 +30,27 @@ pub enum Theme {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Panel {
-    /// Series against two axes. The y axis starts at 0.
+    /// Series against two axes.
     Lines {
         /// The horizontal axis.
         x: Axis,
-        /// The vertical axis's label.
-        y: String,
+        /// The vertical axis.
+        y: Axis,
         /// Those with the same label in different panels share a legend entry.
         series: Vec<Series>,
         /// Lines that are labelled in place.
         guides: Vec<Guide>,
+    },
+    /// Bubbles under limits, on logarithmic axes. All are labelled in place.
+    Scatter {
+        /// The horizontal axis's label.
+        x: String,
+        /// The vertical axis's label.
+        y: String,
+        /// The axes reach to where they meet.
+        limits: Vec<Limit>,
+        /// The most important first.
+        bubbles: Vec<Bubble>,
     },
     /// Horizontal bars, grouped by category.
     Bars {
@@ -59,7 +70,7 @@ pub enum Panel {
     },
 }
 
-/// A horizontal axis: its label, with the unit, and its scale.
+/// An axis: its label, with the unit, and its scale.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis(pub String, pub Scale);
 
@@ -73,6 +84,8 @@ pub enum Scale {
     Whole,
     /// Logarithmic, with ticks in KiB, MiB and GiB.
     Bytes,
+    /// Logarithmic.
+    Log,
 }
 
 /// A labelled run of values.
@@ -96,6 +109,8 @@ pub enum Style {
     Line,
     /// Markers alone.
     Dots,
+    /// Those of a scatter panel.
+    Bubbles,
     /// A grey dashed line that does not stretch the y axis.
     Ideal,
     /// Filled from 0, over the series before it. To stack areas, give their running sums, the highest first.
@@ -120,6 +135,38 @@ pub enum Guide {
     Horizontal(f64, String),
     /// At this x.
     Vertical(f64, String),
+}
+
+/// A line of a scatter panel. A level one starts at the highest slope, and a slope ends at the highest level.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    /// Beside it.
+    pub label: String,
+    /// Its y, or for a slope its y over x.
+    pub value: f64,
+    /// Whether it rises with x.
+    pub is_slope: bool,
+    /// Whether it is drawn solid, and not dashed.
+    pub is_main: bool,
+}
+
+/// One point of a scatter panel.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bubble {
+    /// Beside it, unless it is empty.
+    pub label: String,
+    /// Gives its colour and legend entry.
+    pub series: String,
+    /// `None` is beyond the right edge, and stands there.
+    pub x: Option<f64>,
+    /// Its height.
+    pub y: f64,
+    /// Drawn as a whisker.
+    pub y_range: Option<[f64; 2]>,
+    /// From 0 to 1, to which its area is in proportion.
+    pub size: f64,
+    /// The place among the bubbles of one from which an arrow leads here.
+    pub from: Option<usize>,
 }
 
 /// One bar.

@@ -1,7 +1,7 @@
 //! A table of values, shaded by size.
 
-use crate::canvas::{Canvas, NORMAL, Rect, SMALL, shorten, text_width};
-use crate::scene::Align;
+use crate::canvas::{Canvas, HPos, Rect};
+use crate::text::{NORMAL, SMALL, shorten, text_width};
 use crate::ticks::{drawable, short};
 
 /// For the label and the columns' names.
@@ -22,12 +22,12 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
         &shorten(label, NORMAL, rect.width()),
         (rect.left + rect.width() / 2.0, frame.top),
         NORMAL,
-        Align::Centre,
+        HPos::Center,
         palette.ink,
     );
     for (column, name) in columns.iter().enumerate() {
         let at = (rect.left + (column as f64 + 0.5) * width, rect.top - 16.0);
-        canvas.text(&shorten(name, size.min(SMALL), width - 2.0), at, size.min(SMALL), Align::Centre, palette.muted);
+        canvas.text(&shorten(name, size.min(SMALL), width - 2.0), at, size.min(SMALL), HPos::Center, palette.muted);
     }
     for (row, (name, values)) in rows.iter().enumerate() {
         let top = rect.top + row as f64 * height;
@@ -35,7 +35,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
             &shorten(name, SMALL, names + 1.0),
             (rect.left - 6.0, top + height / 2.0 - 6.0),
             SMALL,
-            Align::Right,
+            HPos::Right,
             palette.muted,
         );
         for (column, value) in values.iter().take(columns.len()).map(|value| value.and_then(drawable)).enumerate() {
@@ -46,7 +46,7 @@ pub fn draw(canvas: &Canvas, frame: Rect, label: &str, columns: &[String], rows:
                 &value.map_or("–".into(), short),
                 (left + width / 2.0 - 1.0, top + (height - size) / 2.0),
                 size,
-                Align::Centre,
+                HPos::Center,
                 palette.ink,
             );
         }

@@ -1,16 +1,17 @@
 //! Places the title, the panels, the legend and the caption.
 
-use crate::canvas::{Canvas, NORMAL, Palette, Rect, SMALL, wrap};
+use crate::canvas::{Canvas, HPos, Palette, Rect};
 use crate::legend::{Legend, Placed, SWATCH};
-use crate::scene::{Align, Scene};
-use crate::{Figure, Panel, bars, grid, lines};
+use crate::text::{NORMAL, SMALL, wrap};
+use crate::{Figure, Panel, bars, grid, lines, scatter};
+use plotters::prelude::{IntoDrawingArea, SVGBackend};
 
 const WIDTH: u32 = 900;
 const MARGIN: f64 = 18.0;
 const TITLE: f64 = 17.0;
 const LEGEND_ROW: f64 = 20.0;
 
-pub fn draw(figure: &Figure) -> Scene {
+pub fn draw(figure: &Figure) -> String {
     let width = figure.size.map_or(WIDTH, |(width, _)| width.clamp(320, 8000));
     let inner = f64::from(width) - 2.0 * MARGIN;
     let (title, caption) = (wrap(&figure.title, TITLE, inner, 2), wrap(&figure.caption, SMALL, inner, 5));
@@ -21,6 +22,7 @@ pub fn draw(figure: &Figure) -> Scene {
         (MARGIN + title.len() as f64 * 23.0 + 10.0, legend_height + caption.len() as f64 * 15.0 + MARGIN + 6.0);
     let heights = figure.panels.iter().map(|panel| match panel {
         Panel::Lines { .. } => (140.0, 360.0),
+        Panel::Scatter { .. } => (300.0, 500.0),
         Panel::Bars { bars, .. } => (bars::height(bars), bars::height(bars)),
         Panel::Grid { rows, .. } => (grid::height(rows.len(), 16.0), grid::height(rows.len(), 44.0)),
     });
@@ -31,16 +33,23 @@ pub fn draw(figure: &Figure) -> Scene {
     // A height too small to hold everything grows, so that nothing overlaps.
     let panel_height =
         figure.size.map_or(usual, |(_, height)| (f64::from(height.min(8000)) - above - below).max(least));
-    let canvas = Canvas::new(Palette::of(figure.theme));
+    let mut svg = String::new();
+    let size = (width, (above + panel_height + below).round() as u32);
+    let canvas = Canvas {
+        area: SVGBackend::with_string(&mut svg, size).into_drawing_area(),
+        palette: Palette::of(figure.theme),
+    };
+    let _ = canvas.area.fill(&canvas.palette.background);
     for (row, line) in title.iter().enumerate() {
-        canvas.text(line, (MARGIN, MARGIN + row as f64 * 23.0), TITLE, Align::Left, canvas.palette.ink);
+        canvas.text(line, (MARGIN, MARGIN + row as f64 * 23.0), TITLE, HPos::Left, canvas.palette.ink);
     }
     let step = (inner + MARGIN) / figure.panels.len() as f64;
     for (column, panel) in figure.panels.iter().enumerate() {
         let left = MARGIN + column as f64 * step;
         let frame = Rect { left, top: above, right: left + step - MARGIN, bottom: above + panel_height };
         match panel {
-            Panel::Lines { x, y, series, guides } => lines::draw(&canvas, frame, (x, y), series, guides, &legend),
+            Panel::Lines { x, y, series, guides } => lines::draw(&canvas, frame, [x, y], series, guides, &legend),
+            Panel::Scatter { x, y, limits, bubbles } => scatter::draw(&canvas, frame, [x, y], limits, bubbles, &legend),
             Panel::Bars { axis, bars } => bars::draw(&canvas, frame, axis, bars, &legend),
             Panel::Grid { label, columns, rows } => grid::draw(&canvas, frame, label, columns, rows),
         }
@@ -49,10 +58,12 @@ pub fn draw(figure: &Figure) -> Scene {
     for (index, Placed { label, row, offset }) in entries.iter().enumerate() {
         let (x, y) = (MARGIN + offset, top + *row as f64 * LEGEND_ROW);
         legend.swatch(&canvas, index, (x, y + 6.0));
-        canvas.text(label, (x + SWATCH, y), NORMAL, Align::Left, canvas.palette.ink);
+        canvas.text(label, (x + SWATCH, y), NORMAL, HPos::Left, canvas.palette.ink);
     }
     for (row, line) in caption.iter().enumerate() {
-        canvas.text(line, (MARGIN, top + legend_height + row as f64 * 15.0), SMALL, Align::Left, canvas.palette.muted);
+        canvas.text(line, (MARGIN, top + legend_height + row as f64 * 15.0), SMALL, HPos::Left, canvas.palette.muted);
     }
-    canvas.into_scene(width, (above + panel_height + below).round() as u32)
+    // That ends the document.
+    drop(canvas);
+    svg
 }

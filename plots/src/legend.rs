@@ -1,11 +1,14 @@
 //! The legend, which also gives each series its colour and marker.
 
-use crate::canvas::{Canvas, NORMAL, Rect, shorten, text_width};
+use crate::canvas::{Canvas, Rect};
+use crate::text::{NORMAL, shorten, text_width};
 use crate::{Figure, Panel, Style};
 
 /// The room for an entry's sample of its line or bar.
 pub const SWATCH: f64 = 32.0;
 const LEGEND_LIMIT: usize = 24;
+/// With more entries, none is wider than half a row.
+const FULL_WIDTH_LIMIT: usize = 12;
 
 struct Entry<'a> {
     label: &'a str,
@@ -33,6 +36,9 @@ impl<'a> Legend<'a> {
                 Panel::Bars { bars, .. } => {
                     entries.extend(bars.iter().map(|bar| Entry { label: &bar.series, style: None }))
                 }
+                Panel::Scatter { bubbles, .. } => {
+                    entries.extend(bubbles.iter().map(|it| Entry { label: &it.series, style: Some(Style::Bubbles) }))
+                }
                 Panel::Grid { .. } => {}
             }
         }
@@ -49,7 +55,7 @@ impl<'a> Legend<'a> {
     /// The entries, flowed into `width`.
     pub fn flow(&self, width: f64) -> Vec<Placed> {
         let (mut row, mut x) = (0, 0.0);
-        let widest = if self.0.len() > 4 { width / 2.0 - 20.0 } else { width };
+        let widest = if self.0.len() > FULL_WIDTH_LIMIT { width / 2.0 - 20.0 } else { width };
         let mut place = |label: String| {
             let label = shorten(&label, NORMAL, widest - SWATCH);
             let needed = SWATCH + text_width(&label, NORMAL);
@@ -72,6 +78,7 @@ impl<'a> Legend<'a> {
             }
             Some(Style::Ideal) => canvas.dashes(ends[0], ends[1]),
             Some(Style::Curve | Style::Line) => canvas.line(&ends, colour, 2),
+            Some(Style::Bubbles) => crate::scatter::bubble(canvas, (x + 15.0, y), 6.0, colour),
             Some(Style::Dots) => {}
         }
         if matches!(style, Some(Style::Curve | Style::Dots)) {

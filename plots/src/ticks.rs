@@ -1,7 +1,9 @@
-//! Axis ranges and their ticks.
+//! Axis ranges and their ticks. plotters' own know no core counts and no sizes, and not how wide a label is.
 
 use crate::Scale;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
+#[derive(Clone)]
 pub struct Ticks {
     low: f64,
     high: f64,
@@ -53,6 +55,20 @@ impl Ticks {
                     first.into_iter().chain(multiples(step, least, most)).map(|at| (at, at.to_string())).collect();
                 Self { low: least - 0.05 * span, high: most + 0.05 * span, logarithmic: false, marks }
             }
+            Scale::Log => {
+                let (low, high) = (least.clamp(1e-12, most), most.max(least * 2.0));
+                let decades = (high / low).log10();
+                let factors: &[f64] = if 3.0 * decades <= count { &[1.0, 2.0, 5.0] } else { &[1.0] };
+                let powers = (low.log10().floor() as i32..=high.log10().ceil() as i32)
+                    .step_by((decades / count).ceil().max(1.0) as usize);
+                let mark = |power: i32, factor: f64| {
+                    let at = factor * 10f64.powi(power);
+                    (low..=high).contains(&at).then(|| (at, format!("{at:.*}", (-power).max(0) as usize)))
+                };
+                let marks =
+                    powers.flat_map(|power| factors.iter().filter_map(move |&factor| mark(power, factor))).collect();
+                Self { low: low.log2(), high: high.log2(), logarithmic: true, marks }
+            }
             Scale::Bytes => {
                 let (low, high) = (least.min(most).max(1.0).log2() - 0.5, most.max(1.0).log2() + 0.5);
                 let name = |power: f64| {
@@ -72,7 +88,30 @@ impl Ticks {
 
     /// How far along the axis a value lies, from 0 to 1.
     pub fn share(&self, value: f64) -> f64 {
-        ((if self.logarithmic { value.max(1.0).log2() } else { value }) - self.low) / (self.high - self.low)
+        ((if self.logarithmic { value.max(1e-12).log2() } else { value }) - self.low) / (self.high - self.low)
+    }
+}
+
+impl Ranged for Ticks {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
+        from + (self.share(*value).clamp(-10.0, 10.0) * f64::from(to - from)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        self.marks.iter().filter(|_| !hint.weight().allow_light_points()).map(|mark| mark.0).collect()
+    }
+
+    fn range(&self) -> std::ops::Range<f64> {
+        if self.logarithmic { self.low.exp2()..self.high.exp2() } else { self.low..self.high }
+    }
+}
+
+impl ValueFormatter<f64> for Ticks {
+    fn format_ext(&self, value: &f64) -> String {
+        self.marks.iter().find(|mark| mark.0 == *value).map_or(String::new(), |mark| mark.1.clone())
     }
 }
 
@@ -89,6 +128,8 @@ mod tests {
         assert_eq!(labels(Scale::Whole, (1.0, 2.0)), "1|2");
         assert_eq!(labels(Scale::Whole, (1.0, 128.0)), "1|16|32|48|64|80|96|112|128");
         assert_eq!(labels(Scale::Linear, (0.0, 1.1)), "0.0|0.2|0.4|0.6|0.8|1.0");
+        assert_eq!(labels(Scale::Log, (0.03, 4.0)), "0.05|0.1|0.2|0.5|1|2");
+        assert_eq!(labels(Scale::Log, (0.03, 400.0)), "0.1|1|10|100");
         assert_eq!(labels(Scale::Bytes, (6e3, 2e7)), "32 KiB|256 KiB|2 MiB|16 MiB");
     }
 }

@@ -1,4 +1,5 @@
-use memsat_plots::{Axis, Bar, Datum, Figure, Guide, Panel, Scale, Series, Style};
+use memsat_plots::{Axis, Bar, Bubble, Datum, Figure, Guide, Limit, Panel, Scale, Series, Style};
+use resvg::usvg;
 
 const NASTY: &str = "=<b> & \"x\" | \u{1}</svg>";
 
@@ -16,7 +17,7 @@ fn lines(cores: u32, series: u32, label: &str, y: fn(f64) -> f64) -> Panel {
     ];
     Panel::Lines {
         x: Axis(label.into(), Scale::Whole),
-        y: label.into(),
+        y: Axis(label.into(), if series.len() == 1 { Scale::Log } else { Scale::Linear }),
         series: series.collect(),
         guides: guides.into(),
     }
@@ -83,6 +84,35 @@ fn no_text_overlaps_or_is_clipped() {
             assert_tidy(&figure);
         }
     }
+}
+
+#[test]
+fn bubbles_in_one_spot_all_keep_their_whole_names() {
+    let limit = |(value, is_slope): (f64, bool)| Limit {
+        label: format!("limit of {value}"),
+        value,
+        is_slope,
+        is_main: is_slope,
+    };
+    let limits = [(20.0, true), (21.0, true), (300.0, true), (80.0, false), (10.0, false), (10.5, false)].map(limit);
+    let bubble = |number: usize| Bubble {
+        label: format!("CalcMonotonicQGradientsForElems [region {number}]"),
+        series: "after".into(),
+        x: (number != 3).then_some(0.2),
+        y: 3.0,
+        y_range: Some([0.0, 4.0]),
+        size: 0.1,
+        from: number.checked_sub(1),
+    };
+    let bubbles = Vec::from_iter((0..10).map(bubble));
+    let figure = Figure::new(
+        "",
+        "",
+        vec![Panel::Scatter { x: NASTY.into(), y: "y".into(), limits: limits.to_vec(), bubbles: bubbles.clone() }],
+    );
+    assert_tidy(&figure);
+    let labels = bubbles.iter().map(|it| &it.label).chain(limits.iter().map(|it| &it.label));
+    labels.for_each(|label| assert!(figure.svg().contains(label), "{label}"));
 }
 
 #[test]

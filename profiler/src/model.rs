@@ -112,7 +112,8 @@ impl Job {
     fn hardware(self) -> Hardware {
         let cpus = Vec::from_iter(0..self.processes * self.threads);
         let caches = cpus.chunks(self.cores_in_l3).map(|cpus| Cache { cpus: cpus.into(), bytes: 32 * MB }).collect();
-        let costs = WatchpointCosts { hit_seconds: HIT_SECONDS, copy_slowdown: self.copy_slowdown };
+        let costs =
+            WatchpointCosts { hit_seconds: HIT_SECONDS, copy_slowdown: self.copy_slowdown, split_store_seconds: 0.0 };
         Hardware { line_bytes: 64, cpu_count: cpus.len(), caches, watchpoints: Some(costs), ..Hardware::default() }
     }
 
@@ -262,7 +263,12 @@ fn run(job: Job, seconds: f64, seed: u64) -> Run {
         let timers = selection.choose_timers(&mut random);
         watcher.update(
             &mut world,
-            Update { selection, slowdown: job.slowed_share * (1.0 - 1.0 / job.copy_slowdown), pointers },
+            Update {
+                selection,
+                slowdown: job.slowed_share * (1.0 - 1.0 / job.copy_slowdown),
+                pointers,
+                split_store_share: 0.0,
+            },
         );
         world.turn_ends = start_seconds + TURN_SECONDS;
         while world.seconds < world.turn_ends {

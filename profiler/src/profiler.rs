@@ -34,6 +34,8 @@ pub struct Profiler {
     /// One for each timer, without samples yet.
     batches: Vec<Batch>,
     refused_share: f64,
+    /// For how long the timers run, unless all through the turn.
+    timer_seconds: Option<f64>,
     losses: Losses,
     regions: Option<Box<dyn Regions>>,
     watcher: Option<WatcherThread>,
@@ -41,6 +43,7 @@ pub struct Profiler {
     switches: HashMap<u32, (f64, f64)>,
     /// What the last timer samples have to tell the watcher.
     slowdown_by_copies: Option<f64>,
+    split_store_share: f64,
     pointers: BTreeSet<(u32, u64)>,
 }
 
@@ -48,6 +51,7 @@ impl Profiler {
     pub fn new(hardware: Hardware, regions: Option<Box<dyn Regions>>) -> Self {
         Self {
             slowdown_by_copies: slowdown::by_copies(&hardware, &[]),
+            split_store_share: 0.0,
             hardware,
             random: fastrand::Rng::new(),
             selector: Selector::default(),
@@ -58,6 +62,7 @@ impl Profiler {
             faults: None,
             batches: Vec::new(),
             refused_share: 0.0,
+            timer_seconds: None,
             losses: Losses::default(),
             regions,
             watcher: None,
@@ -163,6 +168,7 @@ impl Profiler {
                 }
             }
         }
+        self.timer_seconds = limit;
         self.timers = Some(match limit {
             Some(seconds) => Timers::limited(timers, seconds),
             None => Timers::Running(timers),
@@ -184,6 +190,7 @@ impl Profiler {
         let update = Update {
             selection,
             slowdown: (by_copies + by_switches).min(1.0),
+            split_store_share: self.split_store_share,
             pointers: std::mem::take(&mut self.pointers).into_iter().collect(),
         };
         match &self.watcher {
@@ -218,6 +225,7 @@ impl Profiler {
             self.programs.locate_hits(pid, self.names.get(&pid).map_or("", String::as_str), of_process);
         }
         self.slowdown_by_copies = slowdown::by_copies(&self.hardware, &batches).or(self.slowdown_by_copies);
+        self.split_store_share = slowdown::at_split_stores(&self.hardware, &batches);
         self.pointers.clear();
         for batch in &batches {
             let values = batch.samples.iter().flat_map(|sample| sample.registers.iter().chain(&sample.pointer));
@@ -225,7 +233,10 @@ impl Profiler {
         }
         losses.include(&std::mem::take(&mut self.losses));
         let refused_share = std::mem::take(&mut self.refused_share);
+        let timed_share =
+            self.timer_seconds.zip(batches.first()).map(|(seconds, it)| seconds / (clock_seconds - it.start_seconds));
         Turn {
+            untimed_share: timed_share.map_or(0.0, |share| (1.0 - share).max(0.0)),
             clock_seconds,
             run_seconds,
             late_seconds,

@@ -39,6 +39,8 @@ pub struct WatchpointCosts {
     pub hit_seconds: f64,
     /// How many times as long `rep movsb` takes while a watchpoint is armed.
     pub copy_slowdown: f64,
+    /// What it adds meanwhile to any store that crosses the border of a cache line.
+    pub split_store_seconds: f64,
 }
 
 /// Everything that was captured since the turn before.
@@ -53,6 +55,8 @@ pub struct Turn {
     pub batches: Vec<Batch>,
     /// Of the CPU time, that of the threads which were chosen but could not be sampled.
     pub refused_share: f64,
+    /// Of the turn, that after its timers had been ended early.
+    pub untimed_share: f64,
     /// They may belong to a window that ends in a later turn.
     pub hits: Vec<Hit>,
     pub windows: Vec<WatchedWindow>,
@@ -63,9 +67,46 @@ pub struct Turn {
     pub loops: Vec<Symbol>,
     /// Whether those three lists are all of them again, with the names and lines that only the run's end can give.
     pub renames: bool,
+    /// In the last turn: the parts of each hot function, and the callers' names in each stack, the outermost first.
+    pub parts: Vec<Vec<CodePart>>,
+    pub stacks: Vec<Vec<String>>,
     /// Those of one thread.
     pub faults: Vec<FaultSample>,
     pub losses: Losses,
+}
+
+/// Instructions of one function that all run equally often.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CodePart {
+    pub sites: Vec<u32>,
+    /// Those whose address moves, as a hit reports them, each with the words that it overlaps.
+    pub accesses: Vec<(u32, f32)>,
+    /// In one run of it: those that are sure, those under a mask, and minima and the like.
+    pub flops: u32,
+    pub masked_flops: u32,
+    pub disputed_flops: u32,
+    /// Of the lanes of most of them.
+    pub vector_bits: u32,
+    pub is_single: bool,
+    /// Whether its loop calls a function.
+    pub has_calls: bool,
+    /// The earlier part that it lies in, and how often it runs for each run of that.
+    pub outer: Option<usize>,
+    pub repeats: Repeats,
+    pub in_loop: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Repeats {
+    #[default]
+    Unknown,
+    AtMostOnce,
+    /// A guarded loop may be skipped.
+    Times {
+        count: f64,
+        is_guarded: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -143,6 +184,12 @@ pub struct TimerSample {
     /// Whether that page is on another NUMA node than the thread. `None` where there is one node, or no page.
     #[serde(default)]
     pub is_remote: Option<bool>,
+    /// Whether it waited for a store that crosses the border of a cache line.
+    #[serde(default)]
+    pub is_split_store: bool,
+    /// The number of its chain of callers. Only some samples have one.
+    #[serde(default)]
+    pub stack: Option<usize>,
 }
 
 /// The instruction that caused a hit, or that a timer sample waited for.
@@ -201,6 +248,9 @@ pub struct Hit {
     pub word_address: u64,
     pub array: Option<usize>,
     pub pid: u32,
+    pub thread: u32,
+    /// Those that the thread's watchpoint had left after it.
+    pub hits_left: u32,
     pub seconds: f64,
     pub cpu: u32,
     /// Of the instruction as the CPU reports it.
@@ -336,6 +386,12 @@ impl Hardware {
         let first = self.caches.first().and_then(|cache| cache.cpus.first());
         let reached = self.caches.iter().filter(|cache| first.is_some_and(|cpu| cache.cpus.contains(cpu)));
         reached.map(|cache| cache.bytes as f64).sum()
+    }
+
+    pub fn slows_split_stores(&self) -> bool {
+        /// Timings of one store differ by less.
+        const SLOWED_SECONDS: f64 = 2e-9;
+        self.watchpoints.is_some_and(|costs| costs.split_store_seconds >= SLOWED_SECONDS)
     }
 
     pub fn slows_copies(&self) -> bool {

@@ -20,6 +20,8 @@ const HITS: u32 = 14;
 const ATTEMPTS: usize = 4;
 const FAULTED_BYTES: usize = 4 << 20;
 const COPY_BYTES: usize = 128 << 10;
+const SPLIT_STORES: u32 = 2000;
+const LONGEST_LINE_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Loop {
@@ -134,9 +136,18 @@ impl Bench {
         let mut fastest_copy = || (0..4).map(|_| cpu_time(|| string_copy(from, to))).fold(f64::INFINITY, f64::min);
         let before = fastest_copy();
         let armed = self.watch(&address, &mut fastest_copy)?.0;
+        let copy_slowdown = (armed / before.max(fastest_copy())).max(1.0);
+        let lines: &mut [u8] = bytemuck::cast_slice_mut(to);
+        let border = lines.as_ptr().align_offset(LONGEST_LINE_BYTES) + LONGEST_LINE_BYTES;
+        let mut store =
+            || (0..SPLIT_STORES).for_each(|_| black_box(&mut *lines)[border - 4..border + 4].copy_from_slice(&[1; 8]));
+        let mut fastest_stores = || (0..4).map(|_| cpu_time(&mut store)).fold(f64::INFINITY, f64::min);
+        let before = fastest_stores();
+        let armed = self.watch(&address, &mut fastest_stores)?.0;
         let costs = WatchpointCosts {
             hit_seconds: seconds / f64::from(HITS),
-            copy_slowdown: (armed / before.max(fastest_copy())).max(1.0),
+            copy_slowdown,
+            split_store_seconds: (armed - before.max(fastest_stores())).max(0.0) / f64::from(SPLIT_STORES),
         };
         // Some hypervisors accept watchpoints, and never report a hit.
         (!hits[0].is_empty()).then_some(costs)

@@ -79,7 +79,9 @@ fn estimated(check: &Check) -> Option<(f64, f64)> {
     let estimate = check.estimate.as_ref()?;
     let gb = estimate.loaded_gb?;
     let to_upper_end = estimate.high * (check.seconds - estimate.setup_seconds) - gb;
-    let error = estimate.loaded_gb_error.unwrap_or(to_upper_end / NOISE_ERRORS);
+    // What the cache spares of scattered loads is estimated anew in each run, which their count's error leaves out.
+    let error =
+        estimate.loaded_gb_error.filter(|_| check.bound != Bound::Latency).unwrap_or(to_upper_end / NOISE_ERRORS);
     let in_setup = check.samples.iter().filter(|it| it.start_seconds + it.seconds / 2.0 < estimate.setup_seconds);
     let loaded =
         |it: &Sample| Some(it.seconds * it.estimate.as_ref()?.by_function.iter().map(|part| part.1).sum::<f64>());
@@ -113,7 +115,7 @@ fn gate(bytes: Option<Bytes>, tolerance: f64) -> BytesGate {
 }
 
 /// Each function with its counterpart. A short name depends on which other functions were sampled, so it comes second.
-fn pairs(checks: [&Check; 2]) -> Vec<[Option<&Function>; 2]> {
+pub fn pairs(checks: [&Check; 2]) -> Vec<[Option<&Function>; 2]> {
     let mut pairs = Vec::from_iter(checks[0].functions.iter().map(|it| [Some(it), None]));
     let mut unpaired = Vec::from_iter(&checks[1].functions);
     let names: [fn(&Function) -> &str; 2] = [|it| &it.full_name, |it| &it.symbol.name];

@@ -1,8 +1,8 @@
 //! Every conclusion in a record, drawn from its observations.
 
 use super::{
-    channels, fitness, gpu, health, peak, references, saturation, self_check, sizes, slow_cores, sweeps, verdict,
-    warnings,
+    channels, fitness, gpu, health, peak, references, roofs, saturation, self_check, sizes, slow_cores, sweeps,
+    verdict, warnings,
 };
 use crate::record::Record;
 
@@ -28,5 +28,6 @@ pub fn derive(record: &mut Record) {
     let is_throttled = record.is_throttled();
     slow_cores::flag(&mut record.cores, &record.machine.topology, is_throttled);
     verdict::judge(record);
+    roofs::conclude(record);
     warnings::renew(record);
 }

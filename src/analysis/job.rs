@@ -2,7 +2,8 @@
 
 use super::ceiling;
 use crate::record::{
-    Bound, Check, CpuSet, Domain, Estimate, Evidence, Function, Rank, Record, SocketResult, Symbol, Verdict, Worded,
+    Bound, Check, CpuSet, Domain, Estimate, Evidence, Flops, Function, Rank, Record, SocketResult, Symbol, Verdict,
+    Worded,
 };
 use crate::stats::{least, mean, median, most};
 use crate::thresholds::{LAG, MOST_OF_TIME};
@@ -161,6 +162,24 @@ fn estimated(records: &[Record]) -> impl Iterator<Item = (&Check, f64)> {
     records.iter().flat_map(|record| &record.check).filter_map(move |check| Some((check, work(check)?)))
 }
 
+/// Of one function on several nodes. A sum is known only if each of its parts is.
+fn flops(parts: &[&Function]) -> Flops {
+    let sum = |value: &dyn Fn(&Function) -> Option<f64>| parts.iter().map(|&part| value(part)).sum::<Option<f64>>();
+    let gflops = sum(&|it| it.flops.gflops);
+    let [low, high] = [0, 1].map(|end| sum(&|it| Some(it.flops.gflops_range?[end])));
+    let [gigaflops, cpu_seconds] =
+        [sum(&|it| Some(it.flops.running_gflops? * it.cores * it.seconds)), sum(&|it| Some(it.cores * it.seconds))];
+    let over = |amount: Option<f64>| Some(gigaflops? / amount?).filter(|it| it.is_finite());
+    Flops {
+        gflops,
+        gflops_range: low.zip(high).map(Into::into),
+        running_gflops: over(cpu_seconds),
+        flops_per_byte: over(sum(&|it| it.loaded_gb)),
+        flops_doubt: parts.iter().find_map(|it| it.flops.flops_doubt),
+        ..parts[0].flops.clone()
+    }
+}
+
 fn functions(records: &[Record]) -> Vec<Function> {
     let all_work = estimated(records).map(|(_, work)| work).sum::<f64>().max(1e-9);
     let mut parts: BTreeMap<[&String; 2], Vec<(&Function, f64)>> = BTreeMap::new();
@@ -178,6 +197,10 @@ fn functions(records: &[Record]) -> Vec<Function> {
         running_gbs: running_gbs(&parts),
         loaded_gb: parts.iter().filter_map(|(function, _)| function.loaded_gb).reduce(|a, b| a + b),
         loaded_gb_error: parts.iter().filter_map(|(function, _)| function.loaded_gb_error).reduce(f64::hypot),
+        cores: parts.iter().map(|(function, _)| function.cores).sum(),
+        flops: flops(&Vec::from_iter(parts.iter().map(|&(function, _)| function))),
+        loops: Vec::new(),
+        arrays: Vec::new(),
         symbol: parts[0].0.symbol.clone(),
         full_name: parts[0].0.full_name.clone(),
         seconds: most(parts.iter().map(|(function, _)| function.seconds)).unwrap_or(0.0),

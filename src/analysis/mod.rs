@@ -20,6 +20,7 @@ pub mod petsc;
 mod phases;
 pub mod rates;
 pub mod references;
+mod roofs;
 pub mod runs;
 mod saturation;
 mod self_check;

@@ -55,8 +55,11 @@ pub fn offer(record: &Record) -> Result<()> {
         return Ok(());
     }
     let (folder, file) = cache_folder().zip(file(&record.machine)).context("neither XDG_CACHE_HOME nor HOME is set")?;
-    let adds_matrix = |kept: &Record| kept.numa_matrix.is_empty() && !record.numa_matrix.is_empty();
-    if fit(&file).is_some_and(|kept| is_better_reference(&kept, record) && !adds_matrix(&kept)) {
+    let adds = |kept: &Record| {
+        kept.numa_matrix.is_empty() && !record.numa_matrix.is_empty()
+            || kept.created == record.created && kept.roofs.is_none()
+    };
+    if fit(&file).is_some_and(|kept| is_better_reference(&kept, record) && !adds(&kept)) {
         return Ok(());
     }
     saving::create_guarded_folder(&folder)?;

@@ -19,6 +19,7 @@ mod output;
 mod plot;
 mod report;
 mod run;
+mod sources;
 mod stream;
 mod sweep;
 mod tables;

@@ -19,7 +19,7 @@ const CURVE_LIMIT: usize = 256;
 /// Draw a figure from records, tables or STREAM logs; several are overlaid
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  memsat plot node -o sweep.svg\n  memsat plot old new --label Rome --label Genoa --figure stream -o both.png\n  memsat plot scaling.csv --theme dark --size 1200x500 --title 'Our solver' -o solver.svg"
+    after_help = "Examples:\n  memsat plot node -o sweep.svg\n  memsat plot old new --label Rome --label Genoa --figure stream -o both.png\n  memsat plot before after --figure roofline -o roofline.svg\n  memsat plot scaling.csv --theme dark --size 1200x500 --title 'Our solver' -o solver.svg"
 )]
 pub struct Args {
     /// Records, their folders, folders of hosts, CSV files, or logs of several STREAM runs
@@ -155,7 +155,8 @@ pub fn main(args: Args) -> Outcome {
                 "the inputs have no data for that figure; try --figure {}, or measure with `memsat {} --out DIR`",
                 other.get_name(),
                 match args.figure {
-                    Some(Kind::Timeline | Kind::Job) => "check",
+                    Some(Kind::Timeline | Kind::Job | Kind::Prediction) => "check",
+                    Some(Kind::Roofline) if loaded.records.iter().any(|it| it.check.is_some()) => "check --flops COUNT",
                     Some(Kind::Cores) => "cores",
                     Some(Kind::Gpu) => "gpu",
                     _ => "run --full",
@@ -164,8 +165,10 @@ pub fn main(args: Args) -> Outcome {
             None => "the inputs hold nothing to draw".into(),
         })?;
     let has_panel = |is_it: fn(&Panel) -> bool| figure.panels.iter().any(is_it);
-    let (has_lines, has_bars) =
-        (has_panel(|it| matches!(it, Panel::Lines { .. })), has_panel(|it| matches!(it, Panel::Bars { .. })));
+    let (has_lines, has_bars) = (
+        has_panel(|it| matches!(it, Panel::Lines { .. } | Panel::Scatter { .. })),
+        has_panel(|it| matches!(it, Panel::Bars { .. })),
+    );
     let unused = [
         ("--x-label", args.x_label.is_some() && !has_lines && !has_bars),
         ("--y-label", !args.y_labels.is_empty() && !has_lines),
@@ -177,7 +180,8 @@ pub fn main(args: Args) -> Outcome {
     (figure.size, figure.theme) = (args.size, if args.theme == "dark" { Theme::Dark } else { Theme::Light });
     for (index, panel) in figure.panels.iter_mut().enumerate() {
         let (x, y) = match panel {
-            Panel::Lines { x, y, .. } => (Some(&mut x.0), Some(y)),
+            Panel::Lines { x, y, .. } => (Some(&mut x.0), Some(&mut y.0)),
+            Panel::Scatter { x, y, .. } => (Some(x), Some(y)),
             Panel::Bars { axis, .. } => (Some(axis), None),
             _ => (None, None),
         };

@@ -1,12 +1,13 @@
 use super::output::Force;
-use super::{Outcome, console, inputs};
+use super::{Outcome, console, inputs, sources};
 use crate::analysis::{derive, job, verdict};
 use crate::archive;
 use crate::record::{Record, ReferenceSource, store};
-use crate::report::writers::{csv, html, markdown, metrics};
+use crate::report::pages::Detail;
+use crate::report::writers::{csv, folded, html, markdown, metrics, trace};
 use crate::report::{Document, hide_hosts, notes, pages};
 use crate::{saving, usage};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -25,9 +26,13 @@ enum Format {
     Prometheus,
     /// InfluxDB's line protocol, with ClusterCockpit's names
     Influx,
+    /// Stacks for a flame graph, weighted by the bytes loaded
+    Folded,
+    /// For Perfetto and chrome://tracing
+    Trace,
 }
 
-const EXTENSIONS: [(Format, &str); 7] = [
+const EXTENSIONS: [(Format, &str); 9] = [
     (Format::Text, "txt"),
     (Format::Html, "html"),
     (Format::Markdown, "md"),
@@ -35,12 +40,14 @@ const EXTENSIONS: [(Format, &str); 7] = [
     (Format::Json, "json"),
     (Format::Prometheus, "prom"),
     (Format::Influx, "influx"),
+    (Format::Folded, "folded"),
+    (Format::Trace, "trace"),
 ];
 
 /// Show a saved record again, or merge the nodes of a job
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  memsat report node\n  memsat report node --format markdown -o docs/node.md --no-hosts\n  memsat report job --reference fleet"
+    after_help = "Examples:\n  memsat report node\n  memsat report node --format markdown -o docs/node.md --no-hosts\n  memsat report job --reference fleet\n  memsat report result --source src -o page.html\n  memsat report result --format folded | flamegraph.pl > bytes.svg"
 )]
 pub struct Args {
     /// Records, their folders, or a job's folder
@@ -61,6 +68,9 @@ pub struct Args {
     /// Write InfluxDB's lines for this cluster of ClusterCockpit's
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
+    /// Show the source of the hot loops in the page, from the files in this folder and below it
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
     #[command(flatten)]
     force: Force,
     /// Print all that a page would hold: for a check, its arrays, phases, scaling curve and thresholds
@@ -116,7 +126,7 @@ pub fn main(args: Args) -> Outcome {
     let format = args.format.or(args.json.then_some(Format::Json)).or(by_extension);
     if format.is_none() && extension.is_some() && !args.output.as_deref().is_some_and(Path::is_dir) {
         return Err(usage::error(
-            "-o must end in .html, .md, .csv, .json, .prom, .influx or .txt, unless you give --format",
+            "-o must end in .html, .md, .csv, .json, .prom, .influx, .folded, .trace or .txt, unless you give --format",
         ));
     }
     let format = format.unwrap_or(Format::Text);
@@ -131,34 +141,47 @@ pub fn main(args: Args) -> Outcome {
         std::fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     }
     let merged = (records.len() > 1 || !job_folders.is_empty()).then(|| job::merge(&records, &silent));
-    let document = |page: fn(&Record) -> Document| {
-        merged.as_ref().map_or_else(|| page(&records[0]), |merged| pages::fleet::job(merged, &records))
+    let is_page =
+        matches!(format, Format::Html | Format::Markdown) || format == Format::Text && (args.full || file.is_some());
+    console::warn_unused(&[("--source", args.source.is_some() && !is_page)], "pages, and --full");
+    let sources =
+        args.source.filter(|_| is_page).map(|folder| sources::find(&folder, &records)).transpose()?.unwrap_or_default();
+    let document = || match (&merged, is_page) {
+        (Some(merged), _) => {
+            pages::fleet::job(merged, &records, if is_page { Detail::Full } else { Detail::Brief }, &sources)
+        }
+        (None, true) => pages::record_with_sources(&records[0], &sources),
+        (None, false) => pages::record(&records[0]),
     };
+    ensure!(has_checks || !matches!(format, Format::Folded | Format::Trace), "that format is for records of `check`");
     let rows = |timeline| Vec::from_iter(records.iter().flat_map(|record| metrics::of_record(record, timeline)));
     let text = match (format, &file) {
-        (Format::Text, None) if args.full => {
-            return console::show(false, &(), || document(pages::record_in_full)).map(|()| 0);
-        }
         (Format::Text, None) => {
-            console::show(false, &(), || document(pages::record))?;
-            records.iter().filter(|_| merged.is_none()).for_each(|record| console::warnings(&record.warnings));
+            console::show(false, &(), document)?;
+            records
+                .iter()
+                .filter(|_| merged.is_none() && !is_page)
+                .for_each(|record| console::warnings(&record.warnings));
             return Ok(0);
         }
         (Format::Text, Some(_)) => {
-            anstream::adapter::strip_str(&crate::report::writers::terminal::write(&document(pages::record_in_full)))
-                .to_string()
+            anstream::adapter::strip_str(&crate::report::writers::terminal::write(&document())).to_string()
         }
         (Format::Json, _) => merged.as_ref().map_or_else(|| console::json(&records[0]), console::json)?,
         (Format::Csv, _) => csv::write(&records)?,
         (Format::Prometheus, _) => metrics::prometheus(&rows(false), "record_timestamp_seconds"),
         (Format::Influx, _) => metrics::influx(&rows(true), args.cluster.as_deref()),
-        (Format::Html, _) => html::write(&document(pages::record_in_full))?,
+        (Format::Folded, _) => Some(folded::write(&records))
+            .filter(|stacks| !stacks.is_empty())
+            .context("no function's bytes are known, so there are no stacks; `memsat report` says why")?,
+        (Format::Trace, _) => trace::write(&records),
+        (Format::Html, _) => html::write(&document())?,
         (Format::Markdown, Some(file)) => {
-            return save_markdown(&document(pages::record_in_full), file, args.force).map(|()| 0);
+            return save_markdown(&document(), file, args.force).map(|()| 0);
         }
         (Format::Markdown, None) => {
             console::note(notes::FIGURES_LEFT_OUT);
-            markdown::write(&document(pages::record_in_full), None)
+            markdown::write(&document(), None)
         }
     };
     match file {

@@ -50,6 +50,19 @@ pub fn traffic(text: &str) -> Result<Traffic, String> {
     }
 }
 
+/// `2.5e12`, `2.5T` or `2.5 Tflop`.
+pub fn flops(text: &str) -> Result<f64, String> {
+    let lower = text.trim().to_lowercase();
+    let plain = lower.strip_suffix("flops").or(lower.strip_suffix("flop")).unwrap_or(&lower);
+    let mut prefixes = ['k', 'm', 'g', 't', 'p', 'e'].into_iter().zip(1..);
+    let (digits, power) =
+        prefixes.find_map(|(letter, power)| Some((plain.strip_suffix(letter)?, power))).unwrap_or((plain, 0));
+    let count = digits.trim().parse::<f64>().ok().map(|number| number * 1e3_f64.powi(power));
+    count
+        .filter(|count| (1e3..1e30).contains(count))
+        .ok_or_else(|| "write the whole run's count, such as 2.5e12 or 2.5T".into())
+}
+
 pub fn count(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|&count| count > 0).ok_or_else(|| "write a whole number from 1 up".into())
 }

@@ -3,7 +3,7 @@
 use crate::plan::{BufferPlan, Workload};
 use crate::record::{CoreSample, Counted, Load, SocketChannels};
 use anyhow::Result;
-use memsat_stream::Tuning;
+use memsat_stream::{PeakKernel, Tuning};
 
 pub trait Bench {
     /// The time, and what else has gone on up to it.
@@ -18,6 +18,8 @@ pub trait Bench {
     fn time(&mut self, workload: &Workload, timing: &mut dyn FnMut(&mut dyn Stopwatch)) -> Result<()>;
     /// The seconds that it costs to start a team on these CPUs and to join it again, in several samples.
     fn start_and_join(&mut self, cpus: &[u32]) -> Result<Vec<f64>>;
+    /// A team's Gflop/s in each of `samples` samples of `runs` runs. Fails if the kernel's sums are wrong.
+    fn compute(&mut self, cpus: &[u32], kernel: PeakKernel, samples: usize, runs: usize) -> Result<Vec<f64>>;
     /// Links a chain of dependent loads through the plan's `chain_bytes`.
     fn place_chain(&mut self, plan: &BufferPlan) -> Result<Pages>;
     /// Follows that chain on `cpu`, while `readers` read their arrays for the share `duty` of the time.

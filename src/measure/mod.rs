@@ -12,6 +12,7 @@ pub mod markers;
 pub mod model;
 mod profile;
 mod retest;
+mod roofs;
 mod rounds;
 mod run;
 pub mod sampler;

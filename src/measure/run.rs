@@ -2,7 +2,7 @@
 
 use super::bench::Bench;
 use super::session::{Activity, Observer, Session};
-use super::{cores, curves, profile, trial};
+use super::{cores, curves, profile, roofs, trial};
 use crate::plan::{BufferPlan, Course, Extent, IdleView, Loop, Next, Outcome, Plan, Work, tuning};
 use crate::record::{Buffer, Record, Repeat};
 use anyhow::Result;
@@ -78,6 +78,7 @@ fn take(session: &mut Session, next: &Next) -> Result<Outcome> {
             curves::curve(session, target, job, &in_memory, counts, effort)
         }
         Work::Sizes => Ok(Outcome::Sizes(profile::size_curve(session, target)?)),
+        Work::Roofs { working_sets } => Ok(Outcome::Roofs(roofs::measure(session, target, working_sets)?)),
         Work::Latency => Ok(Outcome::Latency(profile::latency(session, target)?)),
         Work::NumaMatrix { domains, memory_nodes } => {
             Ok(Outcome::NumaMatrix(profile::numa_matrix(session, domains, memory_nodes)?))

@@ -82,7 +82,7 @@ pub struct Options {
     pub sweep_domain: Option<Domain>,
     /// Sweep identical domains too.
     pub all_domains: bool,
-    /// Add the size curve, latency and the NUMA matrix.
+    /// Add the size curve, the roofs, latency and the NUMA matrix.
     pub profile: bool,
     /// Add the matrix if some memory has no cores, since nothing else measures that.
     pub coreless_memory: bool,

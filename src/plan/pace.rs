@@ -115,6 +115,7 @@ impl Pace {
                 tuning::trial_seconds(self.pass_seconds(target, 1)) + curve(counts, &in_memory)
             }
             Work::Sizes => 9.0,
+            Work::Roofs { .. } => 1.0,
             Work::Latency => 5.0,
             Work::NumaMatrix { domains, memory_nodes } => {
                 memory_nodes.len() as f64 * (1.5 + 0.4 * domains.len() as f64)

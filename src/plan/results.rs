@@ -6,7 +6,7 @@ use super::step::{KernelRun, MatrixCell, Outcome, Step, Work};
 use super::targets::Target;
 use crate::analysis::rates;
 use crate::record::{
-    Concern, CpuSet, KernelResult, NumaCell, Point, Record, Reference, SizeCurve, Source, Sweep, Timing,
+    Concern, CpuSet, KernelResult, NumaCell, Point, Record, Reference, Roofs, SizeCurve, Source, Sweep, Timing,
 };
 use crate::stats::spread;
 use crate::thresholds::ALIKE_CORES;
@@ -32,6 +32,7 @@ pub fn enter(record: &mut Record, plan: &Plan, step: &Step, outcome: Outcome) {
         }
         Outcome::Kernels(runs) => enter_kernels(record, target, runs),
         Outcome::Sizes(curve) => enter_sizes(record, curve),
+        Outcome::Roofs(measured) => record.roofs = Some(Roofs { measured, ..Roofs::default() }),
         Outcome::Latency(latency) => record.latency = latency,
         Outcome::NumaMatrix(cells) => enter_matrix(record, cells),
         Outcome::Cores(cores) => record.cores = cores,

@@ -117,6 +117,13 @@ fn memory_nodes(machine: &Machine) -> Vec<u32> {
     nodes.map(|node| node.id).filter(|&id| is_allowed(id)).collect()
 }
 
+fn each_core(machine: &Machine, buffers: &[BufferPlan]) -> Target {
+    let mut node = Target::default();
+    node.order = sizing::cores_by_domain(&machine.topology, buffers);
+    node.cores = node.order.len();
+    node
+}
+
 impl Plan {
     pub fn new(machine: &Machine, room: Room, options: &Options) -> Result<Self> {
         let buffers = sizing::buffers(machine, room, options)?;
@@ -135,12 +142,18 @@ impl Plan {
             concerns: buffers.concern.into_iter().chain(domains.partial()).collect(),
             ..Self::idle(IDLE_SECONDS)
         };
+        let node = each_core(machine, &buffers.plans);
         plan.add(&Target::default(), Work::Place(buffers.plans), Priority::Answer);
         plan.add_references(&domains, &domains.referenced(&swept, options), options);
         plan.add_sweeps(machine, &domains, &swept, options)?;
         if let Some(first) = domains.numa().next() {
             if options.profile {
                 plan.add(first, Work::Sizes, Priority::Last);
+                plan.add(
+                    &node,
+                    Work::Roofs { working_sets: sizing::cache_working_sets(&machine.topology) },
+                    Priority::Last,
+                );
                 plan.add(first, Work::Latency, Priority::Last);
             }
             if options.wants_matrix(&machine.topology) {
@@ -164,12 +177,25 @@ impl Plan {
     /// Tests each core.
     pub fn cores(machine: &Machine, room: Room) -> Result<Self> {
         let buffers = sizing::buffers(machine, room, &Options::default())?.plans;
-        let mut node = Target::default();
-        node.order = sizing::cores_by_domain(&machine.topology, &buffers);
-        node.cores = node.order.len();
+        let node = each_core(machine, &buffers);
         let mut plan = Self::default();
         plan.add(&node, Work::Place(buffers), Priority::Last);
         plan.add(&node, Work::Cores, Priority::Last);
+        Ok(plan)
+    }
+
+    /// Only the roofs, on arrays that are just large enough.
+    pub fn roofs(machine: &Machine, room: Room) -> Result<Self> {
+        let topology = &machine.topology;
+        let working_sets = sizing::cache_working_sets(topology);
+        let cores = topology.domains().iter().map(|it| topology.cores_in(&it.cpus.and(&topology.allowed))).max();
+        let array_bytes = (working_sets.last().unwrap_or(&0) * cores.unwrap_or(1) as u64).max(1 << 20);
+        let buffers =
+            sizing::buffers(machine, room, &Options { array_bytes: Some(array_bytes), ..Options::default() })?;
+        let node = each_core(machine, &buffers.plans);
+        let mut plan = Self::default();
+        plan.add(&node, Work::Place(buffers.plans), Priority::Last);
+        plan.add(&node, Work::Roofs { working_sets }, Priority::Last);
         Ok(plan)
     }
 

@@ -139,3 +139,11 @@ pub fn bytes_per_thread(topology: &Topology, cpus: &CpuSet, level: Level) -> Res
     ensure!(per_core(number) > 0, "this machine lists no L{number} cache, so --level l{number} cannot be sized");
     Ok(Some(bytes))
 }
+
+/// A thread's working set for each cache level, from L1 up.
+pub fn cache_working_sets(topology: &Topology) -> Vec<u64> {
+    let cpus = &topology.allowed;
+    let first = topology.cache_bytes(1, cpus) / topology.cores_in(cpus).max(1) as u64 * 3 / 4;
+    let others = [Level::L2, Level::L3].map(|level| bytes_per_thread(topology, cpus, level).ok().flatten());
+    [Some(first)].into_iter().chain(others).map_while(|bytes| bytes.filter(|&bytes| bytes >= 4 << 10)).collect()
+}

@@ -4,8 +4,8 @@ use super::options::Loop;
 use super::sizing::{BufferPlan, Extent};
 use super::targets::Target;
 use crate::record::{
-    Buffer, CoreResult, Domain, Latency, Level, Load, NumaCell, Point, SizeCurve, SocketChannels, SocketTraffic, Task,
-    Timing,
+    Buffer, CoreResult, Domain, Latency, Level, Load, NumaCell, Peaks, Point, SizeCurve, SocketChannels, SocketTraffic,
+    Task, Timing,
 };
 use memsat_stream::Job;
 
@@ -52,6 +52,10 @@ pub enum Work {
         stands_for: Vec<Domain>,
     },
     Sizes,
+    /// With one thread's bytes for each cache level.
+    Roofs {
+        working_sets: Vec<u64>,
+    },
     Latency,
     /// It frees the domains' own arrays.
     NumaMatrix {
@@ -105,6 +109,7 @@ pub enum Outcome {
     Curve { job: Job, points: Vec<Point> },
     Kernels(Vec<KernelRun>),
     Sizes(SizeCurve),
+    Roofs(Vec<Peaks>),
     Latency(Option<Latency>),
     NumaMatrix(Vec<MatrixCell>),
     Cores(Vec<CoreResult>),
@@ -119,6 +124,7 @@ impl Work {
             Self::Kernels { .. } => Task::Kernels,
             Self::Sweep { .. } => Task::Sweep,
             Self::Sizes => Task::Sizes,
+            Self::Roofs { .. } => Task::Roofs,
             Self::Latency => Task::Latency,
             Self::NumaMatrix { .. } => Task::NumaMatrix,
             Self::Cores => Task::Cores,

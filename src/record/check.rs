@@ -77,6 +77,9 @@ data! {
         pub declared_bytes: Option<u64>,
         /// The part of that which is written, if it was given.
         pub declared_write_bytes: Option<u64>,
+        /// The flops of the whole run, as given with `--flops`, and their rate.
+        pub declared_flops: Option<f64>,
+        pub gflops: Option<f64>,
         /// The CPUs that the application was seen running on.
         pub cpus_used: CpuSet,
         pub crowding: Option<Crowding>,
@@ -188,6 +191,9 @@ data! {
         pub blocked_threads: f64,
         /// The page faults that needed no disk.
         pub faults: f64,
+        /// The marked regions that were open longest in it, each as its `number` and its seconds.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub region_seconds: Vec<(u32, f64)>,
         /// Derived from the usage.
         #[serde(skip)]
         pub estimate: Option<SampleEstimate>,
@@ -225,6 +231,9 @@ data! {
         pub declared_bytes: Option<u64>,
         /// The part of that which is written, if every declaration says so.
         pub declared_write_bytes: Option<u64>,
+        pub declared_flops: Option<f64>,
+        /// Their rate while it was open.
+        pub gflops: Option<f64>,
         /// The samples that it filled, joined into one.
         pub covered: Option<Sample>,
         /// Declared if it declares them, otherwise counted.
@@ -331,6 +340,8 @@ impl Check {
 }
 
 impl Sample {
+    pub const MOST_REGIONS: usize = 8;
+
     /// The application's, over all groups.
     pub fn busy_cores(&self) -> f64 {
         self.own_cores.iter().sum()

@@ -21,6 +21,7 @@ choices! {
         /// A serial part, or a lock.
         Serial,
         SharedLine,
+        Vectorise,
     }
 }
 

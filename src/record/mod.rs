@@ -21,6 +21,7 @@ mod placement;
 mod profile;
 pub mod raw_samples;
 mod renumbering;
+mod roofline;
 mod sampling;
 mod setting;
 pub mod store;
@@ -40,6 +41,7 @@ pub use health::*;
 pub use machine::*;
 pub use placement::{FillOrder, deal};
 pub use profile::*;
+pub use roofline::*;
 pub use sampling::*;
 pub use setting::{Hardware, Setting};
 pub use summary::*;
@@ -73,6 +75,7 @@ data! {
         pub stream: Vec<Reference>,
         pub sweeps: Vec<Sweep>,
         pub sizes: Option<SizeCurve>,
+        pub roofs: Option<Roofs>,
         pub latency: Option<Latency>,
         pub numa_matrix: Vec<NumaCell>,
         pub cores: Vec<CoreResult>,

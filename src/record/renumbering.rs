@@ -1,7 +1,7 @@
 //! Takes what the profiler has found into a check, with only the functions, arrays and loops that it refers to.
 
 use super::{Check, Symbol, Usage};
-use memsat_profiler::analysis::{ArrayTally, Reducer};
+use memsat_profiler::analysis::{ArrayTally, LoopTally, Reducer};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Some symbols, each once. Pieces of generated code become one function in this way.
@@ -62,13 +62,18 @@ impl Check {
         let arrays = Vec::from_iter(BTreeSet::from_iter(arrays));
         let array = |number: usize| arrays.binary_search(&number).ok();
         let firsts = first_alike(&reducer.loops);
-        let loops = lines().flat_map(|line| &line.touches).flat_map(|it| [it.in_loop, it.earlier_loop]).flatten();
+        let loops = lines().flat_map(|line| &line.touches).flat_map(|it| [it.in_loop, it.earlier_loop]);
+        let loops = loops.chain(sampling.tallies.iter().flat_map(|tally| &tally.loops).map(|it| it.in_loop)).flatten();
         let loops = Vec::from_iter(BTreeSet::from_iter(loops.filter_map(|number| firsts.get(number).copied())));
+        let of_loop = |number: usize| loops.binary_search(firsts.get(number)?).ok();
         for window in &mut sampling.windows {
             window.renumber(|number| functions.number(number));
-            window.renumber_others(array, |number| loops.binary_search(firsts.get(number)?).ok());
+            window.renumber_others(array, of_loop);
         }
         for tally in &mut sampling.tallies {
+            let renumbered =
+                tally.loops.iter().map(|it| LoopTally { in_loop: it.in_loop.and_then(of_loop), ..it.clone() });
+            tally.loops = LoopTally::by_loop(renumbered);
             tally.shared_array = tally.shared_array.and_then(array);
             tally.arrays =
                 tally.arrays.iter().filter_map(|it| Some(ArrayTally { array: array(it.array)?, ..*it })).collect();

@@ -3,6 +3,7 @@
 use super::declare::{choices, data};
 use super::domain::Domain;
 use super::findings::{Estimated, Refused};
+use super::roofline::{Flops, FunctionArray, FunctionLoop};
 use crate::thresholds::{MOST_OF_TIME, PAGES_RIGHT, RUN_SHARE, SECOND_BOUND};
 use memsat_profiler::analysis::{Activity, Tally, TimeShare, Window};
 pub use memsat_profiler::samples::{Array, ArrayKind, Symbol};
@@ -194,6 +195,8 @@ data! {
         /// Whether the functions' rates are shares of that.
         pub shares_out_counts: bool,
         pub busy_cores: f64,
+        /// Those that it has in its parallel part, at work or waiting.
+        pub cores: usize,
         /// Of what that many cores can draw.
         pub of_cores: Option<f64>,
         /// Its time by what holds it back there, the largest part first.
@@ -247,6 +250,13 @@ data! {
         pub bound: Bound,
         /// Set where the bound is unknown.
         pub reason: Option<Unmeasured>,
+        /// The mean of the cores that are busy while it runs.
+        pub cores: f64,
+        #[serde(flatten)]
+        pub flops: Flops,
+        /// The longest first, and the one that it loads most of first.
+        pub loops: Vec<FunctionLoop>,
+        pub arrays: Vec<FunctionArray>,
     }
 }
 

@@ -86,6 +86,7 @@ choices! {
         Sweep,
         Sizes,
         Latency,
+        Roofs,
         NumaMatrix,
         Cores,
     }

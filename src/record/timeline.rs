@@ -43,6 +43,7 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         runnable_threads: if a.seconds >= b.seconds { a.runnable_threads } else { b.runnable_threads },
         blocked_threads: mix(a.blocked_threads, b.blocked_threads),
         faults: a.faults + b.faults,
+        region_seconds: longest_regions(a, b),
         estimate: None,
         start_seconds: a.start_seconds,
         seconds,
@@ -51,6 +52,18 @@ pub fn join(a: &Sample, b: &Sample) -> Sample {
         own_cores: mix_all(&a.own_cores, &b.own_cores),
         ports_gbs: mix_all(&a.ports_gbs, &b.ports_gbs),
     }
+}
+
+fn longest_regions(a: &Sample, b: &Sample) -> Vec<(u32, f64)> {
+    let mut sums = std::collections::BTreeMap::new();
+    a.region_seconds
+        .iter()
+        .chain(&b.region_seconds)
+        .for_each(|&(number, seconds)| *sums.entry(number).or_default() += seconds);
+    let mut longest: Vec<(u32, f64)> = sums.into_iter().collect();
+    longest.sort_by(|a, b| b.1.total_cmp(&a.1));
+    longest.truncate(Sample::MOST_REGIONS);
+    longest
 }
 
 pub fn join_all<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> Option<Sample> {

@@ -11,6 +11,8 @@ pub enum Block {
     /// Lines to be typed.
     Code(String),
     Table(Table),
+    /// A line that opens to more on a web page. They hold no figures.
+    Details(String, Vec<Block>),
     /// With the stem of its file's name.
     Figure(String, Figure),
 }

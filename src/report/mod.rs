@@ -6,8 +6,10 @@ pub mod notes;
 pub mod pages;
 mod privacy;
 mod sentences;
+mod sources;
 mod wording;
 pub mod writers;
 
 pub use document::{Block, Document};
 pub use privacy::hide_hosts;
+pub use sources::Sources;

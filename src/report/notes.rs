@@ -108,3 +108,9 @@ pub fn not_saved(error: &anyhow::Error) -> String {
 pub fn gpu_failed(gpu: &crate::record::Gpu) -> Option<String> {
     Some(format!("{}: {}", super::wording::gpu(gpu), gpu.failure.as_ref()?))
 }
+
+pub const NO_SOURCES: &str = "--source holds none of the files of the hot loops. Their names need a build with -g.";
+
+pub fn sources_differ(name: &str) -> String {
+    format!("--source holds several files called {name}, so none is shown. Give a folder further in.")
+}

@@ -2,8 +2,8 @@
 
 use super::document::MISSING;
 use crate::record::{
-    Ceiling, Check, CpuSet, Domain, Finding, Knee, Level, Record, SlowCause, Source, Stores, Sweep, Symbol, Verdict,
-    word,
+    Ceiling, Check, CpuSet, Domain, Finding, FlopsDoubt, Knee, Level, Precision, Record, SlowCause, Source, Stores,
+    Sweep, Symbol, Verdict, word,
 };
 use crate::text;
 use crate::thresholds::{FALLEN, SAME_RATE};
@@ -68,6 +68,36 @@ pub fn speedups(low: f64, high: f64) -> String {
         [low, high] if low == high => format!("{high}×"),
         [_, high] if (1.0..1.005).contains(&low) => format!("up to {high}×"),
         [low, high] => format!("{low} to {high}×"),
+    }
+}
+
+/// For estimates that may be far below 1.
+pub fn two_digits(value: f64) -> String {
+    format!("{value:.*}", if value > 0.0 { (1.0 - value.log10().floor()).clamp(0.0, 4.0) as usize } else { 0 })
+}
+
+pub fn precision(precision: Precision) -> &'static str {
+    if precision == Precision::Single { "single precision" } else { "double precision" }
+}
+
+pub fn arithmetic(own: Precision, is_vector: bool) -> String {
+    format!("{}, {}", if is_vector { "vectors" } else { "scalar" }, precision(own))
+}
+
+pub fn flops_doubt(doubt: FlopsDoubt) -> &'static str {
+    match doubt {
+        FlopsDoubt::CodeNotRead => "Some of its code could not be read for them, as generated code cannot.",
+        FlopsDoubt::NoAccessSeen => {
+            "Iterations are counted by their accesses to arrays, and some of its arithmetic had none that was caught."
+        }
+        FlopsDoubt::ReusedQuickly => {
+            "It uses its data again sooner than watchpoints can follow, so not all iterations were counted."
+        }
+        FlopsDoubt::Branches => "Branches may skip some of its arithmetic.",
+        FlopsDoubt::Slowed => {
+            "Its stores cross cache lines, so it ran slower while it was watched; that is allowed for by a model."
+        }
+        FlopsDoubt::Masks => "Masks may switch off some of its lanes.",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::barrier::Barrier;
 use crate::part::Part;
-use crate::{CpuMask, Error, Job, Kernel, Share, Tuning};
+use crate::{CpuMask, Error, Job, Kernel, PeakKernel, Share, Tuning};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -65,6 +65,26 @@ impl Team {
         let result = timing(&mut timer);
         let right = self.each(|thread| lock(&timer.parts[thread]).check_and_restore(job.kernel, timer.passes_done));
         if right.contains(&false) { Err(Error::Invalid(job.kernel.name())) } else { Ok(result) }
+    }
+
+    /// The team's Gflop/s in each of `samples` samples of `runs` runs on every thread. A wrong sum withholds them.
+    pub fn peak_gflops(&self, kernel: PeakKernel, samples: usize, runs: usize) -> Result<Vec<f64>, Error> {
+        let threads = self.pool.current_num_threads();
+        let barrier = Barrier::new(threads);
+        let results = self.each(|_| {
+            let mut is_right = true;
+            let sample = |_| {
+                barrier.wait();
+                let start = Instant::now();
+                (0..runs).for_each(|_| is_right &= kernel.run());
+                (start, Instant::now())
+            };
+            (Vec::from_iter((0..samples).map(sample)), is_right)
+        });
+        let (spans, are_right): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        let gigaflops = kernel.flops() * (runs * threads) as f64 / 1e9;
+        let rates = team_seconds(&spans).map(|seconds| gigaflops / seconds).collect();
+        if are_right.contains(&false) { Err(Error::Invalid("peak flops")) } else { Ok(rates) }
     }
 
     /// Seconds that it costs to start the waiting team on a loop and to join it again: two barriers.

@@ -15,6 +15,7 @@ struct RecentSample {
     /// The function that holds its instruction.
     holder: Option<usize>,
     is_slowed_copy: bool,
+    is_split_store: bool,
 }
 
 struct RecentBatch {
@@ -64,6 +65,7 @@ impl Recent {
             cpu_seconds: batch.weight * batch.period_seconds,
             function: sample.function,
             holder: sample.code.function,
+            is_split_store: sample.is_split_store,
             is_slowed_copy: matches!(activity, Activity::Copying { .. } | Activity::CopyingUnsteadily),
         }));
     }
@@ -84,8 +86,13 @@ impl Recent {
         Code { function: nearest.map_or(hit.code.function, |sample| sample.function), ..hit.code }
     }
 
-    /// `None` if the process has no recent samples.
-    pub fn exposure(&self, watched: &WatchedTeam, times: &Range<f64>, slows_kernel: bool) -> Option<Vec<Exposure>> {
+    /// Each part with whether it was at a store that crosses a line. `None` if the process has no recent samples.
+    pub fn exposure(
+        &self,
+        watched: &WatchedTeam,
+        times: &Range<f64>,
+        slows_kernel: bool,
+    ) -> Option<Vec<(Exposure, bool)>> {
         let process = self.0.get(&watched.pid).filter(|process| !process.samples.is_empty())?;
         let inside = Vec::from_iter(process.samples.iter().filter(|sample| times.contains(&sample.seconds)));
         let (all_seconds, kernel_seconds) = process.cpu_seconds_during(times);
@@ -103,6 +110,12 @@ impl Recent {
             symbol: sample.function,
             cpu_seconds: (scale * sample.cpu_seconds) as f32,
         };
-        Some(profile.iter().filter(|sample| !sample.is_slowed_copy).map(exposure).collect())
+        Some(
+            profile
+                .iter()
+                .filter(|sample| !sample.is_slowed_copy)
+                .map(|it| (exposure(it), it.is_split_store))
+                .collect(),
+        )
     }
 }

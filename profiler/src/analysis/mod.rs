@@ -3,7 +3,9 @@
 //! [`Reducer`] works turn by turn, and leaves what a record keeps: shares of time, and [`Window`]s, which hold no address.
 //! [`Traffic`] turns a run's windows into rates.
 
+mod accesses;
 mod exposure;
+mod flops;
 mod reuse;
 mod sharing;
 mod tally;
@@ -13,14 +15,18 @@ mod traffic;
 mod trails;
 mod window;
 
+pub use flops::{FlopsDoubt, LoopTally};
 pub(crate) use reuse::add_words;
-pub use tally::{ArrayTally, Tally};
+pub use tally::{ArrayTally, StackTally, Tally};
+pub(crate) use thresholds::USUAL_CORE_BYTES_A_SECOND;
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
 pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};
 pub use window::{Exposure, Line, Touches, Window};
 
-use crate::samples::{Array, Hardware, Hit, Loss, Losses, Symbol, Turn, WatchedWindow};
+use crate::plan::slowdown::lost_at_split_stores;
+use crate::samples::{Array, CodePart, Hardware, Hit, Loss, Losses, Symbol, Turn, WatchedWindow};
+use accesses::WindowAccesses;
 use exposure::Recent;
 use std::collections::HashMap;
 use tally::Tallies;
@@ -37,6 +43,13 @@ pub struct Reducer {
     windows_seen: usize,
     stride: usize,
     pub windows: Vec<Window>,
+    /// One for each of them.
+    accesses: Vec<WindowAccesses>,
+    /// In all windows so far.
+    visited_bytes: f64,
+    visited_seconds: f64,
+    parts: Vec<Vec<CodePart>>,
+    stacks: Vec<Vec<String>>,
     pub losses: Losses,
     tallies: Tallies,
     /// Each by its number.
@@ -55,6 +68,11 @@ impl Reducer {
             windows_seen: 0,
             stride: 1,
             windows: Vec::new(),
+            accesses: Vec::new(),
+            visited_bytes: 0.0,
+            visited_seconds: 0.0,
+            parts: Vec::new(),
+            stacks: Vec::new(),
             losses: Losses::default(),
             tallies: Tallies::default(),
             functions: Vec::new(),
@@ -65,7 +83,12 @@ impl Reducer {
 
     /// Functions that get the same new number are joined, and those that get none are left out.
     pub fn tallies(&self, new_number: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
-        self.tallies.summarise(new_number)
+        let mut tallies = self.tallies.summarise(&self.stacks, &new_number);
+        if !self.parts.is_empty() {
+            let mut loops = flops::tallies(&self.parts, &self.accesses, self.tallies.sites(), new_number);
+            tallies.iter_mut().for_each(|tally| tally.loops = loops.remove(&tally.symbol).unwrap_or_default());
+        }
+        tallies
     }
 
     fn note_names(&mut self, turn: &Turn) {
@@ -73,6 +96,8 @@ impl Reducer {
             self.functions.clear();
             self.arrays.clear();
             self.loops.clear();
+            self.parts.clone_from(&turn.parts);
+            self.stacks.clone_from(&turn.stacks);
         }
         self.functions.extend_from_slice(&turn.functions);
         self.arrays.extend_from_slice(&turn.arrays);
@@ -85,7 +110,7 @@ impl Reducer {
         self.note_names(turn);
         self.tallies.add_faults(&turn.faults, self.hardware.huge_page_bytes);
         let shared_lines = sharing::shared_lines(&turn.batches, self.hardware.line_bytes);
-        self.tallies.begin_turn(&turn.batches);
+        self.tallies.begin_turn(&turn.batches, turn.untimed_share);
         let mut shares = Vec::new();
         for batch in &turn.batches {
             self.trails.follow(batch);
@@ -101,8 +126,10 @@ impl Reducer {
 
         turn.hits.iter().for_each(|hit| self.note_hit(hit));
         for watched in &turn.windows {
-            if let Some(window) = self.summarise(watched, turn.run_seconds + turn.late_seconds - turn.clock_seconds) {
-                self.keep(window);
+            if let Some((window, accesses)) =
+                self.summarise(watched, turn.run_seconds + turn.late_seconds - turn.clock_seconds)
+            {
+                self.keep(window, accesses);
             }
         }
         self.recent.forget_before(turn.clock_seconds);
@@ -119,34 +146,53 @@ impl Reducer {
         self.hits.entry(hit.word).or_default().push(hit.clone());
     }
 
-    fn summarise(&mut self, watched: &WatchedWindow, to_run_time: f64) -> Option<Window> {
+    fn summarise(&mut self, watched: &WatchedWindow, to_run_time: f64) -> Option<(Window, WindowAccesses)> {
         let times = watched.start_seconds..watched.end_seconds;
         let mut window =
             Window { start_seconds: times.start + to_run_time, seconds: times.end - times.start, ..Window::default() };
         self.trails.note_memory(watched.teams.iter().map(|team| team.memory_bytes).sum());
         let mut words = Vec::new();
+        let mut exposures = Vec::new();
         for team in &watched.teams {
             let hits = Vec::from_iter(team.words.iter().map(|word| self.hits.remove(&word.id).unwrap_or_default()));
             let Some(exposure) = self.recent.exposure(team, &times, self.hardware.slows_copies()) else {
                 self.losses.count(Loss::NoTimerSamples);
                 continue;
             };
-            window.add_exposure(exposure);
+            exposures.extend(exposure);
             let named = |hit: Hit| Hit { code: self.recent.with_caller(&hit), ..hit };
             words.push((team, hits.into_iter().map(|hits| hits.into_iter().map(named).collect()).collect()));
         }
         add_words(&mut window, &self.hardware, &times, &words);
-        (!window.exposure.is_empty() && window.seconds > 0.0).then_some(window)
+        let mut accesses = WindowAccesses::of(&window, &self.hardware, &times, &words);
+        self.expose(&mut window, &mut accesses, &exposures);
+        (!window.exposure.is_empty() && window.seconds > 0.0).then_some((window, accesses))
     }
 
-    fn keep(&mut self, window: Window) {
+    /// The time that the watchpoints themselves took at split stores is left out, so that rates are the job's own.
+    fn expose(&mut self, window: &mut Window, accesses: &mut WindowAccesses, exposures: &[(Exposure, bool)]) {
+        self.visited_bytes += accesses.visited_bytes();
+        self.visited_seconds += accesses.weight * exposures.iter().map(|it| f64::from(it.0.cpu_seconds)).sum::<f64>();
+        let lost = lost_at_split_stores(self.visited_bytes, self.visited_seconds);
+        for &(exposure, is_split_store) in exposures {
+            let lost = if is_split_store && self.hardware.slows_split_stores() { lost } else { 0.0 };
+            window.add_exposure(vec![Exposure { cpu_seconds: exposure.cpu_seconds * (1.0 - lost as f32), ..exposure }]);
+            let seconds = accesses.exposure.entry(exposure.symbol).or_default();
+            seconds[0] += accesses.weight * f64::from(exposure.cpu_seconds) * (1.0 - lost);
+            seconds[1] += accesses.weight * f64::from(exposure.cpu_seconds);
+        }
+    }
+
+    fn keep(&mut self, window: Window, accesses: WindowAccesses) {
         if self.windows_seen.is_multiple_of(self.stride) {
             self.windows.push(window);
+            self.accesses.push(accesses);
         }
         self.windows_seen += 1;
         let touches: usize = self.windows.iter().flat_map(|window| &window.lines).map(|line| line.touches.len()).sum();
         if self.windows.len() > MOST_WINDOWS || touches > MOST_TOUCHES && self.windows.len() > 1 {
             self.windows = std::mem::take(&mut self.windows).into_iter().step_by(2).collect();
+            self.accesses = std::mem::take(&mut self.accesses).into_iter().step_by(2).collect();
             self.stride *= 2;
         }
     }

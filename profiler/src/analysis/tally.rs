@@ -1,5 +1,6 @@
 //! What the samples show of each function over the whole run, apart from its time and its traffic.
 
+use super::flops::LoopTally;
 use super::sharing::SharedLines;
 use super::time::Activity;
 use crate::samples::{Access, Batch, FaultSample};
@@ -9,6 +10,9 @@ use std::collections::BTreeMap;
 /// For each function. Further ones count as if each had next to none of its time.
 const MOST_THREADS: usize = 64;
 const MOST_ARRAYS: usize = 32;
+const MOST_STACKS: usize = 8;
+/// Of all functions together. Time at further ones counts at none.
+const MOST_SITES: usize = 100_000;
 /// A sweep meets a huge page in its first or its last few bytes.
 const EDGE_BYTES: u64 = 4096;
 
@@ -31,6 +35,10 @@ pub struct Tally {
     pub shared_array: Option<usize>,
     /// The arrays that its samples pointed into most, the first most of all.
     pub arrays: Vec<ArrayTally>,
+    /// Its arithmetic, the longest loop first.
+    pub loops: Vec<LoopTally>,
+    /// Those that were sampled most often, the first most of all.
+    pub stacks: Vec<StackTally>,
     /// The page faults of the sampled thread: in files, and on small and huge anonymous pages.
     pub file_faults: f64,
     pub small_faults: f64,
@@ -50,6 +58,17 @@ pub struct ArrayTally {
     pub remote_seconds: f64,
 }
 
+/// One way in which a function was called, as far up as a sample's stack reached.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct StackTally {
+    /// The outermost first.
+    pub callers: Vec<String>,
+    /// Of the function's time.
+    pub share: f64,
+}
+
 /// One thread's time in one function.
 #[derive(Clone, Copy, Default)]
 struct ThreadTime {
@@ -66,12 +85,17 @@ struct Sums {
     by_thread: BTreeMap<u32, ThreadTime>,
     shared_by_array: BTreeMap<usize, f64>,
     by_array: BTreeMap<usize, ArrayTally>,
+    by_stack: BTreeMap<usize, f64>,
 }
 
 #[derive(Default)]
 pub struct Tallies {
     by_function: BTreeMap<usize, Sums>,
+    /// By function and instruction.
+    by_site: BTreeMap<(usize, u32), f64>,
     turns: usize,
+    /// Of the last turn.
+    untimed_share: f64,
     /// For each thread of the last turn, the turn since which it has had a timer.
     chosen_in: BTreeMap<u32, usize>,
 }
@@ -109,6 +133,7 @@ impl Sums {
             sum.variance += part.variance;
         }
         add_to(&mut self.shared_by_array, other.shared_by_array.clone());
+        add_to(&mut self.by_stack, other.by_stack.clone());
         other.by_array.values().for_each(|&part| self.add_array(part));
     }
 
@@ -117,6 +142,18 @@ impl Sums {
         sum.seconds += part.seconds;
         sum.local_seconds += part.local_seconds;
         sum.remote_seconds += part.remote_seconds;
+    }
+
+    fn main_stacks(&self, names: &[Vec<String>]) -> Vec<StackTally> {
+        let all: f64 = self.by_stack.values().sum();
+        let tally = |(&stack, seconds): (&usize, &f64)| {
+            let callers = names.get(stack)?.iter().map(|name| crate::names::short(name)).collect();
+            Some(StackTally { callers, share: seconds / all })
+        };
+        let mut stacks = Vec::from_iter(self.by_stack.iter().filter_map(tally));
+        stacks.sort_by(|a, b| b.share.total_cmp(&a.share));
+        stacks.truncate(MOST_STACKS);
+        stacks
     }
 
     fn main_arrays(&self) -> Vec<ArrayTally> {
@@ -128,7 +165,8 @@ impl Sums {
 }
 
 impl Tallies {
-    pub fn begin_turn(&mut self, batches: &[Batch]) {
+    pub fn begin_turn(&mut self, batches: &[Batch], untimed_share: f64) {
+        self.untimed_share = untimed_share;
         if !batches.is_empty() {
             self.turns += 1;
             let chosen_in = |it: &Batch| (it.thread, self.chosen_in.get(&it.thread).copied().unwrap_or(self.turns));
@@ -137,12 +175,15 @@ impl Tallies {
     }
 
     pub fn add_batch(&mut self, batch: &Batch, activities: &[Activity], shared_lines: &SharedLines) {
-        let seconds = batch.weight * batch.period_seconds;
+        let seconds = batch.weight * batch.period_seconds / (1.0 - self.untimed_share);
         for (sample, &activity) in batch.samples.iter().zip(activities) {
             let works = !matches!(activity, Activity::Waiting | Activity::Spare);
             let Some(function) = sample.function.filter(|_| works) else { continue };
             let sums = self.by_function.entry(function).or_default();
             sums.tally.cpu_seconds += seconds;
+            add_to(&mut sums.by_stack, sample.stack.map(|stack| (stack, seconds)));
+            let has_room = self.by_site.len() < MOST_SITES || self.by_site.contains_key(&(function, sample.code.site));
+            add_to(&mut self.by_site, [((function, if has_room { sample.code.site } else { 0 }), seconds)]);
             if sums.by_thread.len() < MOST_THREADS || sums.by_thread.contains_key(&batch.thread) {
                 sums.by_thread.entry(batch.thread).or_default().add(
                     seconds,
@@ -181,7 +222,12 @@ impl Tallies {
         }
     }
 
-    pub fn summarise(&self, new_number: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
+    /// Each function and instruction, with its CPU time.
+    pub fn sites(&self) -> impl Iterator<Item = (usize, u32, f64)> {
+        self.by_site.iter().map(|(&(function, site), &seconds)| (function, site, seconds))
+    }
+
+    pub fn summarise(&self, stacks: &[Vec<String>], new_number: impl Fn(usize) -> Option<usize>) -> Vec<Tally> {
         let mut joined = BTreeMap::<usize, Sums>::new();
         for (number, sums) in self.by_function.iter().filter_map(|(&number, sums)| Some((new_number(number)?, sums))) {
             joined.entry(number).or_default().include(sums);
@@ -195,6 +241,7 @@ impl Tallies {
                 busiest_thread_error: busiest.variance.sqrt(),
                 shared_array: largest(&sums.shared_by_array).map(|(array, _)| array),
                 arrays: sums.main_arrays(),
+                stacks: sums.main_stacks(stacks),
                 huge_faults: sums.tally.huge_faults.max(0.0),
                 ..sums.tally
             }
@@ -215,14 +262,14 @@ mod tests {
             let samples = vec![TimerSample { function: Some(0), ..TimerSample::default() }; 10];
             let batches =
                 [Batch { thread: thread_of_turn(turn), weight, period_seconds: 0.01, samples, ..Batch::default() }];
-            tallies.begin_turn(&batches);
+            tallies.begin_turn(&batches, 0.0);
             tallies.add_batch(
                 &batches[0],
                 &[Activity::Running; 10],
                 &super::super::sharing::shared_lines(&batches, 64),
             );
         }
-        let tally = &tallies.summarise(Some)[0];
+        let tally = &tallies.summarise(&[], Some)[0];
         tally.busiest_thread_error / tally.busiest_thread_seconds
     }
 

@@ -97,3 +97,23 @@ pub const TIME_RESOLUTION_SECONDS: f64 = 0.01;
 /// A rate holds for this long around its windows, or for this share of the watched time.
 pub const REACH_SECONDS: f64 = 4.0;
 pub const REACH_SHARE: f64 = 0.05;
+
+/// A word rests between two visits for as long as a core takes to load its share of the cache at this rate, and at least so long.
+pub const USUAL_CORE_BYTES_A_SECOND: f64 = 10e9;
+pub const SHORTEST_REST_SECONDS: f64 = 5e-4;
+/// The hits of one instruction in a visit that was cut short, from which it may have had any number more.
+pub const REPEATS_IN_VISIT: usize = 3;
+/// Times the cost of a hit. Hits that follow each other sooner tell nothing of the program's own pace.
+pub const BACK_TO_BACK: f64 = 3.0;
+/// Times a word's cycle. A longer pause shows that it is used in bursts.
+pub const BURSTS: f64 = 3.0;
+/// Of an instruction's touches, that may be of those kinds without spoiling its count.
+pub const MOST_HIDDEN: f64 = 0.25;
+/// The factor by which counts of iterations may be off, apart from chance.
+pub const COUNT_BIAS: f64 = 1.1;
+/// The same upwards, where only instructions were seen that may have had more hits after the limit.
+pub const CUT_VISITS: f64 = 1.6;
+/// Times a function's own time, from which what the watchpoints add to it is worth a word.
+pub const MUCH_SLOWED: f64 = 1.4;
+/// Five in each cycle at 4 GHz, which bounds what code that was not counted may have done.
+pub const FASTEST_INSTRUCTIONS_A_SECOND: f64 = 20e9;

@@ -1,6 +1,6 @@
 //! aarch64 instructions, with NEON and SVE. The classes are those of Arm's A64 index.
 
-use super::instruction::{Flow, Instruction, Pointer, Reported};
+use super::instruction::{Instruction, Pointer, Reported};
 use crate::samples::Access;
 
 const STACK_POINTER: usize = 31;
@@ -8,18 +8,18 @@ const STACK_POINTER: usize = 31;
 const PAUSES: [u32; 3] = [0xd503_203f, 0xd503_205f, 0xd503_3fdf];
 
 #[derive(Clone, Copy)]
-struct Encoding(u32);
+pub struct Encoding(pub u32);
 
 impl Encoding {
-    fn bits(self, lowest: u32, count: u32) -> u32 {
+    pub fn bits(self, lowest: u32, count: u32) -> u32 {
         self.0 >> lowest & ((1 << count) - 1)
     }
 
-    fn bit(self, number: u32) -> bool {
+    pub fn bit(self, number: u32) -> bool {
         self.bits(number, 1) == 1
     }
 
-    fn is(self, mask: u32, pattern: u32) -> bool {
+    pub fn is(self, mask: u32, pattern: u32) -> bool {
         self.0 & mask == pattern
     }
 
@@ -42,7 +42,7 @@ fn single(code: Encoding) -> Instruction {
     if has_register && code.bits(10, 2) == 0 {
         // Atomic operations write, except for `ldapr`.
         let access = if code.bits(12, 4) == 12 { Access::Load } else { Access::Atomic };
-        return Instruction { access, pointer: code.pointer(None), is_wide: false };
+        return Instruction { access, pointer: code.pointer(None), ..Instruction::default() };
     }
     if !is_vector && size == 3 && operation == 2 {
         // A prefetch.
@@ -52,7 +52,7 @@ fn single(code: Encoding) -> Instruction {
     Instruction {
         access: direction(if is_vector { code.bit(22) } else { operation != 0 }),
         pointer: code.pointer(index),
-        is_wide: false,
+        ..Instruction::default()
     }
 }
 
@@ -67,7 +67,7 @@ fn sve(code: Encoding) -> Access {
 }
 
 /// `stnp` is only a hint, so it counts as a regular store.
-fn describe(code: Encoding) -> Instruction {
+pub fn describe(code: Encoding) -> Instruction {
     if PAUSES.contains(&code.0) {
         Instruction::plain(Access::Pause)
     } else if code.is(0xffff_ffe0, 0xd50b_7420) {
@@ -76,7 +76,12 @@ fn describe(code: Encoding) -> Instruction {
     } else if code.is(0x3a00_0000, 0x3800_0000) {
         single(code)
     } else if code.is(0x3a00_0000, 0x2800_0000) {
-        Instruction { access: direction(code.bit(22)), pointer: code.pointer(None), is_wide: code.bit(26) }
+        Instruction {
+            access: direction(code.bit(22)),
+            pointer: code.pointer(None),
+            is_wide: code.bit(26),
+            stored_bytes: 0,
+        }
     } else if code.is(0xbe00_0000, 0x0c00_0000) || code.is(0x3f00_0000, 0x0800_0000) {
         // NEON's structures, and exclusive and ordered accesses.
         Instruction::plain(direction(code.bit(22)))
@@ -97,23 +102,6 @@ pub fn reported(before: &[u8], after: &[u8]) -> Reported {
         by_timer: Instruction::first_of([here, decode(before.last_chunk())]),
         next_pointer: here.pointer,
     }
-}
-
-/// The jumps and returns in code that starts at an address, each with the address of its end.
-pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
-    let encodings = code.as_chunks().0.iter().map(|&bytes| Encoding(u32::from_le_bytes(bytes)));
-    (address..).step_by(4).zip(encodings).filter_map(|(at, code)| {
-        // The place and the width of the distance in `b`; in `b.cond` and `cbz`; and in `tbz`.
-        let (lowest, count) = match code {
-            _ if code.is(0xffff_f000, 0xd65f_0000) => return Some((at + 4, Flow::Return)),
-            _ if code.is(0xfc00_0000, 0x1400_0000) => (0, 26),
-            _ if code.is(0xff00_0000, 0x5400_0000) || code.is(0x7e00_0000, 0x3400_0000) => (5, 19),
-            _ if code.is(0x7e00_0000, 0x3600_0000) => (5, 14),
-            _ => return None,
-        };
-        let words = i64::from(code.bits(lowest, count)) << (64 - count) >> (64 - count);
-        Some((at + 4, Flow::Jump(at.wrapping_add_signed(4 * words))))
-    })
 }
 
 #[cfg(test)]

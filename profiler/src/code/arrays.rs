@@ -123,8 +123,10 @@ fn number(all: &mut Vec<(Key, Option<Origin>)>, key: Key, origin: Option<Origin>
 
 /// The first of the places that has a line, or failing that the first in the application.
 fn describe(origin: &[Place], files: &Files, lines: &HashMap<Place, Line>) -> Option<Symbol> {
-    let in_application = || origin.iter().find(|place| files.all[place.0].owner != Owner::System);
-    let place = origin.iter().find(|place| lines.contains_key(place)).or_else(in_application)?;
+    // The interpreter's own lines say nothing of a Python program.
+    let origin = || origin.iter().filter(|place| !files.all[place.0].is_python());
+    let in_application = || origin().find(|place| files.all[place.0].owner != Owner::System);
+    let place = origin().find(|place| lines.contains_key(place)).or_else(in_application)?;
     let (file, line) = lines.get(place).cloned().unzip();
     Some(Symbol { file, line, ..symbol_at(files, files.start(*place)) })
 }

@@ -41,7 +41,7 @@ fn modified(image: &Image) -> Option<SystemTime> {
 }
 
 impl CodeFile {
-    fn unchanged_image(&self) -> Option<&Image> {
+    pub fn unchanged_image(&self) -> Option<&Image> {
         self.image.as_ref().filter(|image| modified(image) == self.modified)
     }
 

@@ -65,14 +65,20 @@ impl FrameTable {
         self.bytes.len() + size_of_val(&self.index[..])
     }
 
+    fn entry(&self, address: u64) -> Option<gimli::FrameDescriptionEntry<gimli::EndianSlice<'_, NativeEndian>>> {
+        let &(_, offset) = self.index[..self.index.partition_point(|&(start, _)| start <= address)].last()?;
+        let entry = section(&self.bytes).fde_from_offset(&self.bases, offset.into(), gimli::EhFrame::cie_from_offset);
+        entry.ok().filter(|it| it.contains(address))
+    }
+
+    pub fn function_addresses(&self, address: u64) -> Option<std::ops::Range<u64>> {
+        self.entry(address).map(|entry| entry.initial_address()..entry.end_address())
+    }
+
     pub fn rule(&self, address: u64) -> Option<Rule> {
         let table = section(&self.bytes);
         let bases = &self.bases;
-        let &(_, offset) = self.index[..self.index.partition_point(|&(start, _)| start <= address)].last()?;
-        let entry = table
-            .fde_from_offset(bases, offset.into(), gimli::EhFrame::cie_from_offset)
-            .ok()
-            .filter(|it| it.contains(address))?;
+        let entry = self.entry(address)?;
         let mut context = gimli::UnwindContext::new();
         let row = entry.unwind_info_for_address(&table, bases, &mut context, address).ok();
         let base = row.and_then(|row| match *row.cfa() {

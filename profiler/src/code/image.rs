@@ -129,6 +129,12 @@ impl Image {
         Some(entry_at(&self.functions, address)?.addresses.start)
     }
 
+    /// Of the function at an address, from its symbol or its frame's entry.
+    pub fn function_addresses(&self, address: u64) -> Option<Range<u64>> {
+        let named = entry_at(&self.functions, address).map(|entry| entry.addresses.clone());
+        named.or_else(|| self.frame_table()?.function_addresses(address))
+    }
+
     pub fn with_symbols(&self) -> &File {
         self.debug_file.as_ref().unwrap_or(&self.file)
     }

@@ -22,6 +22,8 @@ pub struct Instruction {
     pub pointer: Option<Pointer>,
     /// Whether it takes more than [`NARROW_BYTES`] at once.
     pub is_wide: bool,
+    /// Of a store on x86, which is where watchpoints are known to slow some.
+    pub stored_bytes: u64,
 }
 
 /// The instructions that the CPU means when it reports one address.
@@ -34,14 +36,6 @@ pub struct Reported {
     pub next_pointer: Option<Pointer>,
 }
 
-/// Where an instruction sends the flow.
-#[derive(Clone, Copy)]
-pub enum Flow {
-    /// It may jump to this address.
-    Jump(u64),
-    Return,
-}
-
 impl Pointer {
     pub fn value(self, address: u64, registers: &[u64]) -> Option<u64> {
         let base =
@@ -52,6 +46,11 @@ impl Pointer {
 }
 
 impl Instruction {
+    pub fn splits_line(self, address: u64) -> bool {
+        const X86_LINE_BYTES: u64 = 64;
+        address % X86_LINE_BYTES + self.stored_bytes > X86_LINE_BYTES
+    }
+
     pub fn plain(access: Access) -> Self {
         Self { access, ..Self::default() }
     }

@@ -5,6 +5,7 @@
 mod arm;
 mod arrays;
 mod blocks;
+mod control_flow;
 mod debug_file;
 mod demangle;
 mod files;
@@ -16,7 +17,10 @@ mod instruction;
 mod lines;
 mod loops;
 mod mappings;
+mod operations;
 mod owner;
+mod stacks;
+mod work;
 mod x86;
 
 pub use files::GENERATED;
@@ -30,14 +34,18 @@ use generated::NameFiles;
 use instruction::{Pointer, Reported};
 use loops::Loops;
 use mappings::Mappings;
+use stacks::Stacks;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
+use work::Work;
 
 const MOST_PROCESSES: usize = 1024;
 /// Of the processes that generate code. Each takes a descriptor or two.
 const MOST_GENERATING: usize = 64;
 /// Every so many samples, the stack is searched for callers whose file is not yet open.
 const STACKS_APART: usize = 16;
+/// Every so many samples get their callers.
+const CALLERS_APART: usize = 5;
 /// Of the calls that led to a page fault.
 const CALLS_TO_FAULT: usize = 6;
 
@@ -57,6 +65,9 @@ pub struct Programs {
     functions: Functions,
     loops: Loops,
     arrays: Arrays,
+    stacks: Stacks,
+    work: Work,
+    samples_seen: usize,
     name_files: HashMap<u32, NameFiles>,
     taken: Taken,
     pub saw_likwid: bool,
@@ -136,10 +147,18 @@ impl Programs {
             let decoded = self.files.decode(process.pid, place).filter(|_| !raw.registers.is_empty());
             let Reported { by_timer: instruction, next_pointer, .. } = decoded.unwrap_or_default();
             let value = |pointer: Pointer| pointer.value(raw.address, &raw.registers);
+            if decoded.is_some() {
+                self.work.note_sample(place, &raw);
+            }
+            if self.samples_seen.is_multiple_of(CALLERS_APART) {
+                sample.stack = self.stacks.number(self.files.callers(process.mappings, place, &raw).collect());
+            }
+            self.samples_seen += 1;
             sample.function = function;
             sample.owner = owner.unwrap_or_default();
             sample.pointer = instruction.pointer.filter(|_| !instruction.is_wide).and_then(value);
             sample.operand = instruction.pointer.or(next_pointer).and_then(value);
+            sample.is_split_store = sample.operand.is_some_and(|address| instruction.splits_line(address));
             sample.array = sample.operand.and_then(|address| self.arrays.at(&self.files, process, name, address));
             sample.code = Code {
                 site: site(place),
@@ -218,8 +237,10 @@ impl Programs {
         self.taken.loops += turn.loops.len();
     }
 
-    /// Adds all of them, with their source lines. That takes too long to be done while the job runs.
-    pub fn add_final_names(&self, turn: &mut Turn) {
+    /// Adds all of them, with their source lines and their arithmetic. That takes too long to be done while the job runs.
+    pub fn add_final_names(&mut self, turn: &mut Turn) {
+        turn.parts = self.work.parts(&self.files, &mut self.loops);
+        turn.stacks = self.stacks.names(&self.files);
         let places = self.functions.hottest_places().chain(self.arrays.origins()).chain(self.loops.ends());
         let lines = self.files.lines(&Vec::from_iter(places));
         turn.functions = self.functions.final_symbols(&self.files, &lines, &self.name_files);

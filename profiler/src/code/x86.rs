@@ -1,6 +1,6 @@
 //! x86-64 instructions.
 
-use super::instruction::{Flow, Instruction, NARROW_BYTES, Pointer, Reported};
+use super::instruction::{Instruction, NARROW_BYTES, Pointer, Reported};
 use crate::samples::Access;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, InstructionInfoFactory, Mnemonic, OpAccess, Register};
 
@@ -12,16 +12,20 @@ const NONTEMPORAL: [Mnemonic; 7] = {
     [Movntdq, Movnti, Movntpd, Movntps, Vmovntdq, Vmovntpd, Vmovntps]
 };
 
-fn place(register: Register) -> Option<usize> {
+pub fn place(register: Register) -> Option<usize> {
     let number = register.is_gpr().then(|| register.full_register().number())?;
     Some(FIRST_EIGHT.get(number).copied().unwrap_or(number))
 }
 
 fn string(access: Access, register: Register) -> Instruction {
-    Instruction { access, pointer: Some(Pointer { base: place(register), ..Pointer::default() }), is_wide: false }
+    Instruction {
+        access,
+        pointer: Some(Pointer { base: place(register), ..Pointer::default() }),
+        ..Instruction::default()
+    }
 }
 
-fn describe(decoded: &iced_x86::Instruction) -> Instruction {
+pub fn describe(decoded: &iced_x86::Instruction) -> Instruction {
     use Mnemonic::*;
     match decoded.mnemonic() {
         Pause => return Instruction::plain(Access::Pause),
@@ -47,8 +51,9 @@ fn describe(decoded: &iced_x86::Instruction) -> Instruction {
         is_relative: decoded.is_ip_rel_memory_operand(),
     };
     let is_private = memory.base() == Register::RSP || matches!(memory.segment(), Register::FS | Register::GS);
+    let stored_bytes = if access.writes() { memory.memory_size().size() as u64 } else { 0 };
     let is_wide = memory.memory_size().size() > NARROW_BYTES || access == Access::NontemporalStore;
-    Instruction { access, pointer: (memory.vsib_size() == 0 && !is_private).then_some(pointer), is_wide }
+    Instruction { access, pointer: (memory.vsib_size() == 0 && !is_private).then_some(pointer), is_wide, stored_bytes }
 }
 
 /// Decoding that starts in mid-instruction soon falls into step, so the earliest start that ends exactly there is taken.
@@ -78,18 +83,6 @@ pub fn reported(before: &[u8], after: &[u8]) -> Reported {
             .take_while(|it| it.flow_control() == FlowControl::Next)
             .find_map(|it| describe(&it).pointer),
     }
-}
-
-/// The jumps and returns in code that starts at an address, each with the address of its end.
-pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
-    let decoded = Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter();
-    decoded.take_while(|it| !it.is_invalid()).filter_map(|it| match it.flow_control() {
-        FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch => {
-            Some((it.next_ip(), Flow::Jump(it.near_branch_target())))
-        }
-        FlowControl::Return => Some((it.next_ip(), Flow::Return)),
-        _ => None,
-    })
 }
 
 #[cfg(test)]

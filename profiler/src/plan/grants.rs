@@ -43,6 +43,10 @@ impl Grant {
         is_after_pause
     }
 
+    pub fn hits_left(&self) -> u32 {
+        self.hits_left
+    }
+
     /// When it used up its hits, if it has none.
     pub fn blind_since(&self) -> Option<f64> {
         (self.hits_left == 0).then_some(self.quiet_since)

@@ -1,6 +1,6 @@
 //! What share of a job's time timers and watchpoints take while they are on, apart from their samples and hits.
 
-use crate::analysis::kernel_share;
+use crate::analysis::{USUAL_CORE_BYTES_A_SECOND, kernel_share};
 use crate::samples::{Batch, Hardware};
 
 /// Of the time of a hit, which a thread's timer or its watchpoints add each time that it gets a CPU.
@@ -37,6 +37,20 @@ pub fn by_copies(hardware: &Hardware, batches: &[Batch]) -> Option<f64> {
     (all > 0.0).then(|| share * (1.0 - 1.0 / costs.copy_slowdown))
 }
 
+/// The share of the job's time at stores that watchpoints slow.
+pub fn at_split_stores(hardware: &Hardware, batches: &[Batch]) -> f64 {
+    let seconds = |batch: &Batch| {
+        batch.weight * batch.period_seconds * batch.samples.iter().filter(|it| it.is_split_store).count() as f64
+    };
+    let all: f64 = batches.iter().map(Batch::weighted_seconds).sum();
+    if hardware.slows_split_stores() && all > 0.0 { batches.iter().map(seconds).sum::<f64>() / all } else { 0.0 }
+}
+
+/// What the job loses of that time while they are armed. A core that loads much would have waited for the memory anyway.
+pub fn lost_at_split_stores(loaded_bytes: f64, cpu_seconds: f64) -> f64 {
+    1.0 - (loaded_bytes / cpu_seconds.max(1e-9) / USUAL_CORE_BYTES_A_SECOND).min(1.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,7 +63,7 @@ mod tests {
         let samples = vec![sample(Access::Copy), sample(Access::Load)];
         let batches = [Batch { cpu_seconds: 4.5, period_seconds: 1.0, weight: 1.0, samples, ..Batch::default() }];
         let with = |copy_slowdown| Hardware {
-            watchpoints: Some(WatchpointCosts { hit_seconds: 0.0, copy_slowdown }),
+            watchpoints: Some(WatchpointCosts { copy_slowdown, ..WatchpointCosts::default() }),
             ..Hardware::default()
         };
         assert_eq!(

@@ -6,7 +6,7 @@ mod window;
 pub use thread::WatcherThread;
 
 use crate::capture::{RawHit, System};
-use crate::plan::{Budget, Chooser, History, Memory, Selection, Team, TeamId};
+use crate::plan::{Budget, Chooser, History, Memory, Selection, SplitStores, Team, TeamId};
 use crate::samples::{Hardware, Hit, Loss, Losses, WatchedWindow};
 use fastrand::Rng;
 use std::collections::BTreeMap;
@@ -33,6 +33,8 @@ pub struct Update {
     pub selection: Selection,
     /// The share of the job's time that armed watchpoints take.
     pub slowdown: f64,
+    /// That of its time at stores that they slow, in the turn before.
+    pub split_store_share: f64,
     /// By thread, the values of registers, which may be pointers.
     pub pointers: Vec<(u32, u64)>,
 }
@@ -72,6 +74,7 @@ pub struct Watcher {
     selection: Selection,
     /// The share of the job's time that armed watchpoints take.
     slowdown: f64,
+    split_stores: SplitStores,
     known: BTreeMap<u32, KnownProcess>,
     window: Option<OpenWindow>,
     /// The time, and the watcher's own CPU time, up to which the budget has been charged.
@@ -93,6 +96,7 @@ impl Watcher {
             budget: Budget::new(system.seconds()),
             selection: Selection::default(),
             slowdown: 0.0,
+            split_stores: SplitStores::default(),
             known: BTreeMap::new(),
             window: None,
             charged_at: system.seconds(),
@@ -109,7 +113,8 @@ impl Watcher {
         let now = system.seconds();
         let earlier = std::mem::replace(&mut self.selection, update.selection);
         self.charge(system);
-        self.slowdown = update.slowdown;
+        self.split_stores.end_turn(update.split_store_share);
+        self.slowdown = (update.slowdown + self.split_stores.charged_slowdown()).min(1.0);
         for pointers in update.pointers.chunk_by(|a, b| a.0 == b.0) {
             let team = earlier.teams.iter().find(|team| team.threads.iter().any(|thread| thread.id == pointers[0].0));
             if let Some((memory, chooser)) = team.and_then(|team| self.chooser(team.id)) {
@@ -148,6 +153,7 @@ impl Watcher {
         let cost = own_weight * (own_seconds - self.charged_own_seconds) + self.uncharged_hits * hit_seconds;
         let cost = cost / self.selection.cores_sharing_delays() + slowed_seconds;
         self.budget.charge(now, cost);
+        self.split_stores.pass(now - self.charged_at, self.window.is_some());
         self.charged_at = now;
         self.charged_own_seconds = own_seconds;
         self.uncharged_hits = 0.0;
@@ -238,6 +244,7 @@ impl Watcher {
                 visited_bytes += team.visited_bytes() * chooser.line_factor();
             }
         }
+        self.split_stores.note_window(visited_bytes, teams.iter().map(|team| team.watched.cpu_seconds).sum());
         let cache_bytes: f64 = teams.iter().map(|team| team.watched.cache_bytes).sum();
         let most_visits = teams.iter().map(ArmedTeam::most_visits).max().unwrap_or(0);
         self.history.note_window(end_seconds - start_seconds, visited_bytes / cache_bytes.max(1.0), most_visits);

@@ -67,13 +67,28 @@ impl ArmedTeam {
 
     pub fn note_hit(&mut self, hit: RawHit) -> Option<Hit> {
         let index = self.watched.words.iter().position(|word| word.address == hit.word_address)?;
-        let is_visit = self.threads.get_mut(&hit.thread)?.grants[index].note_hit(hit.seconds, self.hot_pause);
+        let grant = &mut self.threads.get_mut(&hit.thread)?.grants[index];
+        let is_visit = grant.note_hit(hit.seconds, self.hot_pause);
+        let hits_left = grant.hits_left();
         self.seen[index].visits += u32::from(is_visit);
         self.seen[index].first_hit.get_or_insert(hit.seconds);
-        let RawHit { word_address, seconds, cpu, address, source, destination, regions, .. } = hit;
+        let RawHit { thread, word_address, seconds, cpu, address, source, destination, regions } = hit;
         let word = self.watched.words[index].id;
         let pid = self.watched.pid;
-        Some(Hit { word, word_address, pid, seconds, cpu, address, source, destination, regions, ..Hit::default() })
+        Some(Hit {
+            word,
+            word_address,
+            pid,
+            thread,
+            hits_left,
+            seconds,
+            cpu,
+            address,
+            source,
+            destination,
+            regions,
+            ..Hit::default()
+        })
     }
 
     pub fn next_grant(&self) -> f64 {

@@ -20,6 +20,7 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
     record.stream = reference.stream.clone();
     record.sweeps = reference.sweeps.clone();
     record.numa_matrix = reference.numa_matrix.clone();
+    record.roofs = reference.roofs.clone().or(record.roofs.take());
     let is_checked = record.counters.counts_like(&reference.counters);
     record.counters.self_check = if is_checked { reference.counters.self_check.clone() } else { Vec::new() };
     record.warnings.retain(|it| !it.of_reference && it.missing_evidence() != Some(MissingEvidence::Reference));
@@ -40,6 +41,14 @@ pub fn lacks_matrix(record: &Record, reference: &Record) -> bool {
     reference.numa_matrix.is_empty() && record.check.as_ref().is_some_and(uses_it)
 }
 
+/// Whether a watched run has flops to set under a roof.
+pub fn needs_roofs(check: &Check) -> bool {
+    let mut loops = check.sampling.iter().flat_map(|sampling| &sampling.tallies).flat_map(|tally| &tally.loops);
+    loops.any(|it| it.gigaflops > 0.0) && estimate::needs_reference(check)
+        || check.declared_flops.is_some()
+        || check.regions.iter().any(|region| region.declared_flops.is_some())
+}
+
 pub fn declares_bytes(check: &Check) -> bool {
     check.declared_bytes.is_some() || check.regions.iter().any(|region| region.declared_bytes.is_some())
 }
@@ -48,5 +57,9 @@ pub fn declares_bytes(check: &Check) -> bool {
 pub fn needs_reference(record: &Record) -> bool {
     let Some(check) = record.check.as_ref().filter(|check| check.start_error.is_none()) else { return false };
     let is_sensitive = check.scale.as_ref().is_some_and(experiment::needs_reference);
-    record.counters.source.is_some() || declares_bytes(check) || is_sensitive || estimate::needs_reference(check)
+    record.counters.source.is_some()
+        || declares_bytes(check)
+        || needs_roofs(check)
+        || is_sensitive
+        || estimate::needs_reference(check)
 }

@@ -20,7 +20,7 @@ mod surroundings;
 #[cfg(test)]
 mod tests;
 
-pub use adoption::{adopt_reference, lacks_matrix, needs_reference};
+pub use adoption::{adopt_reference, lacks_matrix, needs_reference, needs_roofs};
 
 use crate::record::timeline::join_all;
 use crate::record::{Advice, Check, Evidence, Gap, Record, Sample, SocketResult, Source, Verdict, Worded};
@@ -37,6 +37,9 @@ pub(super) fn was_seen_whole(record: &Record, check: &Check) -> bool {
 pub(super) fn judge(record: &mut Record) {
     let Some(mut check) = record.check.take() else { return };
     check.sockets = socket_means(&check);
+    let gflops = |flops: Option<f64>, seconds: f64| Some(flops? / seconds / 1e9).filter(|it| it.is_finite());
+    check.gflops = gflops(check.declared_flops, check.seconds).filter(|_| was_seen_whole(record, &check));
+    check.regions.iter_mut().for_each(|region| region.gflops = gflops(region.declared_flops, region.seconds));
     if let Some(scaling) = &mut check.scale {
         experiment::complete(scaling);
     }

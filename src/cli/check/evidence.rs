@@ -63,7 +63,11 @@ pub fn gather(
     family.allow_stops();
     let freedom = record.check.as_ref().map_or(Freedom::Nothing, |check| freedom(check, family));
     match reference::find(args, record, known, freedom) {
-        Ok(Some(reference)) => reference.hand_to(record),
+        Ok(Some(mut reference)) => {
+            let roofs = if freedom == Freedom::Anything { reference.add_roofs(record) } else { Ok(()) };
+            reference.hand_to(record);
+            record.warnings.extend(roofs.err().map(|error| lost(MissingEvidence::Roofs, error)));
+        }
         Ok(None) => {}
         Err(error) => record.warnings.push(lost(MissingEvidence::Reference, error)),
     }

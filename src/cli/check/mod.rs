@@ -52,7 +52,7 @@ pub struct Args {
     #[arg(trailing_var_arg = true, required_unless_present = "pid")]
     command: Vec<OsString>,
     /// Watch a running process and its children, until it ends or Ctrl-C
-    #[arg(long, conflicts_with_all = ["command", "scale", "bytes", "cpus"])]
+    #[arg(long, conflicts_with_all = ["command", "scale", "bytes", "flops", "cpus"])]
     pid: Option<u32>,
     /// Stop watching --pid after this long
     #[arg(long, value_name = "TIME", value_parser = values::duration, requires = "pid", conflicts_with = "command")]
@@ -63,6 +63,9 @@ pub struct Args {
     /// The memory traffic of the whole run on this node, write-allocate included: 98GB, or read=65GB,write=33GB
     #[arg(long, value_name = "SIZE", value_parser = values::traffic)]
     bytes: Option<values::Traffic>,
+    /// The floating-point operations of the whole run on this node, for the roofline: 2.5e12, or 2.5T
+    #[arg(long, value_name = "COUNT", value_parser = values::flops)]
+    flops: Option<f64>,
     #[arg(long, help = format!("Find out by experiment: rerun the command on 1…N cores, beside memory load, and beside \
         copies of itself. {PLACEHOLDER} in it becomes the core count, as does OMP_NUM_THREADS"))]
     scale: bool,
@@ -132,6 +135,7 @@ impl Args {
             pid: self.pid,
             trust_counters: self.trust_counters,
             declared_bytes: self.bytes.map(|it| it.bytes),
+            declared_flops: self.flops,
             declared_write_bytes: self.bytes.and_then(|it| it.written),
             ..Check::default()
         }

@@ -7,7 +7,7 @@ use crate::cli::console::{self, Progress};
 use crate::cli::measuring;
 use crate::machine::{Root, memory};
 use crate::measure::retest;
-use crate::plan::{Options, RetestPlan};
+use crate::plan::{Options, Plan, RetestPlan};
 use crate::record::{Concern, Machine, Record, ReferenceSource};
 use crate::report::notes;
 use anyhow::Result;
@@ -47,6 +47,23 @@ impl FoundReference {
     pub fn hand_to(&self, check: &mut Record) {
         verdict::adopt_reference(check, &self.record, self.from.clone());
         check.check.iter_mut().flat_map(|it| &mut it.reference).for_each(|origin| origin.tested = self.tested);
+    }
+
+    /// Measures the roofs if the check has flops and this reference has none, and keeps them with a cached one.
+    pub fn add_roofs(&mut self, check: &Record) -> Result<()> {
+        let is_of_this_node = self.record.model.is_none() && self.record.machine.hardware() == check.machine.hardware();
+        let are_needed = check.check.as_ref().is_some_and(|it| verdict::needs_roofs(it) && !it.disruptions.interrupted);
+        if self.record.roofs.is_none() && is_of_this_node && are_needed {
+            let measured =
+                measuring::measure(&check.machine, None, &Plan::roofs(&check.machine, memory::room(&Root::live()))?)?;
+            measured.outcome?;
+            self.record.roofs = measured.record.roofs;
+            if !matches!(self.from, ReferenceSource::File(_)) {
+                // They take a second to measure again, and a reference that cannot be cached has been warned of.
+                let _ = cache::offer(&self.record);
+            }
+        }
+        Ok(())
     }
 
     /// A test that cannot run here leaves it untested, and the report says so.

@@ -17,7 +17,7 @@ use crate::record::{CoreSample, CpuSet, Topology};
 use anyhow::{Context, Result};
 use arrays::DomainArrays;
 use chain::Chaser;
-use memsat_stream::{Pressure, Team};
+use memsat_stream::{PeakKernel, Pressure, Team};
 use std::time::{Duration, Instant};
 use stopwatch::LiveStopwatch;
 
@@ -98,6 +98,10 @@ impl Bench for LiveBench {
     fn start_and_join(&mut self, cpus: &[u32]) -> Result<Vec<f64>> {
         let team = Team::new(cpus)?;
         Ok((0..9).map(|_| team.start_and_join_seconds(100)).collect())
+    }
+
+    fn compute(&mut self, cpus: &[u32], kernel: PeakKernel, samples: usize, runs: usize) -> Result<Vec<f64>> {
+        Ok(Team::new(cpus)?.peak_gflops(kernel, samples, runs)?)
     }
 
     fn place_chain(&mut self, plan: &BufferPlan) -> Result<Pages> {

@@ -19,13 +19,15 @@ use crate::record::CoreSample;
 use crate::stats::most;
 use anyhow::{Context, Result};
 use clock::Clock;
-use memsat_stream::Kernel;
+use memsat_stream::{Kernel, PeakKernel};
 use node::Seat;
 use stopwatch::{ModelStopwatch, Pass, SocketBytes};
 
 /// In each domain.
 const FIRST_TOUCH_GBS: f64 = 15.0;
 const THREAD_START_SECONDS: f64 = 50e-6;
+/// Two fused multiply-adds in each cycle at 2.5 GHz.
+const SCALAR_GFLOPS: f64 = 10.0;
 /// How much faster than from memory a core works in its L2, and in the L3.
 const IN_L2: f64 = 5.0;
 const IN_L3: f64 = 2.0;
@@ -148,6 +150,15 @@ impl Bench for ModelBench {
     fn start_and_join(&mut self, cpus: &[u32]) -> Result<Vec<f64>> {
         // Each arrival moves one cache line.
         Ok(vec![self.clock.draw(2.0 * IDLE_NS * 1e-9 * cpus.len() as f64)])
+    }
+
+    fn compute(&mut self, cpus: &[u32], kernel: PeakKernel, samples: usize, runs: usize) -> Result<Vec<f64>> {
+        // Scalar code keeps its clock on all cores, and vectors lose a little of it with each.
+        let slowdown = if kernel.lanes() > 1 { (cpus.len() as f64).powf(0.05) } else { 1.0 };
+        let of_core = SCALAR_GFLOPS * kernel.lanes() as f64 / slowdown;
+        let seconds = (samples * runs) as f64 * kernel.flops() / 1e9 / of_core;
+        self.clock.pass(seconds + THREAD_START_SECONDS * cpus.len() as f64, cpus.len());
+        Ok((0..samples).map(|_| of_core * cpus.len() as f64 / self.clock.draw(1.0)).collect())
     }
 
     fn place_chain(&mut self, plan: &BufferPlan) -> Result<Pages> {

@@ -49,6 +49,17 @@ impl RegionProbe {
         slots
     }
 
+    /// By region, for those that declare any.
+    fn declared_flops(&self) -> HashMap<usize, f64> {
+        let mut all = HashMap::new();
+        let used =
+            self.board.slots.iter().zip(&self.board.last_calls).take(self.board.slots_used.load(Relaxed) as usize);
+        for (slot, flops) in used.map(|(slot, it)| (slot, it.flops.load(Relaxed))).filter(|it| it.1 > 0) {
+            *all.entry((slot.region.load(Acquire) as usize).wrapping_sub(1)).or_default() += flops as f64;
+        }
+        all
+    }
+
     /// In order of first use.
     fn open_times(&self, slots: &SlotsByRegion) -> Vec<Open> {
         let order = self.board.order.iter().take(self.board.regions_used.load(Relaxed) as usize);
@@ -93,7 +104,11 @@ impl RegionProbe {
             declared_bytes,
             declared_write_bytes: is_split.then(|| total(|slot| slot.written_bytes.load(Relaxed))),
             // Functions are numbered anew for the run's own samples.
-            covered: history.covered.clone().map(|sample| Sample { usage: Vec::new(), ..sample }),
+            covered: history.covered.clone().map(|sample| Sample {
+                usage: Vec::new(),
+                region_seconds: Vec::new(),
+                ..sample
+            }),
             flags: Vec::from_iter(is_unbalanced.then_some(RegionFlag::Unbalanced)),
             ..Region::default()
         }
@@ -122,6 +137,8 @@ impl Probe for RegionProbe {
             self.history.entry(region).or_default().overlap_seconds +=
                 (seconds + longest_other - sample_seconds).max(0.0);
         }
+        let longest = during.iter().take(Sample::MOST_REGIONS).filter(|(_, seconds)| *seconds > 0.0);
+        turn.newest().region_seconds = longest.map(|&(region, seconds)| (region as u32, seconds)).collect();
         let filling = during.into_iter().filter(|&(_, seconds)| seconds >= NEARLY_ALL * sample_seconds);
         self.filling.push_back(filling.map(|(region, _)| region).collect());
     }
@@ -135,11 +152,13 @@ impl Probe for RegionProbe {
 
     fn report(&self, check: &mut Check) {
         let (slots, mut by_rank) = (self.slots_by_region(), BTreeMap::<u32, BTreeMap<String, f64>>::new());
+        let flops = self.declared_flops();
         for open in self.open_times(&slots) {
             let (Some(slots), Some(history)) = (slots.get(&open.region), self.history.get(&open.region)) else {
                 continue;
             };
-            let region = self.region(&open, slots, history);
+            let region =
+                Region { declared_flops: flops.get(&open.region).copied(), ..self.region(&open, slots, history) };
             for slot in slots.iter().filter(|slot| slot.calls.load(Relaxed) > 0) {
                 let of_rank = by_rank.entry(slot.rank.load(Relaxed)).or_default();
                 *of_rank.entry(region.name.clone()).or_default() += slot.nanos.load(Relaxed) as f64 / 1e9;

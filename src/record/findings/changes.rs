@@ -86,6 +86,11 @@ pub enum Change {
         array: Option<ArrayName>,
         share: f64,
     },
+    /// The function has its longest loop's line. The rate is one core's.
+    Vectorise {
+        function: Symbol,
+        gflops: f64,
+    },
 }
 
 impl Change {
@@ -102,6 +107,7 @@ impl Change {
             Self::Waiting { .. } => GainKind::Waiting,
             Self::Serial { .. } | Self::Lock { .. } => GainKind::Serial,
             Self::SharedLine { .. } => GainKind::SharedLine,
+            Self::Vectorise { .. } => GainKind::Vectorise,
         }
     }
 

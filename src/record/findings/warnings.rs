@@ -80,6 +80,7 @@ pub struct AllowedPart {
 pub enum MissingEvidence {
     Experiment,
     Reference,
+    Roofs,
 }
 
 /// A reason to read the results with care.

@@ -92,7 +92,7 @@ pub fn timeline(inputs: &Inputs) -> Option<Figure> {
         series.retain(has_values);
         (!series.is_empty()).then(|| Panel::Lines {
             x: Axis("Time (s)".into(), Scale::Linear),
-            y: y.into(),
+            y: Axis(y.into(), Scale::Linear),
             series,
             guides,
         })

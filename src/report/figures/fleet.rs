@@ -45,7 +45,7 @@ fn panel(axis: &str, nodes: Vec<Entry>, level: Option<(f64, &str)>) -> Panel {
     let guides = names.chain(level.map(|(y, label)| Guide::Horizontal(y, label.into()))).collect();
     Panel::Lines {
         x: Axis("Node".into(), Scale::Whole),
-        y: axis.into(),
+        y: Axis(axis.into(), Scale::Linear),
         series: classes.into_iter().map(dots).collect(),
         guides,
     }

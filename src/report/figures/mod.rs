@@ -2,7 +2,9 @@
 
 mod application;
 mod fleet;
+mod prediction;
 mod profile;
+mod roofline;
 mod scaling;
 
 pub use fleet::job;
@@ -24,6 +26,10 @@ pub enum Kind {
     Levels,
     /// The reference's kernels
     Stream,
+    /// Flops against flops for each byte, under the roofs; two checks get arrows
+    Roofline,
+    /// The scaling that a check predicts
+    Prediction,
     /// Bandwidth against working-set size
     Sizes,
     /// Latency under load
@@ -55,6 +61,9 @@ impl<'a> Inputs<'a> {
         let hosts: std::collections::HashSet<&String> = records.iter().map(|record| &record.machine.host).collect();
         let label = |(index, record): (usize, &'a Record)| match records.len() {
             1 => (String::new(), record),
+            2 if hosts.len() == 1 && records.iter().all(|it| it.check.is_some()) => {
+                (["before", "after"][index].into(), record)
+            }
             count if count == hosts.len() => (record.machine.host.clone(), record),
             _ => (format!("{} #{}", record.machine.host, index + 1), record),
         };
@@ -102,6 +111,8 @@ impl Kind {
             Self::Sweep => scaling::sweeps(inputs, false),
             Self::Levels => scaling::sweeps(inputs, true),
             Self::Stream => profile::stream(inputs),
+            Self::Roofline => roofline::roofline(inputs),
+            Self::Prediction => prediction::scaling(inputs),
             Self::Sizes => profile::sizes(inputs),
             Self::Latency => profile::latency(inputs),
             Self::Numa => profile::numa(inputs),

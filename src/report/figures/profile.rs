@@ -12,7 +12,9 @@ use std::collections::BTreeSet;
 
 fn lines((x, scale): (&str, Scale), y: &str, mut series: Vec<Series>, guides: Vec<Guide>) -> Option<Panel> {
     series.retain(has_values);
-    (!series.is_empty()).then(|| Panel::Lines { x: Axis(x.into(), scale), y: y.into(), series, guides })
+    // The caches are many times as fast as the memory.
+    let y = Axis(y.into(), if scale == Scale::Bytes { Scale::Log } else { Scale::Linear });
+    (!series.is_empty()).then(|| Panel::Lines { x: Axis(x.into(), scale), y, series, guides })
 }
 
 /// "on 8 threads", or "on 42 to 43 threads".

@@ -131,7 +131,7 @@ impl Parts {
             ));
             panels.push(Panel::Lines {
                 x: x.clone(),
-                y: "Speedup (× one core)".into(),
+                y: Axis("Speedup (× one core)".into(), Scale::Linear),
                 series: self.speedups,
                 guides: guides(knees.clone().collect()),
             });
@@ -139,7 +139,7 @@ impl Parts {
         if !self.bandwidths.is_empty() {
             panels.push(Panel::Lines {
                 x,
-                y: "Bandwidth (GB/s)".into(),
+                y: Axis("Bandwidth (GB/s)".into(), Scale::Linear),
                 series: self.bandwidths,
                 guides: guides(references.chain(knees).collect()),
             });

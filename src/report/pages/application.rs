@@ -1,14 +1,14 @@
 //! A checked application.
 
-use super::{Detail, add_figure, answer, estimate};
+use super::{Detail, add_figure, answer, estimate, functions};
 use crate::record::{
     Bound, Check, Phase, Port, Record, ReferenceSource, Region, ScalePoint, SocketResult, Verdict, word,
 };
-use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::Kind;
 use crate::report::sentences::estimate::rough;
 use crate::report::wording::{self, cell, share_cell};
+use crate::report::{Block, Document, Sources};
 use crate::stats::least;
 use crate::text::{number, percent, volume};
 
@@ -20,20 +20,35 @@ const QUIET_PORT_BYTES: u64 = 1_000_000;
 /// Of a terminal.
 pub const WIDTH: usize = 100;
 
-pub fn add(document: &mut Document, record: &Record, check: &Check, detail: Detail) {
+/// The figures, and then each function with what lies inside it.
+pub fn add_insides(document: &mut Document, record: &Record, check: &Check, sources: &Sources) {
+    [Kind::Roofline, Kind::Timeline, Kind::Prediction].into_iter().for_each(|kind| add_figure(document, record, kind));
+    document.blocks.extend((!check.functions.is_empty()).then(|| Block::Heading("Functions".into())));
+    estimate::add_functions(document, &check.functions, 0, Detail::Full);
+    functions::add(document, &check.functions, sources);
+    estimate::add_arrays(document, &check.arrays);
+    estimate::add_scaling(document, check);
+}
+
+pub fn add(document: &mut Document, record: &Record, check: &Check, detail: Detail, sources: &Sources) {
     document.title = format!("Does {} saturate memory bandwidth?", wording::program(check));
     document.width = Some(WIDTH);
     answer::add(document, record, check, detail);
-    estimate::add_functions(document, &check.functions, check.gains.len(), detail);
+    if let Some(gflops) = check.gflops {
+        document.text(format!("By its declared flops, it does {} Gflop/s.", number(gflops)));
+    }
+    if detail == Detail::Brief {
+        estimate::add_functions(document, &check.functions, check.gains.len(), detail);
+    }
     estimate::add_gains(document, &check.gains);
     document.list(Some("What to do next"), answer::advice(check, detail));
+    if detail == Detail::Full {
+        add_insides(document, record, check, sources);
+    }
     add_sockets(document, record, check);
     add_regions(document, record, check);
     add_reruns(document, record, check);
     if detail == Detail::Full {
-        add_figure(document, record, Kind::Timeline);
-        estimate::add_arrays(document, &check.arrays);
-        estimate::add_scaling(document, check);
         add_phases(document, check);
         add_ports(document, check);
         add_run(document, record, check);
@@ -198,6 +213,7 @@ fn add_regions(document: &mut Document, record: &Record, check: &Check) {
                 .map_or("", |_| if region.declared_bytes.is_some() { "declared" } else { wording::counted(record) })
                 .into(),
             region.loaded_gb.map_or(MISSING.into(), rough),
+            cell(region.gflops),
             wording::verdict(region.verdict),
             region.flags.iter().map(|flag| word(flag).replace('_', " ")).collect::<Vec<_>>().join(", "),
         ]
@@ -218,6 +234,7 @@ fn add_regions(document: &mut Document, record: &Record, check: &Check) {
             "GB/s",
             "Source",
             "GB loaded, est.",
+            "Gflop/s",
             "Verdict",
             "Flags",
         ];

@@ -28,6 +28,7 @@ pub fn add_functions(document: &mut Document, functions: &[Function], gains: usi
             percent(it.share),
             amount(it.loaded_gb),
             amount(it.running_gbs),
+            it.flops.running_gflops.filter(|_| detail == Detail::Full).map_or(MISSING.into(), wording::two_digits),
             bound,
             wording::place(&it.symbol),
         ]
@@ -35,7 +36,8 @@ pub fn add_functions(document: &mut Document, functions: &[Function], gains: usi
     let rest = Some(1.0 - shown.iter().map(|function| function.share).sum::<f64>())
         .filter(|&it| it >= LEAST_SHARE && !shown.is_empty());
     let rows = shown.iter().map(row).chain(rest.map(|share| vec!["the rest".into(), percent(share)]));
-    let table = Table::new(&["Function", "Time", "GB loaded", "GB/s a core", "Bound by", "Where"], rows);
+    let table =
+        Table::new(&["Function", "Time", "GB loaded", "GB/s a core", "Gflop/s a core", "Bound by", "Where"], rows);
     document.table(Table { names: &["Function", "Where"], ..table });
     if detail == Detail::Full && shown.iter().any(|it| it.symbol.name.contains("0x")) {
         document.text(UNNAMED);

@@ -1,8 +1,10 @@
 //! Several nodes: a job's, or a fleet's.
 
+use super::Detail;
 use crate::analysis::fleet::{NodeStanding, traits};
 use crate::analysis::job::{Merged, NodeSummary, OverNodes, RegionTotal};
-use crate::record::{CpuSet, Domain, Record, Setting, Verdict};
+use crate::record::{Check, CpuSet, Domain, Record, Setting, Verdict};
+use crate::report::Sources;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
 use crate::report::sentences::estimate::{rough, title};
@@ -18,7 +20,13 @@ fn add_models(document: &mut Document, records: &[Record]) {
     document.list(None, names.into_iter().map(notes::modelled));
 }
 
-pub fn job(merged: &Merged, records: &[Record]) -> Document {
+/// The job waits for the node that ran longest, so that one's gains and figures stand for it.
+fn longest_check(records: &[Record]) -> Option<(&Record, &Check)> {
+    let checks = records.iter().filter_map(|record| Some((record, record.check.as_ref()?)));
+    checks.filter(|(_, check)| check.estimate.is_some()).max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))
+}
+
+pub fn job(merged: &Merged, records: &[Record], detail: Detail, sources: &Sources) -> Document {
     let mut document = Document::new("Memory bandwidth of the job");
     let nodes = count(merged.nodes.len(), "node");
     let saturated = merged.nodes.iter().filter(|node| node.verdict == Some(Verdict::Saturated)).count();
@@ -60,7 +68,16 @@ pub fn job(merged: &Merged, records: &[Record]) -> Document {
     ];
     document.list(None, notes.into_iter().flatten().chain(merged.lagging.iter().map(ToString::to_string)));
     add_models(&mut document, records);
-    super::estimate::add_functions(&mut document, &merged.functions, 0, super::Detail::Brief);
+    super::estimate::add_functions(&mut document, &merged.functions, 0, Detail::Brief);
+    let longest = longest_check(records);
+    if let Some((record, check)) = longest.filter(|(_, check)| detail == Detail::Full || !check.gains.is_empty()) {
+        document.heading(format!("On {}, which ran longest", record.machine.host));
+        super::estimate::add_gains(&mut document, &check.gains);
+        if detail == Detail::Full {
+            super::application::add_insides(&mut document, record, check, sources);
+        }
+        document.heading("All nodes");
+    }
     let row = |name: &str, summary: &Option<OverNodes>, unit: fn(f64) -> String| {
         summary
             .as_ref()

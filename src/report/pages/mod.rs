@@ -8,6 +8,7 @@ pub mod curves;
 pub mod doctor;
 mod estimate;
 pub mod fleet;
+mod functions;
 mod gpu;
 mod headline;
 pub mod health;
@@ -19,7 +20,7 @@ mod summary;
 pub mod topology;
 
 use super::figures::{Inputs, Kind};
-use super::{Block, Document, wording};
+use super::{Block, Document, Sources, wording};
 use crate::record::{Advice, Record, Source};
 use clap::ValueEnum;
 
@@ -29,7 +30,7 @@ fn add_figure(document: &mut Document, record: &Record, kind: Kind) {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Detail {
+pub enum Detail {
     /// A check then fits one screen.
     Brief,
     Full,
@@ -37,16 +38,16 @@ enum Detail {
 
 /// For a terminal, the answer first. Warnings are left to the caller.
 pub fn record(record: &Record) -> Document {
-    with_detail(record, Detail::Brief)
+    with_detail(record, Detail::Brief, &Sources::default())
 }
 
-fn with_detail(record: &Record, detail: Detail) -> Document {
+fn with_detail(record: &Record, detail: Detail, sources: &Sources) -> Document {
     let mut document = Document::new(format!("Memory bandwidth of {}", record.machine.host));
     if let Some(model) = &record.model {
         document.text(format!("The modelled node '{model}', in its own time: none of this is a measurement."));
     }
     if let Some(check) = &record.check {
-        application::add(&mut document, record, check, detail);
+        application::add(&mut document, record, check, detail, sources);
     } else if let Some(found) = &record.health {
         document.answer(health::line(record, found));
         document.text(wording::machine(record));
@@ -77,7 +78,11 @@ fn with_detail(record: &Record, detail: Detail) -> Document {
 
 /// With what is needed to trust it later, for a page that stands alone.
 pub fn record_in_full(record: &Record) -> Document {
-    let mut document = with_detail(record, Detail::Full);
+    record_with_sources(record, &Sources::default())
+}
+
+pub fn record_with_sources(record: &Record, sources: &Sources) -> Document {
+    let mut document = with_detail(record, Detail::Full, sources);
     let summary = Some(summary::table(record)).filter(|table| !table.rows.is_empty());
     let after_caveat = usize::from(record.model.is_some());
     document.blocks.splice(after_caveat..after_caveat, summary.map(Block::Table));

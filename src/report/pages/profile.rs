@@ -2,7 +2,7 @@
 
 use super::add_figure;
 use crate::analysis::slow_cores::lost_share;
-use crate::record::{CoreResult, CpuSet, NumaCell, NumaNode, Record, SlowCause, SlowScope};
+use crate::record::{CoreResult, CpuSet, NumaCell, NumaNode, Peaks, Precision, Record, Roofs, SlowCause, SlowScope};
 use crate::report::Document;
 use crate::report::document::Table;
 use crate::report::figures::Kind;
@@ -58,7 +58,27 @@ fn matrix(cells: &[NumaCell], what: &str, value: fn(&NumaCell) -> Option<f64>) -
     Table::new(&Vec::from_iter(header), rows.iter().map(row))
 }
 
+fn add_roofs(document: &mut Document, record: &Record, roofs: &Roofs) {
+    document.heading("Roofs, from the best samples");
+    add_figure(document, record, Kind::Roofline);
+    let row = |name: String, value: &dyn Fn(&Peaks) -> Option<f64>| {
+        [name].into_iter().chain(roofs.measured.iter().map(|peaks| cell(value(peaks)))).collect()
+    };
+    let kinds = [true, false]
+        .into_iter()
+        .flat_map(|is_vector| [Precision::Double, Precision::Single].map(|it| (it, is_vector)));
+    let flops = kinds.map(|(precision, is_vector)| {
+        let name = format!("Gflop/s, {}", wording::arithmetic(precision, is_vector));
+        row(name, &|peaks| Some(peaks.gflops(precision, is_vector)).filter(|&gflops| gflops > 0.0))
+    });
+    let caches = (0..roofs.in_use.cache_gbs.len())
+        .map(|it| row(format!("GB/s, L{}", it + 1), &|peaks| peaks.cache_gbs.get(it).copied()));
+    let header = ["Roof".into()].into_iter().chain(roofs.measured.iter().map(|peaks| count(peaks.cores, "core")));
+    document.table(Table::new(&Vec::from_iter(header), flops.chain(caches)));
+}
+
 pub fn add(document: &mut Document, record: &Record) {
+    record.roofs.iter().for_each(|roofs| add_roofs(document, record, roofs));
     if let Some(curve) = &record.sizes {
         document.heading("Problem size");
         let mut text = format!(

@@ -5,7 +5,7 @@ use crate::analysis::before_after::{Bytes, BytesGate, Comparison, FunctionChange
 use crate::record::{Check, Record};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
-use crate::report::figures::Inputs;
+use crate::report::figures::{Inputs, Kind};
 use crate::report::sentences::estimate::{in_a_word, rough, title_of};
 use crate::report::wording;
 use crate::text::{number, percent};
@@ -83,7 +83,6 @@ pub fn comparison(records: &[Record], runs: &Comparison) -> Document {
     let mut document = Document { width: Some(WIDTH), ..Document::new("Runs compared") };
     let inputs = Inputs::of(records);
     let names = Vec::from_iter(inputs.records.iter().map(|(name, _)| name.as_str()));
-    let names = if records[0].machine.host == records[1].machine.host { vec!["before", "after"] } else { names };
     let noise = if runs.speedup_is_noise == Some(true) { ", which is within the noise" } else { "" };
     document.answer(match runs.speedup {
         Some(speedup) => {
@@ -102,5 +101,7 @@ pub fn comparison(records: &[Record], runs: &Comparison) -> Document {
         ..Table::new(&["Run", "Program", "Seconds", "GB/s loaded", "Bound"], rows)
     });
     add_functions(&mut document, &runs.functions, checks().map(|check| check.seconds).fold(0.0, f64::max));
+    document.figure("roofline", Kind::Roofline.draw(&inputs));
+    document.figure("timeline", Kind::Timeline.draw(&inputs));
     document
 }

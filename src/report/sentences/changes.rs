@@ -112,6 +112,11 @@ impl Display for Change {
                 phrase(array, "the same data"),
                 duration(*seconds_apart)
             ),
+            Self::Vectorise { function, gflops } => format!(
+                "{} computes one number at a time ({} Gflop/s a core), far under the memory's roof. Vectorise it: -O3 -march=native, or omp simd.",
+                loops(std::slice::from_ref(function)),
+                rough(*gflops)
+            ),
             Self::PartialLines { function, array, used_bytes, line_bytes } => format!(
                 "{} uses {used_bytes:.0} of every {line_bytes} bytes that it loads from {}. Keep that field in an array of its own, or reorder the loops.",
                 function.name,

@@ -148,6 +148,7 @@ impl Display for Activity {
                     Task::Sweep => write!(out, "the sweep on {}", domain_name(domain)),
                     Task::Sizes => out.write_str("bandwidth against size"),
                     Task::Latency => out.write_str("latency under load"),
+                    Task::Roofs => out.write_str("peak flops and the caches"),
                     Task::NumaMatrix => out.write_str("the NUMA matrix"),
                     Task::Cores => out.write_str("each core alone, then all at once"),
                 }?;

@@ -63,6 +63,9 @@ impl Display for Concern {
             Self::EvidenceMissing { what: MissingEvidence::Experiment, error } => {
                 write!(out, "There is no experiment: {error}.")
             }
+            Self::EvidenceMissing { what: MissingEvidence::Roofs, error } => {
+                write!(out, "The roofline has no roofs: {error}.")
+            }
             Self::EvidenceMissing { what: MissingEvidence::Reference, error } => {
                 write!(out, "There is no reference: {error}.")
             }

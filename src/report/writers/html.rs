@@ -9,7 +9,19 @@ use memsat_plots::{Figure, Theme};
 #[template(path = "report.html")]
 struct Page<'a> {
     title: &'a str,
+    body: String,
+}
+
+#[derive(Template)]
+#[template(path = "blocks.html")]
+struct Blocks<'a> {
     blocks: &'a [Block],
+}
+
+impl<'a> Blocks<'a> {
+    fn of(blocks: &'a [Block]) -> Self {
+        Self { blocks }
+    }
 }
 
 fn dark_svg(figure: &Figure) -> String {
@@ -28,5 +40,5 @@ fn spans(text: &str) -> Vec<(String, bool)> {
 }
 
 pub fn write(document: &Document) -> anyhow::Result<String> {
-    Ok(Page { title: &document.title, blocks: &document.blocks }.render()?)
+    Ok(Page { title: &document.title, body: Blocks::of(&document.blocks).render()? }.render()?)
 }

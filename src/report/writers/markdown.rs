@@ -21,8 +21,7 @@ fn row(cells: impl Iterator<Item = String>) -> String {
     format!("| {} |", cells.collect::<Vec<_>>().join(" | "))
 }
 
-/// Figures are linked as `PREFIX-NAME.svg`, or left out without a prefix.
-pub fn write(document: &Document, figure_prefix: Option<&str>) -> String {
+fn blocks(all: &[Block], figure_prefix: Option<&str>) -> String {
     let block = |block: &Block| {
         Some(match block {
             Block::Answer(text) => format!("**{}**", escape(text)),
@@ -31,6 +30,7 @@ pub fn write(document: &Document, figure_prefix: Option<&str>) -> String {
             Block::List(items) => items.iter().map(|item| format!("- {}", escape(item))).collect::<Vec<_>>().join("\n"),
             Block::Code(text) => text.lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n"),
             Block::Figure(name, figure) => format!("![{}]({}-{name}.svg)", escape(&figure.title), figure_prefix?),
+            Block::Details(line, inside) => format!("### {}\n\n{}", escape(line), blocks(inside, None)),
             Block::Table(table) => {
                 let rule =
                     row(table.numeric_columns().into_iter().map(|numeric| if numeric { "---:" } else { "---" }.into()));
@@ -44,6 +44,10 @@ pub fn write(document: &Document, figure_prefix: Option<&str>) -> String {
             }
         })
     };
-    let parts = [format!("# {}", escape(&document.title))].into_iter().chain(document.blocks.iter().filter_map(block));
-    parts.collect::<Vec<_>>().join("\n\n") + "\n"
+    Vec::from_iter(all.iter().filter_map(block)).join("\n\n")
+}
+
+/// Figures are linked as `PREFIX-NAME.svg`, or left out without a prefix.
+pub fn write(document: &Document, figure_prefix: Option<&str>) -> String {
+    format!("# {}\n\n{}\n", escape(&document.title), blocks(&document.blocks, figure_prefix))
 }

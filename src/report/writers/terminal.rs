@@ -11,6 +11,7 @@ const BOLD: Style = Style::new().bold();
 const BAR_WIDTH: f64 = 24.0;
 /// Of each column.
 const PADDING: usize = 2;
+const INDENT: &str = "  ";
 const NARROWEST_NAME: usize = 12;
 
 fn bar(share: f64) -> String {
@@ -74,19 +75,27 @@ fn table(table: &Table, width: Option<usize>) -> String {
 }
 
 pub fn write(document: &Document) -> String {
+    blocks(&document.blocks, document.width)
+}
+
+fn blocks(all: &[Block], width: Option<usize>) -> String {
     let mut text = String::new();
     let mut joins_previous = true;
-    for block in &document.blocks {
+    for block in all {
         let part = match block {
-            Block::Answer(line) | Block::Heading(line) => format!("{BOLD}{}{BOLD:#}", wrapped(line, document.width)),
-            Block::Text(line) => wrapped(line, document.width),
+            Block::Answer(line) | Block::Heading(line) => format!("{BOLD}{}{BOLD:#}", wrapped(line, width)),
+            Block::Text(line) => wrapped(line, width),
             Block::List(items) => {
                 items.iter().map(|item| format!(" - {}", one_line(item))).collect::<Vec<_>>().join("\n")
             }
             Block::Code(lines) => {
                 lines.lines().map(|line| format!("    {}", one_line(line))).collect::<Vec<_>>().join("\n")
             }
-            Block::Table(rows) => table(rows, document.width),
+            Block::Table(rows) => table(rows, width),
+            Block::Details(line, inside) => {
+                let inside = blocks(inside, width.map(|width| width - INDENT.len()));
+                format!("\n{}\n{}", wrapped(line, width), textwrap::indent(inside.trim_end(), INDENT))
+            }
             Block::Figure(..) => continue,
         };
         if matches!(block, Block::Heading(_)) && !text.is_empty() || matches!(block, Block::Table(_)) && !joins_previous

@@ -7,7 +7,7 @@ mod cache;
 mod flows;
 mod line_use;
 mod series;
-mod statistics;
+pub mod statistics;
 
 pub use flows::{Flow, FlowKey};
 pub use series::Rate;

@@ -91,6 +91,8 @@ pub fn of(
             loaded_gb_error: loaded_gb.zip(error).map(|(gb, error)| gb * error),
             bound,
             reason: reason.filter(|_| bound == Bound::Unknown),
+            cores: total.cpu_seconds / total.seconds.max(1e-9),
+            ..Function::default()
         })
     };
     let mut functions = Vec::from_iter(by_name.into_iter().filter_map(function));

@@ -3,6 +3,7 @@
 mod arrays;
 mod bounds;
 mod contention;
+mod flops;
 mod functions;
 mod gains;
 mod moments;
@@ -116,9 +117,11 @@ impl Estimates {
     }
 }
 
-/// Fills in the arrays, the scaling curve and the gains.
+/// Fills in the flops, the arrays, the scaling curve and the gains.
 fn look_ahead(paths: &Paths, check: &mut Check, profile: &Profile) {
     let team = Team::of(paths, check, profile);
+    check.estimate.iter_mut().for_each(|estimate| estimate.cores = team.physical_cores as usize);
+    flops::enter(check, profile);
     let curve = Curve::of(paths, check, profile, &team);
     scaling::enter(curve.as_ref(), check);
     check.arrays = arrays::of(profile, paths.record.machine.topology.numa_nodes.len() <= 1);

@@ -78,6 +78,7 @@ pub fn estimate(paths: &Paths, check: &Check, work: &[Judged], core: Core, watch
         counted_gbs,
         shares_out_counts: paths.trusted && explains_counts,
         busy_cores,
+        cores: 0,
         of_cores: (has_scale && loaded_gbs.is_some())
             .then(|| (rate.on_core() / (busy_cores * core.gbs)).max(of_path).min(1.0)),
         bounds: bounds::shares(work, core),

@@ -284,7 +284,12 @@ fn the_headline_the_json_the_phase_and_the_figure_give_one_answer() {
         let check = record.check.as_ref().unwrap();
         assert_eq!((check.bound, Vec::from_iter(check.phases.iter().map(|it| it.bound))), (bound, vec![bound]));
         let page = pages::record_in_full(&record);
-        let job = pages::fleet::job(&merge(std::slice::from_ref(&record), &[]), std::slice::from_ref(&record));
+        let job = pages::fleet::job(
+            &merge(std::slice::from_ref(&record), &[]),
+            std::slice::from_ref(&record),
+            pages::Detail::Brief,
+            &Default::default(),
+        );
         let figure = page.figures().find(|(name, _)| *name == "timeline").unwrap().1.svg();
         assert!(figure.contains("Loaded from memory"));
         for text in [terminal::write(&page), terminal::write(&job), figure] {

@@ -7,6 +7,7 @@ mod pages;
 mod sweeps;
 mod threads;
 mod traffic;
+mod vectors;
 
 use super::super::path::Paths;
 use super::profile::Profile;
@@ -66,7 +67,11 @@ pub fn of(paths: &Paths, check: &Check, profile: &Profile, team: &Team, curve: O
         layout::write_allocate(paths, profile, team),
         pages::remote(paths, profile),
     ];
-    let of_time = [faults::repeated(check, profile), pages::small(paths, check, profile)];
+    let of_time = [
+        faults::repeated(check, profile),
+        pages::small(paths, check, profile),
+        vectors::scalar_loop(paths, check, profile),
+    ];
     let of_time = of_time.into_iter().flatten().chain(threads::savings(profile, team));
     let headroom = headroom(paths, profile);
     let of_bytes = of_bytes.into_iter().flatten().map(|saving| saving.into_gain(check.seconds, [f64::INFINITY; 2]));

@@ -1,0 +1,189 @@
+//! The arithmetic and the accesses in each part of the hot functions.
+
+use super::control_flow::{self, Part, PartKind};
+use super::files::{Files, Place};
+use super::instruction::Pointer;
+use super::loops::Loops;
+use super::operations::{self, Flow, Operation, Test};
+use super::site;
+use crate::capture::RawSample;
+use crate::samples::{CodePart, Repeats, WORD_BYTES};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Of the timer samples, of which a long run keeps an even choice.
+const MOST_SAMPLES: usize = 8192;
+const MOST_FUNCTIONS: usize = 100;
+const LONGEST_FUNCTION_BYTES: u64 = 256 << 10;
+
+struct Sample {
+    /// From the file's addresses to the process's.
+    shift: u64,
+    registers: Vec<u64>,
+}
+
+/// By the address of their instruction.
+type Samples<'a> = BTreeMap<u64, Vec<&'a Sample>>;
+
+#[derive(Default)]
+pub struct Work {
+    samples: Vec<(Place, Sample)>,
+    seen: usize,
+    /// One sample in two to this power is kept.
+    halvings: u32,
+}
+
+impl Sample {
+    fn value(&self, of: Pointer) -> Option<u64> {
+        of.value(self.shift, &self.registers)
+    }
+}
+
+fn samples_in<'a>(samples: &Samples<'a>, operations: &[&Operation]) -> Vec<&'a Sample> {
+    operations.iter().filter_map(|it| samples.get(&it.addresses.start)).flatten().copied().collect()
+}
+
+/// What each iteration adds to a register. `None` if it changes in any other way.
+fn step(part: &Part, register: usize) -> Option<i64> {
+    let writes = |it: &&&Operation| it.written >> register & 1 == 1;
+    let steps =
+        part.operations.iter().filter(writes).map(|it| it.step.filter(|step| step.0 == register).map(|step| step.1));
+    (part.operations.iter().filter(writes).count() == part.body.iter().filter(writes).count()).then(|| steps.sum())?
+}
+
+/// The register that ends a loop, what each iteration adds to it, and the value at which it ends.
+fn counter(part: &Part) -> Option<(usize, i64, Pointer)> {
+    let [exit] = part.exits[..] else { return None };
+    let Test::Compare(first, second) = exit.iter().rev().find_map(|it| it.test)? else { return None };
+    match (step(part, first)?, second.base.map_or(Some(0), |second| step(part, second))?) {
+        (0, 0) => None,
+        (step, 0) => Some((first, step, second)),
+        (0, step) => Some((second.base?, step, Pointer { base: Some(first), ..second })),
+        _ => None,
+    }
+}
+
+/// The mean of a loop's iterations, from where its counter starts and ends. Samples give the registers that those depend on.
+fn iterations(part: &Part, outer: &Part, samples: &Samples) -> Option<f64> {
+    let (register, added, end) = counter(part)?;
+    let first = part.body.first()?.addresses.start;
+    let setting = outer.body.iter().rfind(|it| it.addresses.start < first && it.written >> register & 1 == 1)?;
+    let (_, start) =
+        setting.assignment.filter(|(_, start)| start.base.is_none_or(|base| step(part, base) == Some(0)))?;
+    let count = |sample: &&Sample| {
+        // A counter may have only 32 bits.
+        let steps_to = |value: u64| Some(f64::from(value.wrapping_sub(sample.value(start)?) as i32) / added as f64);
+        let count = steps_to(sample.value(end)?)?;
+        (count >= 1.0 && (0.0..=count + 1.0).contains(&steps_to(*sample.registers.get(register)?)?)).then_some(count)
+    };
+    let counts: Vec<f64> = samples_in(samples, &part.operations).iter().map(count).collect::<Option<_>>()?;
+    // A long run of the loop has more of the samples.
+    Some(counts.len() as f64 / counts.iter().map(|count| 1.0 / count).sum::<f64>()).filter(|mean| mean.is_finite())
+}
+
+/// The words that an access overlaps. A vector of single-precision numbers may start in the middle of one.
+fn words(pointer: Pointer, bytes: u32, samples: &[&Sample]) -> f32 {
+    let addresses = Vec::from_iter(samples.iter().filter_map(|sample| sample.value(pointer)));
+    let across = addresses.iter().filter(|&address| address % WORD_BYTES != 0).count();
+    let whole = bytes as f32 / WORD_BYTES as f32;
+    if whole < 1.0 { 1.0 } else { whole + across as f32 / addresses.len().max(1) as f32 }
+}
+
+fn describe(file: usize, part: &Part, outer: Option<&Part>, samples: &Samples) -> (CodePart, Option<u64>) {
+    let nest = outer.filter(|_| part.kind == PartKind::Branch).unwrap_or(part);
+    let arithmetic = || part.operations.iter().filter_map(|it| it.arithmetic);
+    let has_masks = nest.body.iter().any(|it| it.masks_by_data);
+    let flops = |is_wanted: &dyn Fn(bool, bool) -> bool| {
+        arithmetic().filter(|it| is_wanted(it.is_disputed, it.is_masked && has_masks)).map(|it| it.flops).sum()
+    };
+    let mut by_width = BTreeMap::<(u32, bool), u32>::new();
+    arithmetic().for_each(|it| *by_width.entry((it.bits, it.is_single)).or_default() += it.flops);
+    let (vector_bits, is_single) = by_width.into_iter().max_by_key(|it| it.1).unwrap_or_default().0;
+
+    let written = nest.body.iter().fold(0, |all, it| all | it.written);
+    let moves = |pointer: &Pointer| {
+        let mut used = pointer.base.into_iter().chain(pointer.index.map(|index| index.0));
+        nest.kind == PartKind::Function || used.any(|register| written >> register & 1 == 1)
+    };
+    let in_loop = samples_in(samples, if is_single { &nest.operations } else { &[] });
+    let access = |it: &&Operation| {
+        let (pointer, bytes) = it.access.filter(|(pointer, _)| moves(pointer))?;
+        // x86 reports a watchpoint after its instruction.
+        let reported = if cfg!(target_arch = "x86_64") { it.addresses.end } else { it.addresses.start };
+        Some((site((file, reported)), words(pointer, bytes, &in_loop)))
+    };
+    let described = CodePart {
+        sites: part.operations.iter().map(|it| site((file, it.addresses.start))).collect(),
+        accesses: part.operations.iter().filter_map(access).collect(),
+        flops: flops(&|is_disputed, is_masked| !is_disputed && !is_masked),
+        masked_flops: flops(&|is_disputed, is_masked| !is_disputed && is_masked),
+        disputed_flops: flops(&|is_disputed, _| is_disputed),
+        vector_bits,
+        is_single,
+        has_calls: nest.body.iter().any(|it| it.flow == Flow::Call),
+        outer: part.outer,
+        repeats: match part.kind {
+            PartKind::Function => Repeats::Unknown,
+            PartKind::Branch => Repeats::AtMostOnce,
+            PartKind::Loop { is_guarded } => outer
+                .and_then(|outer| iterations(part, outer, samples))
+                .map_or(Repeats::Unknown, |count| Repeats::Times { count, is_guarded }),
+        },
+        in_loop: None,
+    };
+    (described, nest.last.filter(|_| nest.kind != PartKind::Function).map(|it| it.addresses.start))
+}
+
+/// Each part of one function, with the address of its loop's last instruction.
+fn of_function(file: usize, operations: &[Operation], samples: &Samples) -> Vec<(CodePart, Option<u64>)> {
+    let parts = control_flow::parts(operations);
+    parts.iter().map(|part| describe(file, part, part.outer.map(|outer| &parts[outer]), samples)).collect()
+}
+
+impl Work {
+    pub fn note_sample(&mut self, place: Place, raw: &RawSample) {
+        if self.seen.is_multiple_of(1 << self.halvings) {
+            self.samples
+                .push((place, Sample { shift: raw.address.wrapping_sub(place.1), registers: raw.registers.clone() }));
+        }
+        self.seen += 1;
+        if self.samples.len() >= MOST_SAMPLES {
+            self.samples = std::mem::take(&mut self.samples).into_iter().step_by(2).collect();
+            self.halvings += 1;
+        }
+    }
+
+    /// Generated code is gone when the run has ended, and has none.
+    pub fn parts(&self, files: &Files, loops: &mut Loops) -> Vec<Vec<CodePart>> {
+        let mut by_function = BTreeMap::<(usize, u64, u64), Samples>::new();
+        for (place, sample) in &self.samples {
+            let Some(addresses) = files.all[place.0].image.as_ref().and_then(|it| it.function_addresses(place.1))
+            else {
+                continue;
+            };
+            let of_function = by_function.entry((place.0, addresses.start, addresses.end)).or_default();
+            of_function.entry(place.1).or_default().push(sample);
+        }
+        let mut hottest = Vec::from_iter(by_function);
+        hottest.sort_by_key(|(_, samples)| std::cmp::Reverse(samples.values().map(Vec::len).sum::<usize>()));
+        let mut all = Vec::new();
+        for ((file, start, end), samples) in hottest.into_iter().take(MOST_FUNCTIONS) {
+            let image = files.all[file].unchanged_image().filter(|_| end - start <= LONGEST_FUNCTION_BYTES);
+            let code = image.map_or(Vec::new(), |image| image.bytes(start, end - start));
+            let parts = of_function(file, &Vec::from_iter(operations::native(&code, start)), &samples);
+            let sampled = BTreeSet::from_iter(samples.keys().map(|&address| site((file, address))));
+            let numbered = |(part, last): (CodePart, Option<u64>)| {
+                let is_wanted = part.flops + part.masked_flops > 0 || part.sites.iter().any(|it| sampled.contains(it));
+                CodePart {
+                    in_loop: last.filter(|_| is_wanted).and_then(|address| loops.at(files, (file, address))),
+                    ..part
+                }
+            };
+            all.push(parts.into_iter().map(numbered).collect());
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+#[path = "work_tests.rs"]
+mod tests;
