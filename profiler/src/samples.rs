@@ -93,6 +93,9 @@ pub struct CodePart {
     /// The earlier part that it lies in, and how often it runs for each run of that.
     pub outer: Option<usize>,
     pub repeats: Repeats,
+    /// Its runs in each second of its own time, by how fast its addresses move.
+    #[serde(default)]
+    pub pace: Option<f64>,
     pub in_loop: Option<usize>,
 }
 

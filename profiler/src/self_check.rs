@@ -17,7 +17,7 @@ const WINDOWS: usize = 6;
 /// Four words' hits fit in the ring.
 const HITS: u32 = 14;
 /// A busy machine, or chance, may spoil one.
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 8;
 const FAULTED_BYTES: usize = 4 << 20;
 const COPY_BYTES: usize = 128 << 10;
 const SPLIT_STORES: u32 = 2000;

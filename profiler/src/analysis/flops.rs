@@ -1,10 +1,13 @@
 //! The flops of each loop: those in its instructions, times its rate of iterations.
 //!
 //! The rate is that at which its instructions touch words, over the words that one iteration touches. A part of the code
-//! that touches none takes its rate from the loop around it.
+//! that touches none takes its rate from the loop around it. Few words are watched, so where the pace of a loop's addresses
+//! lies within their range, that is the better figure.
 
 use super::accesses::{Accesses, Seen, WindowAccesses};
-use super::thresholds::{COUNT_BIAS, CUT_VISITS, FASTEST_INSTRUCTIONS_A_SECOND, MOST_HIDDEN, MUCH_SLOWED};
+use super::thresholds::{
+    COUNT_BIAS, CUT_VISITS, FASTEST_INSTRUCTIONS_A_SECOND, MOST_HIDDEN, MUCH_SLOWED, SKIPPED_ROWS, UNSAMPLED_SHARE,
+};
 use super::traffic::statistics::{lower_end, upper_end};
 use crate::plan::FULL_GRANT;
 use crate::samples::{CodePart, Repeats};
@@ -165,7 +168,21 @@ impl Observed {
                 };
                 Ok(Runs { count: [0, 1, 2].map(|end| factors[end] * outer.count[end]), doubt })
             };
-            all.push(self.runs(part, all_seconds).or_else(from_outer));
+            let runs = self.runs(part, all_seconds).or_else(from_outer);
+            let seconds = self.seconds_in(part);
+            let most = seconds.max(UNSAMPLED_SHARE * all_seconds) * FASTEST_INSTRUCTIONS_A_SECOND
+                / part.sites.len().max(1) as f64;
+            let runs = match (runs, part.pace.map(|pace| pace * seconds)) {
+                (Ok(runs @ Runs { count: [low, _, high], .. }), Some(paced)) if (low..=high).contains(&paced) => {
+                    Ok(Runs { count: [low, paced, high], ..runs })
+                }
+                (Err(doubt @ FlopsDoubt::NoAccessSeen), Some(paced)) => {
+                    Ok(Runs { count: [paced / SKIPPED_ROWS, paced, most], doubt: Some(doubt) })
+                }
+                (runs, _) => runs,
+            };
+            let bounded = |runs: Runs| Runs { count: runs.count.map(|count| count.min(most)), ..runs };
+            all.push(runs.map(bounded));
         }
         all
     }

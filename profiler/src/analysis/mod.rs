@@ -18,7 +18,6 @@ mod window;
 pub use flops::{FlopsDoubt, LoopTally};
 pub(crate) use reuse::add_words;
 pub use tally::{ArrayTally, StackTally, Tally};
-pub(crate) use thresholds::USUAL_CORE_BYTES_A_SECOND;
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
 pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};

@@ -14,6 +14,7 @@ mod functions;
 mod generated;
 mod image;
 mod instruction;
+mod iterations;
 mod lines;
 mod loops;
 mod mappings;
@@ -172,6 +173,7 @@ impl Programs {
 
     pub fn locate_samples(&mut self, pid: u32, name: &str, samples: Vec<RawSample>) -> Vec<TimerSample> {
         self.files.tidy();
+        self.work.begin_batch();
         self.arrays.refresh(pid, name, &[]);
         let addresses = Vec::from_iter(samples.iter().map(|sample| sample.address));
         self.with_process((pid, name), &addresses, &stack_words(samples.iter()), |this, process| {

@@ -3,8 +3,9 @@
 use super::control_flow::{self, Part, PartKind};
 use super::files::{Files, Place};
 use super::instruction::Pointer;
+use super::iterations::{Sample, Samples, iterations, pace, samples_in};
 use super::loops::Loops;
-use super::operations::{self, Flow, Operation, Test};
+use super::operations::{self, Flow, Operation};
 use super::site;
 use crate::capture::RawSample;
 use crate::samples::{CodePart, Repeats, WORD_BYTES};
@@ -15,69 +16,13 @@ const MOST_SAMPLES: usize = 8192;
 const MOST_FUNCTIONS: usize = 100;
 const LONGEST_FUNCTION_BYTES: u64 = 256 << 10;
 
-struct Sample {
-    /// From the file's addresses to the process's.
-    shift: u64,
-    registers: Vec<u64>,
-}
-
-/// By the address of their instruction.
-type Samples<'a> = BTreeMap<u64, Vec<&'a Sample>>;
-
 #[derive(Default)]
 pub struct Work {
     samples: Vec<(Place, Sample)>,
-    seen: usize,
-    /// One sample in two to this power is kept.
+    batches: usize,
+    in_batch: usize,
+    /// One batch in two to this power is kept.
     halvings: u32,
-}
-
-impl Sample {
-    fn value(&self, of: Pointer) -> Option<u64> {
-        of.value(self.shift, &self.registers)
-    }
-}
-
-fn samples_in<'a>(samples: &Samples<'a>, operations: &[&Operation]) -> Vec<&'a Sample> {
-    operations.iter().filter_map(|it| samples.get(&it.addresses.start)).flatten().copied().collect()
-}
-
-/// What each iteration adds to a register. `None` if it changes in any other way.
-fn step(part: &Part, register: usize) -> Option<i64> {
-    let writes = |it: &&&Operation| it.written >> register & 1 == 1;
-    let steps =
-        part.operations.iter().filter(writes).map(|it| it.step.filter(|step| step.0 == register).map(|step| step.1));
-    (part.operations.iter().filter(writes).count() == part.body.iter().filter(writes).count()).then(|| steps.sum())?
-}
-
-/// The register that ends a loop, what each iteration adds to it, and the value at which it ends.
-fn counter(part: &Part) -> Option<(usize, i64, Pointer)> {
-    let [exit] = part.exits[..] else { return None };
-    let Test::Compare(first, second) = exit.iter().rev().find_map(|it| it.test)? else { return None };
-    match (step(part, first)?, second.base.map_or(Some(0), |second| step(part, second))?) {
-        (0, 0) => None,
-        (step, 0) => Some((first, step, second)),
-        (0, step) => Some((second.base?, step, Pointer { base: Some(first), ..second })),
-        _ => None,
-    }
-}
-
-/// The mean of a loop's iterations, from where its counter starts and ends. Samples give the registers that those depend on.
-fn iterations(part: &Part, outer: &Part, samples: &Samples) -> Option<f64> {
-    let (register, added, end) = counter(part)?;
-    let first = part.body.first()?.addresses.start;
-    let setting = outer.body.iter().rfind(|it| it.addresses.start < first && it.written >> register & 1 == 1)?;
-    let (_, start) =
-        setting.assignment.filter(|(_, start)| start.base.is_none_or(|base| step(part, base) == Some(0)))?;
-    let count = |sample: &&Sample| {
-        // A counter may have only 32 bits.
-        let steps_to = |value: u64| Some(f64::from(value.wrapping_sub(sample.value(start)?) as i32) / added as f64);
-        let count = steps_to(sample.value(end)?)?;
-        (count >= 1.0 && (0.0..=count + 1.0).contains(&steps_to(*sample.registers.get(register)?)?)).then_some(count)
-    };
-    let counts: Vec<f64> = samples_in(samples, &part.operations).iter().map(count).collect::<Option<_>>()?;
-    // A long run of the loop has more of the samples.
-    Some(counts.len() as f64 / counts.iter().map(|count| 1.0 / count).sum::<f64>()).filter(|mean| mean.is_finite())
 }
 
 /// The words that an access overlaps. A vector of single-precision numbers may start in the middle of one.
@@ -128,6 +73,7 @@ fn describe(file: usize, part: &Part, outer: Option<&Part>, samples: &Samples) -
                 .and_then(|outer| iterations(part, outer, samples))
                 .map_or(Repeats::Unknown, |count| Repeats::Times { count, is_guarded }),
         },
+        pace: matches!(part.kind, PartKind::Loop { .. }).then(|| pace(part, samples)).flatten(),
         in_loop: None,
     };
     (described, nest.last.filter(|_| nest.kind != PartKind::Function).map(|it| it.addresses.start))
@@ -140,15 +86,30 @@ fn of_function(file: usize, operations: &[Operation], samples: &Samples) -> Vec<
 }
 
 impl Work {
-    pub fn note_sample(&mut self, place: Place, raw: &RawSample) {
-        if self.seen.is_multiple_of(1 << self.halvings) {
-            self.samples
-                .push((place, Sample { shift: raw.address.wrapping_sub(place.1), registers: raw.registers.clone() }));
-        }
-        self.seen += 1;
+    pub fn begin_batch(&mut self) {
+        self.batches += 1;
+        self.in_batch = 0;
         if self.samples.len() >= MOST_SAMPLES {
-            self.samples = std::mem::take(&mut self.samples).into_iter().step_by(2).collect();
             self.halvings += 1;
+            self.samples.retain(|(_, sample)| Self::is_kept(sample.number.0, self.halvings));
+        }
+    }
+
+    /// By a hash, since the threads' batches take turns.
+    fn is_kept(batch: usize, halvings: u32) -> bool {
+        fastrand::Rng::with_seed(batch as u64).u64(..).trailing_zeros() >= halvings
+    }
+
+    pub fn note_sample(&mut self, place: Place, raw: &RawSample) {
+        self.in_batch += 1;
+        if Self::is_kept(self.batches, self.halvings) {
+            let sample = Sample {
+                number: (self.batches, self.in_batch),
+                seconds: raw.seconds,
+                shift: raw.address.wrapping_sub(place.1),
+                registers: raw.registers.clone(),
+            };
+            self.samples.push((place, sample));
         }
     }
 

@@ -24,13 +24,32 @@ const HORNER: [&[u8]; 13] = [
 fn an_inner_loops_length_follows_from_its_counter_if_the_samples_agree() {
     let operations = Vec::from_iter(x86::operations(&HORNER.concat(), 0));
     let parts = |rax: u64| {
-        let sample = Sample { shift: 0x7000, registers: vec![rax, 0, 0, 0x8000 + 8 * 40, 0, 0, 0, 0, 0] };
+        let sample =
+            Sample { shift: 0x7000, registers: vec![rax, 0, 0, 0x8000 + 8 * 40, 0, 0, 0, 0, 0], ..Sample::default() };
         Vec::from_iter(of_function(0, &operations, &Samples::from([(17, vec![&sample])])).into_iter().map(|it| it.0))
     };
     let [_, outer, inner] = &parts(0x8010)[..] else { panic!("there are two loops") };
     assert_eq!((outer.flops, outer.accesses.len(), inner.flops, inner.outer), (0, 2, 2, Some(1)));
     assert_eq!(inner.repeats, Repeats::Times { count: 40.0, is_guarded: false });
     assert_eq!(parts(0x9000)[2].repeats, Repeats::Unknown);
+}
+
+#[test]
+fn a_loops_pace_follows_from_its_addresses_only_if_they_move_steadily() {
+    // `addsd (%rax), %xmm0`, `add $8, %rax`, and `jne` to the start.
+    let operations = Vec::from_iter(x86::operations(&[0xf2, 0x0f, 0x58, 0x00, 0x48, 0x83, 0xc0, 0x08, 0x75, 0xf6], 0));
+    let pace = |apart: usize, address: fn(u64) -> u64| {
+        let sample = |at: usize| Sample {
+            number: (at / 20, at % 20),
+            seconds: 0.01 * at as f64,
+            shift: 0,
+            registers: vec![address(at as u64)],
+        };
+        let samples = Vec::from_iter((0..200).step_by(apart).map(sample));
+        of_function(0, &operations, &Samples::from([(4, samples.iter().collect())]))[1].0.pace.map(f64::round)
+    };
+    assert_eq!([pace(1, |at| at % 7 * 8000), pace(2, |at| at % 14 * 8000)], [Some(1e5), Some(2e5)]);
+    assert_eq!([pace(1, |at| fastrand::Rng::with_seed(at).u64(..1 << 30)), pace(1, |_| 64)], [None; 2]);
 }
 
 #[test]

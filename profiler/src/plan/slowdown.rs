@@ -1,6 +1,6 @@
 //! What share of a job's time timers and watchpoints take while they are on, apart from their samples and hits.
 
-use crate::analysis::{USUAL_CORE_BYTES_A_SECOND, kernel_share};
+use crate::analysis::kernel_share;
 use crate::samples::{Batch, Hardware};
 
 /// Of the time of a hit, which a thread's timer or its watchpoints add each time that it gets a CPU.
@@ -10,6 +10,8 @@ const USUAL_HIT_SECONDS: f64 = 6e-6;
 /// Of the run's time, which timers may take in that way.
 const TIMERS_SHARE: f64 = 0.005;
 const USUAL_TURN_SECONDS: f64 = 0.2;
+/// From these loads of a core on, slowed stores cost nothing. It and the square were fitted to eight codes on Ice Lake.
+const HIDING_BYTES_A_SECOND: f64 = 8.5e9;
 /// Enough for a few samples.
 const SHORTEST_TIMER_SECONDS: f64 = 0.0045;
 
@@ -48,7 +50,7 @@ pub fn at_split_stores(hardware: &Hardware, batches: &[Batch]) -> f64 {
 
 /// What the job loses of that time while they are armed. A core that loads much would have waited for the memory anyway.
 pub fn lost_at_split_stores(loaded_bytes: f64, cpu_seconds: f64) -> f64 {
-    1.0 - (loaded_bytes / cpu_seconds.max(1e-9) / USUAL_CORE_BYTES_A_SECOND).min(1.0)
+    1.0 - (loaded_bytes / cpu_seconds.max(1e-9) / HIDING_BYTES_A_SECOND).min(1.0).powi(2)
 }
 
 #[cfg(test)]

@@ -8,10 +8,11 @@ use super::slowdown::lost_at_split_stores;
 /// Of that loss, which the budget is charged, less its own share. Few windows make a poor estimate, so such a job may lose
 /// up to three times the budget.
 const CHARGED: f64 = 0.5;
-/// Of the time at such stores, which counts as lost however much the job loads.
-const LEAST_LOST: f64 = 0.1;
 /// What each turn with a window leaves of the weight of all before it, and what each window does.
 const DECAY: f64 = 0.8;
+const WINDOW_DECAY: f64 = 0.97;
+/// Visits that are added to those seen, so that a few unlucky words do not make windows rare.
+const BENEFIT_OF_DOUBT: f64 = 2.0;
 
 #[derive(Default)]
 pub struct SplitStores {
@@ -26,6 +27,8 @@ pub struct SplitStores {
     /// In recent windows.
     visited_bytes: f64,
     cpu_seconds: f64,
+    /// What one word stands for.
+    word_bytes: f64,
 }
 
 impl SplitStores {
@@ -34,9 +37,10 @@ impl SplitStores {
         self.armed_in_turn += if is_armed { seconds } else { 0.0 };
     }
 
-    pub fn note_window(&mut self, visited_bytes: f64, cpu_seconds: f64) {
-        self.visited_bytes = DECAY * self.visited_bytes + visited_bytes;
-        self.cpu_seconds = DECAY * self.cpu_seconds + cpu_seconds;
+    pub fn note_window(&mut self, visited_bytes: f64, cpu_seconds: f64, word_bytes: f64) {
+        self.word_bytes = word_bytes;
+        self.visited_bytes = WINDOW_DECAY * self.visited_bytes + visited_bytes;
+        self.cpu_seconds = WINDOW_DECAY * self.cpu_seconds + cpu_seconds;
     }
 
     /// `share` is that of the turn's timer samples which were at such stores.
@@ -54,7 +58,7 @@ impl SplitStores {
     /// The share of the job's time that an open window takes.
     fn loss(&self) -> f64 {
         let share = (self.seconds_at_stores / self.armed_seconds.max(1e-9)).clamp(0.0, 1.0);
-        share * lost_at_split_stores(self.visited_bytes, self.cpu_seconds).max(LEAST_LOST)
+        share * lost_at_split_stores(self.visited_bytes + BENEFIT_OF_DOUBT * self.word_bytes, self.cpu_seconds)
     }
 
     pub fn charged_slowdown(&self) -> f64 {
@@ -72,7 +76,7 @@ mod tests {
         for armed in [0.0, 0.05].repeat(30) {
             stores.pass(armed, true);
             stores.pass(0.2 - armed, false);
-            stores.note_window(1e9 * loaded_gbs * armed, armed);
+            stores.note_window(1e9 * loaded_gbs * armed, armed, 1e6);
             stores.end_turn(usual_share + (armed_share - usual_share) * armed / 0.2);
         }
         stores.loss()
@@ -83,7 +87,7 @@ mod tests {
         let found =
             [slowdown(0.2, 0.2, 0.0), slowdown(0.05, 0.85, 0.0), slowdown(0.05, 0.55, 6.0), slowdown(0.05, 0.85, 13.0)];
         assert!(
-            found.iter().zip([0.0, 0.8, 0.2, 0.08]).all(|(found, wanted)| (found - wanted).abs() < 0.02),
+            found.iter().zip([0.0, 0.8, 0.25, 0.0]).all(|(found, wanted)| (found - wanted).abs() < 0.02),
             "{found:?}"
         );
     }

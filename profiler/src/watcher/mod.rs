@@ -7,7 +7,7 @@ pub use thread::WatcherThread;
 
 use crate::capture::{RawHit, System};
 use crate::plan::{Budget, Chooser, History, Memory, Selection, SplitStores, Team, TeamId};
-use crate::samples::{Hardware, Hit, Loss, Losses, WatchedWindow};
+use crate::samples::{Hardware, Hit, Loss, Losses, WATCHPOINTS, WatchedWindow};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 use window::ArmedTeam;
@@ -244,7 +244,9 @@ impl Watcher {
                 visited_bytes += team.visited_bytes() * chooser.line_factor();
             }
         }
-        self.split_stores.note_window(visited_bytes, teams.iter().map(|team| team.watched.cpu_seconds).sum());
+        let cpu_seconds = teams.iter().map(|team| team.watched.cpu_seconds).sum();
+        let word_bytes = teams.iter().map(|team| team.watched.memory_bytes).fold(0.0, f64::max) / WATCHPOINTS as f64;
+        self.split_stores.note_window(visited_bytes, cpu_seconds, word_bytes);
         let cache_bytes: f64 = teams.iter().map(|team| team.watched.cache_bytes).sum();
         let most_visits = teams.iter().map(ArmedTeam::most_visits).max().unwrap_or(0);
         self.history.note_window(end_seconds - start_seconds, visited_bytes / cache_bytes.max(1.0), most_visits);
