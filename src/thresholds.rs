@@ -382,3 +382,7 @@ pub const BEYOND_ANY_SPEEDUP: f64 = 10.0;
 pub const MOST_UNCOUNTED: f64 = 0.2;
 /// Of a core's scalar peak, from which arithmetic is taken to be much of what a loop does.
 pub const NEAR_SCALAR_PEAK: f64 = 0.1;
+/// Tested lines of which a function left a word unused, before that is called its habit.
+pub const FEWEST_PARTIAL_LINES: usize = 3;
+/// Of what a core can load, up to which a loop is far under the memory's roof.
+pub const FAR_UNDER_ROOF: f64 = 0.35;

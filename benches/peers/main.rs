@@ -5,6 +5,7 @@
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod kernels;
+mod peak;
 
 use common::{Sandbox, find, list, number};
 use memsat_stream::Kernel;
@@ -183,12 +184,15 @@ impl Bench {
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/benches/gaps.c -o gaps").ok();
         self.sandbox.sh("gcc -O2 -fopenmp $PROJECT/tests/programs/known.c -o known").ok();
         self.sandbox.sh("mpicc.openmpi -O2 $PROJECT/benches/exchange.c -o exchange").ok();
+        self.sandbox.sh("gcc -O3 -march=native -fopenmp $PROJECT/tests/programs/flops.c -o flops").ok();
         let programs = [
             ("./gaps", "time in which no thread is held up, in thousandths"),
             ("./known computed 3 huge", "a compute-bound loop, MB/s"),
             ("./known triad 3 huge", "a triad, MB/s"),
             ("./known memcpy 3 huge", "a loop of memcpy, MB/s"),
             ("./known faults 3 small", "a loop of page faults, MB/s"),
+            ("./flops stencil2d 6", "a stencil whose stores cross cache lines, Mflop/s"),
+            ("./flops cached 6", "a loop in the cache with such stores, Mflop/s"),
             ("mpirun.openmpi --allow-run-as-root -n 2 ./exchange 3", "two ranks that exchange 32 MiB, MB/s"),
         ];
         for (command, what) in programs {
@@ -257,6 +261,7 @@ fn main() {
         ("triad", (|bench| bench.kernel(Kernel::Triad, "stream")) as fn(&Bench)),
         ("copy", |bench| bench.kernel(Kernel::Copy, "copy")),
         ("load", |bench| bench.kernel(Kernel::Load, "load")),
+        ("peak", Bench::peak),
         ("pages", Bench::pages),
         ("jacobi", Bench::jacobi_against_copy),
         ("openmp", Bench::jacobi_against_c),

@@ -3,7 +3,7 @@
 use crate::Theme;
 use crate::text::printable;
 use plotters::coord::Shift;
-use plotters::element::{DashedPathElement, Drawable, PointCollection};
+use plotters::element::{Drawable, PointCollection};
 use plotters::prelude::{
     Circle, Color, DrawingArea, IntoFont, PathElement, Polygon, RGBColor, Rectangle, SVGBackend, Text, TextStyle,
 };
@@ -14,6 +14,10 @@ use plotters::style::text_anchor::{Pos, VPos};
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 /// plotters divides each font size by this.
 const FONT_FACTOR: f64 = 1.24;
+
+/// plotters rounds each dash to whole pixels, so that a slope wobbles. These opacities stand for SVG's own dashes.
+const DASHED: (f64, &str) = (0.99, "5 4");
+const DOTTED: (f64, &str) = (0.98, "2 3");
 
 /// In pixels, from the top left.
 pub type Point = (f64, f64);
@@ -91,6 +95,13 @@ fn pixels(points: &[Point]) -> Vec<(i32, i32)> {
     points.iter().copied().map(pixel).collect()
 }
 
+pub fn with_dashes(svg: String) -> String {
+    let dashed = |svg: String, (opacity, lengths)| {
+        svg.replace(&format!("opacity=\"{opacity}\""), &format!("stroke-dasharray=\"{lengths}\""))
+    };
+    [DASHED, DOTTED].into_iter().fold(svg, dashed)
+}
+
 pub fn font(size: f64, colour: RGBColor) -> TextStyle<'static> {
     (FAMILY, size * FONT_FACTOR).into_font().color(&colour)
 }
@@ -114,11 +125,11 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn dashes(&self, from: Point, to: Point) {
-        self.draw(&DashedPathElement::new(pixels(&[from, to]), 5, 4, self.palette.muted.stroke_width(1)));
+        self.draw(&PathElement::new(pixels(&[from, to]), self.palette.muted.mix(DASHED.0).stroke_width(1)));
     }
 
     pub fn dots(&self, from: Point, to: Point) {
-        self.draw(&DashedPathElement::new(pixels(&[from, to]), 2, 3, self.palette.ink.stroke_width(2)));
+        self.draw(&PathElement::new(pixels(&[from, to]), self.palette.ink.mix(DOTTED.0).stroke_width(2)));
     }
 
     pub fn polygon(&self, corners: &[Point], colour: RGBColor) {

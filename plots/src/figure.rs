@@ -12,7 +12,7 @@ pub struct Figure {
     pub panels: Vec<Panel>,
     /// The colours.
     pub theme: Theme,
-    /// Width and height in pixels; by default 900 wide and as high as the contents need.
+    /// Width and height in pixels; by default 900 wide and as high as the contents need. Under 480, panels are stacked.
     pub size: Option<(u32, u32)>,
 }
 

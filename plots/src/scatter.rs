@@ -7,7 +7,7 @@ use crate::legend::Legend;
 use crate::text::{SMALL, shorten};
 use crate::ticks::Ticks;
 use crate::{Bubble, Limit, Scale};
-use plotters::prelude::{Circle, Color, RGBColor};
+use plotters::prelude::{Circle, Color, PathElement, RGBColor};
 
 /// Of a bubble of size 1, and of the smallest.
 const LARGEST_RADIUS: f64 = 20.0;
@@ -17,6 +17,8 @@ const MARGIN: f64 = 2.2;
 /// The steps in which a label moves away from its bubble, and what each costs, in covered points.
 const STEP: f64 = 9.0;
 const STEP_COST: usize = 2;
+/// Along a limit, which costs as much as one covered point.
+const COSTLY_DISTANCE: f64 = 40.0;
 
 fn is_positive(value: &f64) -> bool {
     (1e-9..1e15).contains(value)
@@ -79,14 +81,17 @@ fn arrow(canvas: &Canvas, (from, from_radius): (Point, f64), (to, to_radius): (P
 }
 
 fn label_limit(canvas: &Canvas, labels: &mut Labels, limit: &Limit, [from, to]: [Point; 2], plot: Rect) {
-    let rows = [shorten(&limit.label, SMALL, plot.width() / 2.0)];
+    let rows = [shorten(&limit.label, SMALL, 0.9 * plot.width())];
     let (width, height) = labels::size(&rows);
     let beside = |(x, y): Point| match limit.is_slope {
-        true => [((x - width - 1.0, y - height - 1.0), 0), ((x + 1.0, y + 1.0), 1)],
-        false => [((x - width - 2.0, y - height - 2.0), 0), ((x - width - 2.0, y + 2.0), 1)],
+        true => [(x - width + 4.0, y - height - 1.0), (x - 4.0, y + 1.0)],
+        false => [(x - width - 2.0, y - height - 2.0), (x - width - 2.0, y + 2.0)],
     };
-    let along = if limit.is_slope { Vec::from_iter(trace(from, to)) } else { Vec::from_iter(trace(to, from)) };
-    if let Some(room) = labels.find_room(&rows, along.into_iter().flat_map(beside)) {
+    // Where lines meet, a label could be that of either.
+    let best = if limit.is_slope { (from.0.midpoint(to.0), from.1.midpoint(to.1)) } else { to };
+    let cost = |(x, y): Point| ((x - best.0).hypot(y - best.1) / COSTLY_DISTANCE) as usize;
+    let corners = trace(from, to).flat_map(|point| beside(point).map(|corner| (corner, cost(point))));
+    if let Some(room) = labels.find_room(&rows, corners) {
         labels::draw(canvas, room, &rows, if limit.is_main { canvas.palette.ink } else { canvas.palette.muted });
     }
 }
@@ -147,7 +152,7 @@ pub fn draw(
         let colour = canvas.palette.series(legend.index(&it.series));
         if let Some(range) = it.y_range.filter(|range| range.iter().all(|end| *end >= 0.0)) {
             let [low, high] = range.map(|end| (x, chart.place(1.0, end).1.clamp(plot.top, plot.bottom)));
-            canvas.line(&[low, high], colour, 1);
+            canvas.draw(&PathElement::new([low, high].map(pixel), colour.mix(0.45)));
             labels.inked.extend(trace(low, high));
         }
         bubble(canvas, at, radius, colour);

@@ -113,6 +113,9 @@ fn bubbles_in_one_spot_all_keep_their_whole_names() {
     assert_tidy(&figure);
     let labels = bubbles.iter().map(|it| &it.label).chain(limits.iter().map(|it| &it.label));
     labels.for_each(|label| assert!(figure.svg().contains(label), "{label}"));
+    let mut narrow = Figure::new(NASTY, NASTY, [figure.panels, vec![lines(16, 3, "short", |x| x)]].concat());
+    narrow.size = Some((420, 4000));
+    assert_tidy(&narrow);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The roofs for the cores in use. Each is the lesser of so many single cores and of the whole node.
 
-use crate::record::{Domain, Peaks, Record};
+use crate::record::{Domain, ElementBytes, Peaks, Record, Timing};
 use crate::stats::most;
 
 fn on_cores(one: &Peaks, all: &Peaks, cores: usize) -> Peaks {
@@ -18,18 +18,24 @@ fn on_cores(one: &Peaks, all: &Peaks, cores: usize) -> Peaks {
     }
 }
 
-/// Reads and writes together, which no code's loads exceed.
+/// Write-allocate counts, and writes do not.
+fn loaded_gbs(model_gbs: f64, timing: &Timing) -> f64 {
+    let ElementBytes { read, write_allocate, write } = timing.element_bytes;
+    let loaded = f64::from(read) + f64::from(write_allocate);
+    model_gbs * loaded / (loaded + f64::from(write)).max(1.0)
+}
+
+/// The most that any kernel loaded. One core was timed only on triad, so it may load all of that one's traffic.
 fn memory_gbs(record: &Record, cores: usize) -> Option<f64> {
     let node = record.fit_reference(Domain::Node)?;
-    let of_node =
-        most(node.kernels.iter().map(|kernel| kernel.model_gbs).chain(node.scan.iter().map(|it| it.model_gbs)))?;
+    let of_node = most(node.kernels.iter().map(|it| loaded_gbs(it.model_gbs, &it.timing)))?;
     let check = record.check.as_ref();
     let scanned = record.stream.iter().flat_map(|it| &it.scan).filter(|it| it.cores == 1).map(|it| it.model_gbs);
     let probed = check.and_then(|check| check.sampling.as_ref()?.contention_alone_gbs);
     let of_core = most(scanned.chain(probed).chain([of_node / node.threads.max(1) as f64]))?;
     // Its threads may occupy only some of the node's domains.
     let of_path = check.and_then(|check| check.estimate.as_ref()?.ceiling_gbs).filter(|_| cores < node.threads);
-    Some((of_core * cores as f64).min(of_path.unwrap_or(of_node)))
+    Some((of_core * cores as f64).min(of_path.map_or(of_node, |gbs| gbs.min(of_node))))
 }
 
 pub fn conclude(record: &mut Record) {

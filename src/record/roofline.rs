@@ -18,7 +18,7 @@ data! {
         /// Computed, for the cores in use: in a check the application's, and otherwise all.
         #[serde(flatten)]
         pub in_use: Peaks,
-        /// Computed: the most traffic that the reference gives them.
+        /// Computed: the most that they can load from memory, by the reference.
         pub memory_gbs: Option<f64>,
         /// On one core, and on all. Each figure is the best of its samples.
         pub measured: Vec<Peaks>,

@@ -11,4 +11,5 @@ mod job;
 mod measuring;
 mod records;
 mod replay;
+mod roofline;
 mod snapshots;

@@ -17,6 +17,7 @@ mod hwloc;
 mod launch;
 mod markers;
 mod mpi;
+mod roofline;
 mod signals;
 mod simnode;
 mod slow;

@@ -230,17 +230,20 @@ impl LoopTally {
     pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self> + Clone) -> Self {
         let total = |value: fn(&Self) -> f64| parts.clone().into_iter().map(value).sum();
         let largest = |value: fn(&Self) -> f64| parts.clone().into_iter().max_by(|a, b| value(a).total_cmp(&value(b)));
+        let gigaflops: f64 = total(|it| it.gigaflops);
+        // The parts' errors partly cancel, but not a bias that all share.
+        let together = |error: fn(&Self) -> f64, bias: f64| {
+            parts.clone().into_iter().map(error).fold(0.0, f64::hypot).max(bias * gigaflops).min(total(error))
+        };
         let main = largest(|it| if it.gigaflops > 0.0 { it.gigaflops } else { 1e-9 * it.high });
         let doubtful = largest(|it| it.doubt.map_or(0.0, |_| it.high - it.low));
         Self {
             cpu_seconds: total(|it| it.cpu_seconds),
             uncounted_seconds: total(|it| it.uncounted_seconds),
-            gigaflops: total(|it| it.gigaflops),
-            low: total(|it| it.low),
-            high: total(|it| it.high),
-            doubt: doubtful
-                .filter(|it| it.high - it.low > MOST_HIDDEN * total(|it| it.gigaflops))
-                .and_then(|it| it.doubt),
+            gigaflops,
+            low: gigaflops - together(|it| it.gigaflops - it.low, 1.0 - 1.0 / COUNT_BIAS),
+            high: gigaflops + together(|it| it.high - it.gigaflops, COUNT_BIAS - 1.0),
+            doubt: doubtful.filter(|it| it.high - it.low > MOST_HIDDEN * gigaflops).and_then(|it| it.doubt),
             ..main.cloned().unwrap_or_default()
         }
     }

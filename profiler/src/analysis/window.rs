@@ -1,5 +1,6 @@
 //! What a record keeps of the watchpoints: pauses between the uses of words, but no address and no data.
 
+use super::thresholds::TOGETHER_SECONDS;
 use crate::samples::Membership;
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +79,13 @@ pub struct Touches {
     /// By their `number` in `check.regions`.
     #[serde(flatten)]
     pub regions: Membership,
+}
+
+impl Touches {
+    /// Whether its line was tested, and another word of it was not used at about the same time.
+    pub fn leaves_word_out(&self) -> bool {
+        self.neighbour_seconds.iter().any(|&seconds| f64::from(seconds) > TOGETHER_SECONDS)
+    }
 }
 
 impl Window {

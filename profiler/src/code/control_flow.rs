@@ -74,11 +74,11 @@ fn edges(operations: &[Operation], blocks: &[Range<usize>]) -> DiGraph<(), ()> {
     }
     // The cases of a `switch` are those blocks after it that nothing else leads to.
     let mut switch = None;
-    for block in 0..blocks.len() {
-        if let Some(switch) = switch.filter(|_| graph.neighbors_directed(nodes[block], Incoming).next().is_none()) {
-            graph.add_edge(switch, nodes[block], ());
+    for (block, &node) in nodes.iter().enumerate() {
+        if let Some(switch) = switch.filter(|_| graph.neighbors_directed(node, Incoming).next().is_none()) {
+            graph.add_edge(switch, node, ());
         }
-        switch = (flow(block) == Flow::Indirect).then_some(nodes[block]).or(switch);
+        switch = (flow(block) == Flow::Indirect).then_some(node).or(switch);
     }
     graph
 }

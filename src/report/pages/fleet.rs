@@ -4,12 +4,11 @@ use super::Detail;
 use crate::analysis::fleet::{NodeStanding, traits};
 use crate::analysis::job::{Merged, NodeSummary, OverNodes, RegionTotal};
 use crate::record::{Check, CpuSet, Domain, Record, Setting, Verdict};
-use crate::report::Sources;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{self, Inputs, Kind};
 use crate::report::sentences::estimate::{rough, title};
 use crate::report::wording::{self, cell, share_cell};
-use crate::report::{Block, Document, notes};
+use crate::report::{Block, Document, Sources, notes};
 use crate::stats::{least, most};
 use crate::text::{count, number, percent, some_of, volume};
 use crate::thresholds::SMALLEST_FLEET;
@@ -30,7 +29,7 @@ pub fn job(merged: &Merged, records: &[Record], detail: Detail, sources: &Source
     let mut document = Document::new("Memory bandwidth of the job");
     let nodes = count(merged.nodes.len(), "node");
     let saturated = merged.nodes.iter().filter(|node| node.verdict == Some(Verdict::Saturated)).count();
-    document.answer(match merged.verdict {
+    let verdict = match merged.verdict {
         Some(Verdict::Inconclusive) => {
             let cleared = merged.nodes.iter().filter(|node| node.verdict == Some(Verdict::NotSaturated)).count();
             match merged.nodes.len() - cleared {
@@ -43,7 +42,7 @@ pub fn job(merged: &Merged, records: &[Record], detail: Detail, sources: &Source
             wording::capitalised(&wording::verdict(verdict))
         ),
         None => format!("{nodes} reported; `memsat compare` sets them against each other."),
-    });
+    };
     if let Some(bound) = merged.bound {
         let estimates = || merged.nodes.iter().flat_map(|node| &node.estimate);
         let [low, high] = [estimates().map(|it| it.low).sum(), estimates().map(|it| it.high).sum()].map(rough);
@@ -56,6 +55,11 @@ pub fn job(merged: &Merged, records: &[Record], detail: Detail, sources: &Source
             "{}. On {nodes} it loads {rate}.",
             title(bound, merged.is_only_partly, merged.is_borderline)
         ));
+    }
+    // Without a verdict, the estimate is the answer.
+    match merged.verdict == Some(Verdict::Inconclusive) && merged.bound.is_some() {
+        true => document.text(verdict),
+        false => document.blocks.insert(0, Block::Answer(verdict)),
     }
     let undecided = merged.nodes.iter().find(|node| node.verdict == Some(Verdict::Inconclusive));
     let notes = [

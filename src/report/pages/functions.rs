@@ -59,7 +59,7 @@ fn loops(loops: &[&FunctionLoop]) -> Table {
             it.loaded_gb.map_or(MISSING.into(), rough),
             figure(it.flops.running_gflops),
             figure(it.flops.flops_per_byte),
-            vectors(&it.flops).unwrap_or_default(),
+            vectors(&it.flops).unwrap_or_default().replace(" precision", ""),
         ]
     };
     Table::new(
@@ -77,8 +77,9 @@ fn arrays(arrays: &[FunctionArray]) -> Table {
 
 fn inside(function: &Function, sources: &Sources) -> Block {
     let mut inside = Document::default();
-    if function.full_name != function.symbol.name {
-        inside.blocks.push(Block::Code(function.full_name.clone()));
+    // The parameters tell a function from its overloads.
+    if function.full_name.contains('(') {
+        inside.text(format!("In full: {}", function.full_name));
     }
     inside.text(arithmetic(function));
     let shown = Vec::from_iter(function.loops.iter().filter(|it| it.share >= LEAST_LOOP_SHARE));

@@ -3,7 +3,7 @@
 use crate::report::{Block, Document};
 use crate::text::one_line;
 use askama::Template;
-use memsat_plots::{Figure, Theme};
+use memsat_plots::{Figure, Panel, Theme};
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -24,10 +24,26 @@ impl<'a> Blocks<'a> {
     }
 }
 
-fn dark_svg(figure: &Figure) -> String {
-    let mut dark = figure.clone();
-    dark.theme = Theme::Dark;
-    dark.svg()
+/// For a telephone's screen. The height is only a limit.
+const NARROW_SIZE: (u32, u32) = (420, 4000);
+
+/// Each with the classes by which the page's style picks one. Bars and tables of values need their width, and scroll.
+fn drawings(figure: &Figure) -> Vec<(String, String)> {
+    let has_narrow = figure.panels.iter().all(|panel| matches!(panel, Panel::Lines { .. } | Panel::Scatter { .. }));
+    let sizes = if has_narrow {
+        vec![("broad", figure.size), ("narrow", Some(NARROW_SIZE))]
+    } else {
+        vec![("scrolls", figure.size)]
+    };
+    let mut drawings = Vec::new();
+    for ((width, size), (colours, theme)) in
+        sizes.into_iter().flat_map(|size| [(size, ("light", Theme::Light)), (size, ("dark", Theme::Dark))])
+    {
+        let mut figure = figure.clone();
+        (figure.size, figure.theme) = (size, theme);
+        drawings.push((format!("{colours} {width}"), figure.svg()));
+    }
+    drawings
 }
 
 /// A text's pieces, each with whether it stood between backticks.

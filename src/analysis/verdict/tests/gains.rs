@@ -50,7 +50,7 @@ fn more_cores_pay_up_to_the_memorys_limit_and_then_fewer_will_do() {
         check.cpus_used = "0-31".parse().unwrap();
     });
     assert!(
-        kinds(&all_full) == [FewerCores] && all_full.gains[0].change.to_string().starts_with("12 cores"),
+        kinds(&all_full) == [FewerCores] && all_full.gains[0].change.to_string().starts_with("16 cores"),
         "{:?}",
         all_full.gains
     );

@@ -262,3 +262,28 @@ fn the_report_leads_with_the_bound_and_the_prediction() {
     ];
     assert!(wanted.iter().all(|words| report.contains(words)), "{report}");
 }
+
+#[test]
+fn the_roofs_are_those_of_the_cores_in_use() {
+    let node = models::monolithic();
+    let reference = models::measure(&node, &Options { profile: true, ..Options::for_check() });
+    let of_node = reference.roofs.clone().unwrap();
+    let [one, all] = &of_node.measured[..] else { panic!("one core and all are measured") };
+    assert!(one.cores == 1 && all.cores == 64 && of_node.in_use.peak_gflops == all.peak_gflops);
+    assert!(
+        all.peak_gflops < 0.9 * 64.0 * one.peak_gflops
+            && all.cache_gbs.len() == 3
+            && all.cache_gbs[1] > 2.0 * all.cache_gbs[2],
+        "{all:?}"
+    );
+
+    let roofs = |cores| Application { cores, ..STENCIL }.run(&node, &reference).roofs.unwrap();
+    let [two, socket] = [2, 32].map(roofs);
+    assert!(two.in_use.cores == 2 && two.in_use.peak_gflops == 2.0 * one.peak_gflops);
+    let is_near = |found: Option<f64>, wanted: f64| (found.unwrap() / wanted - 1.0).abs() < 0.15;
+    assert!(
+        is_near(two.memory_gbs, 2.0 * node.core_gbs) && is_near(socket.memory_gbs, node.domain_gbs),
+        "{two:?} {socket:?}"
+    );
+    assert!(is_near(of_node.memory_gbs, 2.0 * node.domain_gbs), "{of_node:?}");
+}

@@ -7,7 +7,7 @@ use super::Saving;
 use super::traffic::{Spared, saved_seconds, total};
 use crate::record::{Change, Check, Domain, KernelResult, Stores, Symbol};
 use crate::stats::{least, most};
-use crate::thresholds::{FEWEST_HITS, OVERWRITTEN, PARTIAL_LINES, RUN_SHARE};
+use crate::thresholds::{FEWEST_HITS, FEWEST_PARTIAL_LINES, OVERWRITTEN, PARTIAL_LINES, RUN_SHARE};
 use memsat_profiler::analysis::Flow;
 use std::collections::BTreeMap;
 
@@ -56,9 +56,18 @@ impl Concerned {
 
 /// Scattered accesses use one word of a line whatever the layout is, so they are left out.
 pub fn partial_lines(check: &Check, profile: &Profile) -> Option<Saving> {
-    let line_bytes = check.sampling.as_ref()?.line_bytes;
+    let sampling = check.sampling.as_ref()?;
+    let line_bytes = sampling.line_bytes;
+    // One such line may be the edge of a row.
+    let was_seen_often = |function: usize| {
+        let lines = sampling.windows.iter().flat_map(|window| &window.lines);
+        lines.filter(|line| line.touches.iter().any(|it| it.symbol == Some(function) && it.leaves_word_out())).count()
+            >= FEWEST_PARTIAL_LINES
+    };
     let concerned = Concerned::find(profile, |function, flow| {
-        flow.used <= (PARTIAL_LINES + RUN_SHARE) * flow.loaded && !profile.is_scattered(function)
+        flow.used <= (PARTIAL_LINES + RUN_SHARE) * flow.loaded
+            && !profile.is_scattered(function)
+            && was_seen_often(function)
     });
     let seconds = |function, flow: &Flow| {
         let unused = 1.0 - flow.used / flow.loaded;

@@ -4,7 +4,7 @@ use super::super::super::path::Paths;
 use super::super::profile::{Profile, largest};
 use super::Saving;
 use crate::record::{Bound, Change, Check, Function, Symbol};
-use crate::thresholds::{MOST_OF_TIME, NEAR_SCALAR_PEAK};
+use crate::thresholds::{FAR_UNDER_ROOF, MOST_OF_TIME, NEAR_SCALAR_PEAK};
 
 /// The most speedup of one function: that of the arithmetic's roof, or up to what a core can load.
 fn most_speedup(paths: &Paths, profile: &Profile, function: &Function) -> Option<f64> {
@@ -14,7 +14,9 @@ fn most_speedup(paths: &Paths, profile: &Profile, function: &Function) -> Option
     let computes = function.flops.running_gflops? >= NEAR_SCALAR_PEAK * scalar && scalar > 0.0;
     let is_plain = function.flops.lanes() == Some(1) && function.flops.flops_doubt.is_none();
     let to_memory = profile.core.most_gbs / function.running_gbs?;
-    (computes && is_plain && function.bound == Bound::Compute).then(|| (vector / scalar).min(to_memory))
+    let is_far_under = function.running_gbs? <= FAR_UNDER_ROOF * profile.core.gbs
+        && matches!(function.bound, Bound::Compute | Bound::CoreBandwidth | Bound::Unknown);
+    (computes && is_plain && is_far_under).then(|| (vector / scalar).min(to_memory))
 }
 
 fn mostly_calls(profile: &Profile, function: &Function) -> bool {
