@@ -124,6 +124,13 @@ fn each_core(machine: &Machine, buffers: &[BufferPlan]) -> Target {
     node
 }
 
+/// More threads than that would be throttled.
+fn within_quota(machine: &Machine, mut node: Target) -> Target {
+    node.order.truncate(machine.settings.cpu_quota.map_or(usize::MAX, |quota| (quota as usize).max(1)));
+    node.cores = node.order.len();
+    node
+}
+
 impl Plan {
     pub fn new(machine: &Machine, room: Room, options: &Options) -> Result<Self> {
         let buffers = sizing::buffers(machine, room, options)?;
@@ -142,7 +149,7 @@ impl Plan {
             concerns: buffers.concern.into_iter().chain(domains.partial()).collect(),
             ..Self::idle(IDLE_SECONDS)
         };
-        let node = each_core(machine, &buffers.plans);
+        let node = within_quota(machine, each_core(machine, &buffers.plans));
         plan.add(&Target::default(), Work::Place(buffers.plans), Priority::Answer);
         plan.add_references(&domains, &domains.referenced(&swept, options), options);
         plan.add_sweeps(machine, &domains, &swept, options)?;
@@ -192,7 +199,7 @@ impl Plan {
         let array_bytes = (working_sets.last().unwrap_or(&0) * cores.unwrap_or(1) as u64).max(1 << 20);
         let buffers =
             sizing::buffers(machine, room, &Options { array_bytes: Some(array_bytes), ..Options::default() })?;
-        let node = each_core(machine, &buffers.plans);
+        let node = within_quota(machine, each_core(machine, &buffers.plans));
         let mut plan = Self::default();
         plan.add(&node, Work::Place(buffers.plans), Priority::Last);
         plan.add(&node, Work::Roofs { working_sets }, Priority::Last);

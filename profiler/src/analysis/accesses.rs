@@ -140,8 +140,10 @@ impl WindowAccesses {
         accesses
     }
 
-    pub fn visited_bytes(&self) -> f64 {
-        WORD_BYTES as f64 * self.visits.values().sum::<f64>()
+    /// By function, the memory that it used first after a rest.
+    pub fn visited_bytes(&self) -> impl Iterator<Item = (Option<usize>, f64)> {
+        let first_hits = self.by_line.iter().flatten().filter(|it| matches!(it.seen, Seen::InVisit { place: 0, .. }));
+        first_hits.map(|it| (it.function, WORD_BYTES as f64 * it.count))
     }
 
     fn add_team(&mut self, team: &WatchedTeam, hits: &[Vec<Hit>], times: &Range<f64>, hardware: &Hardware) {

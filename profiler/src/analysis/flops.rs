@@ -6,7 +6,7 @@
 
 use super::accesses::{Accesses, Seen, WindowAccesses};
 use super::thresholds::{
-    COUNT_BIAS, CUT_VISITS, FASTEST_INSTRUCTIONS_A_SECOND, MOST_HIDDEN, MUCH_SLOWED, SKIPPED_ROWS, UNSAMPLED_SHARE,
+    COUNT_BIAS, CUT_VISITS, FASTEST_INSTRUCTIONS_A_SECOND, MOST_HIDDEN, MUCH_SLOWED, UNSAMPLED_SHARE,
 };
 use super::traffic::statistics::{lower_end, upper_end};
 use crate::plan::FULL_GRANT;
@@ -176,13 +176,20 @@ impl Observed {
                 (Ok(runs @ Runs { count: [low, _, high], .. }), Some(paced)) if (low..=high).contains(&paced) => {
                     Ok(Runs { count: [low, paced, high], ..runs })
                 }
-                (Err(doubt @ FlopsDoubt::NoAccessSeen), Some(paced)) => {
-                    Ok(Runs { count: [paced / SKIPPED_ROWS, paced, most], doubt: Some(doubt) })
+                // An address may skip any number of rows, as those that other threads take.
+                (Err(doubt @ FlopsDoubt::NoAccessSeen), Some(paced)) if paced <= most => {
+                    Ok(Runs { count: [0.0, paced, most], doubt: Some(doubt) })
                 }
                 (runs, _) => runs,
             };
-            let bounded = |runs: Runs| Runs { count: runs.count.map(|count| count.min(most)), ..runs };
-            all.push(runs.map(bounded));
+            let bounded = |runs: Runs| match runs.count {
+                [_, likely, _] if likely > most && seconds > UNSAMPLED_SHARE * all_seconds => {
+                    Err(runs.doubt.unwrap_or(FlopsDoubt::NoAccessSeen))
+                }
+                [low, ..] if low > most => Ok(Runs { count: [0.0, most / 2.0, most], ..runs }),
+                count => Ok(Runs { count: count.map(|count| count.min(most)), ..runs }),
+            };
+            all.push(runs.and_then(bounded));
         }
         all
     }

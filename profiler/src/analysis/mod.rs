@@ -44,9 +44,8 @@ pub struct Reducer {
     pub windows: Vec<Window>,
     /// One for each of them.
     accesses: Vec<WindowAccesses>,
-    /// In all windows so far.
-    visited_bytes: f64,
-    visited_seconds: f64,
+    /// By function, the bytes that it visited in all windows so far, and its CPU time in them.
+    visited: HashMap<Option<usize>, (f64, f64)>,
     parts: Vec<Vec<CodePart>>,
     stacks: Vec<Vec<String>>,
     pub losses: Losses,
@@ -68,8 +67,7 @@ impl Reducer {
             stride: 1,
             windows: Vec::new(),
             accesses: Vec::new(),
-            visited_bytes: 0.0,
-            visited_seconds: 0.0,
+            visited: HashMap::new(),
             parts: Vec::new(),
             stacks: Vec::new(),
             losses: Losses::default(),
@@ -170,11 +168,16 @@ impl Reducer {
 
     /// The time that the watchpoints themselves took at split stores is left out, so that rates are the job's own.
     fn expose(&mut self, window: &mut Window, accesses: &mut WindowAccesses, exposures: &[(Exposure, bool)]) {
-        self.visited_bytes += accesses.visited_bytes();
-        self.visited_seconds += accesses.weight * exposures.iter().map(|it| f64::from(it.0.cpu_seconds)).sum::<f64>();
-        let lost = lost_at_split_stores(self.visited_bytes, self.visited_seconds);
+        accesses.visited_bytes().for_each(|(function, bytes)| self.visited.entry(function).or_default().0 += bytes);
+        for (exposure, _) in exposures {
+            self.visited.entry(exposure.symbol).or_default().1 += accesses.weight * f64::from(exposure.cpu_seconds);
+        }
+        // One visit more than was seen, so that a function which has hardly been watched is not corrected.
+        let word_bytes = f64::from(window.memory_bytes) / window.word_count.max(1) as f64;
         for &(exposure, is_split_store) in exposures {
-            let lost = if is_split_store && self.hardware.slows_split_stores() { lost } else { 0.0 };
+            let (bytes, seconds) = self.visited[&exposure.symbol];
+            let is_slowed = is_split_store && self.hardware.slows_split_stores();
+            let lost = if is_slowed { lost_at_split_stores(bytes + word_bytes, seconds) } else { 0.0 };
             window.add_exposure(vec![Exposure { cpu_seconds: exposure.cpu_seconds * (1.0 - lost as f32), ..exposure }]);
             let seconds = accesses.exposure.entry(exposure.symbol).or_default();
             seconds[0] += accesses.weight * f64::from(exposure.cpu_seconds) * (1.0 - lost);

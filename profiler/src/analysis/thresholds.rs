@@ -115,8 +115,6 @@ pub const COUNT_BIAS: f64 = 1.1;
 pub const CUT_VISITS: f64 = 1.6;
 /// Times a function's own time, from which what the watchpoints add to it is worth a word.
 pub const MUCH_SLOWED: f64 = 1.4;
-/// The most by which an address may move faster than its loop's iterations account for, where no watchpoint has checked that.
-pub const SKIPPED_ROWS: f64 = 4.0;
 /// Of a function's time, which a part of it may take though it has fewer samples.
 pub const UNSAMPLED_SHARE: f64 = 0.03;
 /// Five in each cycle at 4 GHz, which bounds what code that was not counted may have done.

@@ -134,7 +134,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// `operations` are those of one function, in order.
+/// `operations` are those of one function, in order. The branches come last.
 pub fn parts(operations: &[Operation]) -> Vec<Part<'_>> {
     if operations.is_empty() {
         return Vec::new();

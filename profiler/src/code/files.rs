@@ -61,6 +61,8 @@ pub struct Files {
     numbers: HashMap<(String, Option<SystemTime>), usize>,
     rules: RefCell<HashMap<Place, Option<Rule>>>,
     decoded: HashMap<Place, Reported>,
+    /// Whether the frame tables have outgrown their memory, so that each use may read one again.
+    pub are_frames_dear: bool,
 }
 
 fn code_in_process(pid: u32, address: u64, count: u64) -> Vec<u8> {
@@ -96,6 +98,7 @@ impl Files {
         }
         if self.all.iter().flat_map(|file| &file.image).map(Image::frame_bytes).sum::<usize>() > MOST_FRAME_BYTES {
             self.all.iter_mut().flat_map(|file| &mut file.image).for_each(Image::drop_frame_table);
+            self.are_frames_dear = true;
         }
         if self.rules.get_mut().len() > MOST_RULES {
             self.rules.take();

@@ -1,7 +1,7 @@
 //! The innermost loops that hits and samples have fallen in, each with a number.
 
 use super::files::{Files, Place};
-use super::operations::{self, Flow, Operation};
+use super::operations::{self, Flow};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -18,9 +18,9 @@ pub struct Loops {
 }
 
 /// From the target of the first jump that leads back over an address, to that jump's end.
-fn around(address: u64, operations: impl Iterator<Item = Operation>) -> Option<Range<u64>> {
+fn around(address: u64, flows: impl Iterator<Item = (u64, Flow)>) -> Option<Range<u64>> {
     let mut reached = address;
-    for Operation { addresses: Range { end, .. }, flow, .. } in operations {
+    for (end, flow) in flows {
         match flow {
             Flow::Branch(target) | Flow::Jump(target) if target <= address => {
                 return (address - target < LONGEST_BYTES).then_some(target..end);
@@ -42,7 +42,7 @@ fn are_one(a: &Range<u64>, b: &Range<u64>) -> bool {
 impl Loops {
     fn find(&mut self, files: &Files, (file, address): Place) -> Option<usize> {
         let code = files.all[file].image.as_ref()?.bytes(address, LONGEST_BYTES);
-        let found = around(address, operations::native(&code, address))?;
+        let found = around(address, operations::native_flows(&code, address))?;
         self.all.iter().position(|(own, known)| *own == file && are_one(known, &found)).or_else(|| {
             (self.all.len() < MOST_LOOPS).then(|| self.all.push((file, found)))?;
             Some(self.all.len() - 1)
@@ -75,11 +75,11 @@ mod tests {
     fn two_loops_of_one_function_are_told_apart_and_code_after_them_is_in_none() {
         // Twice `incq (%rdi); dec %ecx; jne` back, then `ret`, and another function's jump to the start.
         let code = [&[0x48, 0xff, 0x07, 0xff, 0xc9, 0x75, 0xf9].repeat(2)[..], &[0xc3, 0xeb, 0xef]].concat();
-        let found = [3, 10, 14].map(|at: usize| around(at as u64, operations::x86::operations(&code[at..], at as u64)));
+        let found = [3, 10, 14].map(|at: usize| around(at as u64, operations::x86::flows(&code[at..], at as u64)));
         assert_eq!(found, [Some(0..7), Some(7..14), None]);
 
         // `ldr d0, [x1, x2, lsl #3]`, `cbz x0` over a `ret`, and `b.ne` to the start.
         let code = [0xfc62_7820_u32, 0xb400_0040, 0xd65f_03c0, 0x54ff_ffa1].map(u32::to_le_bytes).concat();
-        assert_eq!(around(64, operations::arm::operations(&code, 64, 128)), Some(64..80));
+        assert_eq!(around(64, operations::arm::flows(&code, 64)), Some(64..80));
     }
 }

@@ -151,7 +151,7 @@ impl Programs {
             if decoded.is_some() {
                 self.work.note_sample(place, &raw);
             }
-            if self.samples_seen.is_multiple_of(CALLERS_APART) {
+            if self.samples_seen.is_multiple_of(CALLERS_APART) && !self.files.are_frames_dear {
                 sample.stack = self.stacks.number(self.files.callers(process.mappings, place, &raw).collect());
             }
             self.samples_seen += 1;

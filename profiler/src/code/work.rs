@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Of the timer samples, of which a long run keeps an even choice.
 const MOST_SAMPLES: usize = 8192;
+const SAMPLES_FOR_ALIGNMENT: usize = 256;
 const MOST_FUNCTIONS: usize = 100;
 const LONGEST_FUNCTION_BYTES: u64 = 256 << 10;
 
@@ -33,30 +34,50 @@ fn words(pointer: Pointer, bytes: u32, samples: &[&Sample]) -> f32 {
     if whole < 1.0 { 1.0 } else { whole + across as f32 / addresses.len().max(1) as f32 }
 }
 
-fn describe(file: usize, part: &Part, outer: Option<&Part>, samples: &Samples) -> (CodePart, Option<u64>) {
-    let nest = outer.filter(|_| part.kind == PartKind::Branch).unwrap_or(part);
+/// What holds for all parts of a loop, or of a function outside its loops.
+struct Nest<'a> {
+    is_loop: bool,
+    has_masks: bool,
+    has_calls: bool,
+    written: u64,
+    samples: Vec<&'a Sample>,
+}
+
+impl<'a> Nest<'a> {
+    fn of(part: &Part, samples: &Samples<'a>) -> Self {
+        let mut samples = samples_in(samples, &part.operations);
+        samples.truncate(SAMPLES_FOR_ALIGNMENT);
+        Self {
+            is_loop: part.kind != PartKind::Function,
+            has_masks: part.body.iter().any(|it| it.masks_by_data),
+            has_calls: part.body.iter().any(|it| it.flow == Flow::Call),
+            written: part.body.iter().fold(0, |all, it| all | it.written),
+            samples,
+        }
+    }
+}
+
+fn describe(file: usize, part: &Part, outer: Option<&Part>, nest: &Nest, samples: &Samples) -> CodePart {
     let arithmetic = || part.operations.iter().filter_map(|it| it.arithmetic);
-    let has_masks = nest.body.iter().any(|it| it.masks_by_data);
     let flops = |is_wanted: &dyn Fn(bool, bool) -> bool| {
-        arithmetic().filter(|it| is_wanted(it.is_disputed, it.is_masked && has_masks)).map(|it| it.flops).sum()
+        arithmetic().filter(|it| is_wanted(it.is_disputed, it.is_masked && nest.has_masks)).map(|it| it.flops).sum()
     };
     let mut by_width = BTreeMap::<(u32, bool), u32>::new();
     arithmetic().for_each(|it| *by_width.entry((it.bits, it.is_single)).or_default() += it.flops);
     let (vector_bits, is_single) = by_width.into_iter().max_by_key(|it| it.1).unwrap_or_default().0;
 
-    let written = nest.body.iter().fold(0, |all, it| all | it.written);
     let moves = |pointer: &Pointer| {
         let mut used = pointer.base.into_iter().chain(pointer.index.map(|index| index.0));
-        nest.kind == PartKind::Function || used.any(|register| written >> register & 1 == 1)
+        !nest.is_loop || used.any(|register| nest.written >> register & 1 == 1)
     };
-    let in_loop = samples_in(samples, if is_single { &nest.operations } else { &[] });
+    let in_loop = if is_single { &nest.samples[..] } else { &[] };
     let access = |it: &&Operation| {
         let (pointer, bytes) = it.access.filter(|(pointer, _)| moves(pointer))?;
         // x86 reports a watchpoint after its instruction.
         let reported = if cfg!(target_arch = "x86_64") { it.addresses.end } else { it.addresses.start };
-        Some((site((file, reported)), words(pointer, bytes, &in_loop)))
+        Some((site((file, reported)), words(pointer, bytes, in_loop)))
     };
-    let described = CodePart {
+    CodePart {
         sites: part.operations.iter().map(|it| site((file, it.addresses.start))).collect(),
         accesses: part.operations.iter().filter_map(access).collect(),
         flops: flops(&|is_disputed, is_masked| !is_disputed && !is_masked),
@@ -64,7 +85,7 @@ fn describe(file: usize, part: &Part, outer: Option<&Part>, samples: &Samples) -
         disputed_flops: flops(&|is_disputed, _| is_disputed),
         vector_bits,
         is_single,
-        has_calls: nest.body.iter().any(|it| it.flow == Flow::Call),
+        has_calls: nest.has_calls,
         outer: part.outer,
         repeats: match part.kind {
             PartKind::Function => Repeats::Unknown,
@@ -75,14 +96,20 @@ fn describe(file: usize, part: &Part, outer: Option<&Part>, samples: &Samples) -
         },
         pace: matches!(part.kind, PartKind::Loop { .. }).then(|| pace(part, samples)).flatten(),
         in_loop: None,
-    };
-    (described, nest.last.filter(|_| nest.kind != PartKind::Function).map(|it| it.addresses.start))
+    }
 }
 
 /// Each part of one function, with the address of its loop's last instruction.
 fn of_function(file: usize, operations: &[Operation], samples: &Samples) -> Vec<(CodePart, Option<u64>)> {
     let parts = control_flow::parts(operations);
-    parts.iter().map(|part| describe(file, part, part.outer.map(|outer| &parts[outer]), samples)).collect()
+    let nests =
+        Vec::from_iter(parts.iter().take_while(|it| it.kind != PartKind::Branch).map(|it| Nest::of(it, samples)));
+    let with_loop = |(number, part): (usize, &Part)| {
+        let nest = part.outer.filter(|_| part.kind == PartKind::Branch).unwrap_or(number);
+        let last = parts[nest].last.filter(|_| nests[nest].is_loop).map(|it| it.addresses.start);
+        (describe(file, part, part.outer.map(|outer| &parts[outer]), &nests[nest], samples), last)
+    };
+    parts.iter().enumerate().map(with_loop).collect()
 }
 
 impl Work {
@@ -130,7 +157,7 @@ impl Work {
         for ((file, start, end), samples) in hottest.into_iter().take(MOST_FUNCTIONS) {
             let image = files.all[file].unchanged_image().filter(|_| end - start <= LONGEST_FUNCTION_BYTES);
             let code = image.map_or(Vec::new(), |image| image.bytes(start, end - start));
-            let parts = of_function(file, &Vec::from_iter(operations::native(&code, start)), &samples);
+            let parts = of_function(file, &operations::native(&code, start), &samples);
             let sampled = BTreeSet::from_iter(samples.keys().map(|&address| site((file, address))));
             let numbered = |(part, last): (CodePart, Option<u64>)| {
                 let is_wanted = part.flops + part.masked_flops > 0 || part.sites.iter().any(|it| sampled.contains(it));

@@ -8,7 +8,7 @@ use crate::cli::measuring;
 use crate::machine::{Root, memory};
 use crate::measure::retest;
 use crate::plan::{Options, Plan, RetestPlan};
-use crate::record::{Concern, Machine, Record, ReferenceSource};
+use crate::record::{Concern, Machine, Record, ReferenceSource, WarningKind};
 use crate::report::notes;
 use anyhow::Result;
 use std::path::Path;
@@ -57,8 +57,11 @@ impl FoundReference {
             let measured =
                 measuring::measure(&check.machine, None, &Plan::roofs(&check.machine, memory::room(&Root::live()))?)?;
             measured.outcome?;
+            let was_disturbed = [WarningKind::OtherLoad, WarningKind::StealTime, WarningKind::Throttled]
+                .into_iter()
+                .any(|kind| measured.record.warns_of(kind));
             self.record.roofs = measured.record.roofs;
-            if !matches!(self.from, ReferenceSource::File(_)) {
+            if !was_disturbed && !matches!(self.from, ReferenceSource::File(_)) {
                 // They take a second to measure again, and a reference that cannot be cached has been warned of.
                 let _ = cache::offer(&self.record);
             }

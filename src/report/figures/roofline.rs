@@ -54,21 +54,24 @@ fn declared(check: &Check, series: &str) -> Vec<Bubble> {
         let x = Some(gflops? * seconds / loaded_gb?).filter(|it| it.is_finite());
         Some(Bubble { label, series: series.into(), x, y: gflops?, size: seconds / check.seconds, ..Bubble::default() })
     };
-    let read_gb =
-        |bytes: Option<u64>, written: Option<u64>| Some(bytes?.saturating_sub(written.unwrap_or(0)) as f64 / 1e9);
+    // A declared total may hold writes, so it comes last.
+    let loaded_gb = |bytes: Option<u64>, written: Option<u64>, seen_gb: Option<f64>| {
+        let declared_gb = bytes.map(|bytes| bytes.saturating_sub(written.unwrap_or(0)) as f64 / 1e9);
+        declared_gb.filter(|_| written.is_some()).or(seen_gb).or(declared_gb)
+    };
     let of_region = |it: &Region| {
         bubble(
             it.name.clone(),
             it.gflops,
             it.seconds,
-            read_gb(it.declared_bytes, it.declared_write_bytes).or(it.loaded_gb),
+            loaded_gb(it.declared_bytes, it.declared_write_bytes, it.loaded_gb),
         )
     };
     let counted_gb =
         check.sockets.iter().map(|it| it.traffic.read_gbs).sum::<Option<f64>>().filter(|_| check.is_counted());
-    let loaded_gb = read_gb(check.declared_bytes, check.declared_write_bytes)
-        .or(counted_gb.map(|gbs| gbs * check.seconds))
-        .or(check.estimate.as_ref().and_then(|estimate| estimate.loaded_gb));
+    let estimated_gb = check.estimate.as_ref().and_then(|estimate| estimate.loaded_gb).filter(|&gb| gb > 0.0);
+    let seen_gb = counted_gb.map(|gbs| gbs * check.seconds).or(estimated_gb);
+    let loaded_gb = loaded_gb(check.declared_bytes, check.declared_write_bytes, seen_gb);
     let mut regions = Vec::from_iter(check.regions.iter().filter_map(of_region));
     regions.sort_by(|a, b| b.size.total_cmp(&a.size));
     regions

@@ -3,10 +3,13 @@
 use crate::record::{Check, Phase, Record, Sample};
 use crate::report::wording;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 /// For each node.
 const MOST_FUNCTIONS: usize = 8;
 const MOST_REGIONS: usize = 32;
+/// Of all nodes together, which viewers can still open. Beyond that, a value is the mean of several samples.
+const MOST_VALUES: usize = 500_000;
 
 fn microseconds(seconds: f64) -> i64 {
     (1e6 * seconds).round() as i64
@@ -44,7 +47,7 @@ fn counters(record: &Record, check: &Check, sample: &Sample) -> Vec<(String, f64
     all
 }
 
-fn events(record: &Record, check: &Check) -> Vec<Value> {
+fn events(record: &Record, check: &Check, most_values: usize) -> Vec<Value> {
     let modelled = if record.model.is_some() { " (modelled)" } else { "" };
     let mut events = vec![
         json!({"ph": "M", "name": "process_name", "args": {"name": format!("{}{modelled}", record.machine.host)}}),
@@ -57,14 +60,33 @@ fn events(record: &Record, check: &Check) -> Vec<Value> {
     regions.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     regions.truncate(MOST_REGIONS);
     regions.retain(|region| region.number.is_some_and(was_timed));
-    let last = check.samples.last().map(|sample| (sample, sample.start_seconds + sample.seconds));
-    for (sample, seconds) in check.samples.iter().map(|sample| (sample, sample.start_seconds)).chain(last) {
+    let values = |sample: &Sample| {
         let shares = regions.iter().map(|region| {
             let open = sample.region_seconds.iter().find(|it| Some(it.0) == region.number).map_or(0.0, |it| it.1);
             (format!("share of time in region: {}", region.name), open / sample.seconds)
         });
-        let known = counters(record, check, sample).into_iter().chain(shares).filter(|(_, value)| value.is_finite());
-        events.extend(known.map(|(name, value)| json!({"ph": "C", "name": name, "ts": microseconds(seconds), "args": {"value": value + 0.0}})));
+        Vec::from_iter(counters(record, check, sample).into_iter().chain(shares).filter(|(_, value)| value.is_finite()))
+    };
+    let joined =
+        (check.samples.len() * check.samples.first().map_or(0, |it| values(it).len())).div_ceil(most_values).max(1);
+    let last = check
+        .samples
+        .chunks(joined)
+        .next_back()
+        .map(|samples| (samples, samples[0].start_seconds + samples.iter().map(|it| it.seconds).sum::<f64>()));
+    for (samples, seconds) in
+        check.samples.chunks(joined).map(|samples| (samples, samples[0].start_seconds)).chain(last)
+    {
+        let mut sums = BTreeMap::<String, [f64; 2]>::new();
+        for (sample, (name, value)) in
+            samples.iter().flat_map(|it| values(it).into_iter().map(move |value| (it, value)))
+        {
+            let [sum, seconds] = sums.entry(name).or_default();
+            *sum += value * sample.seconds;
+            *seconds += sample.seconds;
+        }
+        let counter = |(name, [sum, time]): (String, [f64; 2])| json!({"ph": "C", "name": name, "ts": microseconds(seconds), "args": {"value": sum / time}});
+        events.extend(sums.into_iter().filter(|(_, [_, time])| *time > 0.0).map(counter));
     }
     events
 }
@@ -75,7 +97,7 @@ pub fn write(records: &[Record]) -> String {
     for (pid, (record, check)) in
         (1_u32..).zip(records.iter().filter_map(|record| Some((record, record.check.as_ref()?))))
     {
-        for mut event in events(record, check) {
+        for mut event in events(record, check, MOST_VALUES.div_ceil(records.len())) {
             event["pid"] = pid.into();
             lines.push(event.to_string());
         }

@@ -3,6 +3,7 @@
 use super::super::arm::{Encoding, describe};
 use super::super::instruction::Pointer;
 use super::{Arithmetic, Flow, Operation, Test, constant, value_of};
+use crate::samples::Access;
 use std::sync::LazyLock;
 
 /// The zero register, or the stack pointer.
@@ -59,8 +60,9 @@ fn neon_flops(code: Encoding) -> Option<u32> {
         (0x18 | 0x1e, _) if code.is(0x9f20_0400, 0x0e20_0400) => Some(0),
         (2 | 3 | 10 | 11, false) if code.is(0x9f80_0400, 0x0f80_0000) => Some(2),
         (18 | 19, false) if code.is(0x9f80_0400, 0x0f80_0000) => Some(1),
-        // `fcmla` and `fsqrt`.
-        _ if code.is(0xbfa0_e400, 0x2e80_c400) => Some(2),
+        // `fcmla`, also by element; and then `fcadd` and `fsqrt`.
+        _ if code.is(0xbfa0_e400, 0x2e80_c400) || code.is(0xbfc0_9400, 0x2f80_1000) => Some(2),
+        _ if code.is(0xbfa0_ec00, 0x2e80_e400) => Some(1),
         _ => code.is(0xbfbf_fc00, 0x2ea1_f800).then_some(1),
     }
 }
@@ -71,6 +73,10 @@ fn sve_flops(code: Encoding) -> Option<(u32, bool)> {
         return Some((if code.bit(13) { 1 } else { 2 }, false));
     }
     match (code.bits(13, 3), code.bits(16, 5)) {
+        // `fcmla`, `fcadd`, and `fcmla` by element, whose size is that of a complex number.
+        _ if code.is(0xffa0_8000, 0x6480_0000) => Some((2, true)),
+        _ if code.is(0xffbe_e000, 0x6480_8000) => Some((1, true)),
+        _ if code.is(0xffe0_f000, 0x64e0_1000) => Some((4, false)),
         _ if !code.is(0xff80_0000, 0x6580_0000) => None,
         _ if code.bit(21) => Some((2, true)),
         (0, _) => (code.bits(10, 3) <= 2).then_some((1, false)),
@@ -107,12 +113,18 @@ fn transfer(code: Encoding, sve_bits: u32) -> Option<Transfer> {
     let plain = |bytes| Transfer { bytes, offset: 0, index: None, step: None, loaded: 0 };
     let is_vector = code.bit(26);
     let loaded = |lowest| u64::from(!is_vector && code.bits(22, 2) != 0) << register(code, lowest);
-    if code.is(0x3a00_0000, 0x3800_0000) {
+    if code.is(0x3a00_0000, 0x3800_0000) && describe(code).access != Access::None {
         let bytes = 1 << if is_vector && code.bit(23) { 4 } else { code.bits(30, 2) };
         let has_constant = !code.bit(24) && !code.bit(21);
         let offset = if has_constant { signed(code, 12, 9) } else { 0 };
         let step = (has_constant && code.bit(10)).then_some(Some(offset));
-        Some(Transfer { offset, index: describe(code).pointer?.index, step, loaded: loaded(0), ..plain(bytes) })
+        Some(Transfer {
+            offset,
+            index: describe(code).pointer.and_then(|it| it.index),
+            step,
+            loaded: loaded(0),
+            ..plain(bytes)
+        })
     } else if code.is(0x3a00_0000, 0x2800_0000) {
         let each = 4 << if is_vector { code.bits(30, 2) } else { code.bits(31, 1) };
         let offset = i64::from(each) * signed(code, 15, 7);
@@ -199,7 +211,39 @@ fn operation(code: Encoding, at: u64, sve_bits: u32) -> Operation {
     }
 }
 
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    operations(code, address, 128).map(|it| (it.addresses.end, it.flow))
+}
+
 pub fn operations(code: &[u8], address: u64, sve_bits: u32) -> impl Iterator<Item = Operation> {
     let encodings = code.as_chunks().0.iter().map(|&bytes| Encoding(u32::from_le_bytes(bytes)));
     (address..).step_by(4).zip(encodings).map(move |(at, code)| operation(code, at, sve_bits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn complex_arithmetic_counts_and_a_reload_from_the_stack_changes_its_register() {
+        let cases = [
+            (0x64c2_2020, 8, "fcmla z0.d, p0/m, z1.d, z2.d, #90"),
+            (0x6480_8020, 8, "fcadd z0.s, p0/m, z0.s, z1.s, #90"),
+            (0x64f2_1020, 16, "fcmla z0.s, z1.s, z2.s[1], #0"),
+            (0x6ec2_cc20, 4, "fcmla v0.2d, v1.2d, v2.2d, #90"),
+            (0x6f82_5820, 8, "fcmla v0.4s, v1.4s, v2.s[1], #180"),
+            (0x6e82_f420, 4, "fcadd v0.4s, v1.4s, v2.4s, #270"),
+            (0x4fc2_1820, 4, "fmla v0.2d, v1.2d, v2.d[1]"),
+            (0x64ba_2020, 8, "fmul z0.s, z1.s, z2.s[3]"),
+            (0x1e61_c020, 1, "fsqrt d0, d1"),
+            (0x7ee2_d420, 1, "fabd d0, d1, d2"),
+            (0x6ee0_f820, 0, "fneg v0.2d, v1.2d"),
+            (0x65c2_4031, 0, "fcmgt p1.d, p0/z, z1.d, z2.d"),
+        ];
+        for (code, flops, text) in cases {
+            assert_eq!(arithmetic(Encoding(code), 256).map_or(0, |it| it.flops), flops, "{text}");
+        }
+        let reload = operation(Encoding(0xf940_0be3), 0, 256);
+        assert!(reload.written == 1 << 3 && reload.access.is_none(), "ldr x3, [sp, #16]");
+    }
 }

@@ -80,9 +80,14 @@ impl Arithmetic {
 }
 
 /// Those of this machine's code that starts at an address.
-pub fn native(code: &[u8], address: u64) -> Box<dyn Iterator<Item = Operation> + '_> {
+pub fn native(code: &[u8], address: u64) -> Vec<Operation> {
     match cfg!(target_arch = "x86_64") {
-        true => Box::new(x86::operations(code, address)),
-        false => Box::new(arm::operations(code, address, arm::sve_bits())),
+        true => x86::operations(code, address).collect(),
+        false => arm::operations(code, address, arm::sve_bits()).collect(),
     }
+}
+
+/// Only their flows, each with the address of its end. That is quick enough while the job runs.
+pub fn native_flows(code: &[u8], address: u64) -> Box<dyn Iterator<Item = (u64, Flow)> + '_> {
+    if cfg!(target_arch = "x86_64") { Box::new(x86::flows(code, address)) } else { Box::new(arm::flows(code, address)) }
 }

@@ -83,6 +83,17 @@ fn test(decoded: &Instruction) -> Option<Test> {
     Some(Test::Compare(own, against))
 }
 
+fn flow(decoded: &Instruction) -> Flow {
+    match decoded.flow_control() {
+        FlowControl::ConditionalBranch => Flow::Branch(decoded.near_branch_target()),
+        FlowControl::UnconditionalBranch => Flow::Jump(decoded.near_branch_target()),
+        FlowControl::IndirectBranch => Flow::Indirect,
+        FlowControl::Call | FlowControl::IndirectCall => Flow::Call,
+        FlowControl::Return => Flow::Return,
+        _ => Flow::Next,
+    }
+}
+
 fn operation(decoded: &Instruction, factory: &mut InstructionInfoFactory) -> Operation {
     let used = factory.info(decoded).used_registers().iter();
     let written = used.filter(|it| !matches!(it.access(), OpAccess::Read | OpAccess::CondRead | OpAccess::None));
@@ -91,14 +102,7 @@ fn operation(decoded: &Instruction, factory: &mut InstructionInfoFactory) -> Ope
     let pointer = described.pointer.filter(|it| !it.is_relative && !described.access.is_string() && !has_mask);
     Operation {
         addresses: decoded.ip()..decoded.next_ip(),
-        flow: match decoded.flow_control() {
-            FlowControl::ConditionalBranch => Flow::Branch(decoded.near_branch_target()),
-            FlowControl::UnconditionalBranch => Flow::Jump(decoded.near_branch_target()),
-            FlowControl::IndirectBranch => Flow::Indirect,
-            FlowControl::Call | FlowControl::IndirectCall => Flow::Call,
-            FlowControl::Return => Flow::Return,
-            _ => Flow::Next,
-        },
+        flow: flow(decoded),
         arithmetic: arithmetic(decoded),
         access: pointer.map(|pointer| (pointer, decoded.memory_size().size() as u32)),
         written: written.filter_map(|it| place(it.register())).fold(0, |all, place| all | 1 << place),
@@ -109,10 +113,17 @@ fn operation(decoded: &Instruction, factory: &mut InstructionInfoFactory) -> Ope
     }
 }
 
+fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter().take_while(|it| !it.is_invalid())
+}
+
+pub fn flows(code: &[u8], address: u64) -> impl Iterator<Item = (u64, Flow)> {
+    decode(code, address).map(|it| (it.next_ip(), flow(&it)))
+}
+
 pub fn operations(code: &[u8], address: u64) -> impl Iterator<Item = Operation> {
     let mut factory = InstructionInfoFactory::new();
-    let decoded = Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter();
-    decoded.take_while(|it| !it.is_invalid()).map(move |it| operation(&it, &mut factory))
+    decode(code, address).map(move |it| operation(&it, &mut factory))
 }
 
 #[cfg(test)]
