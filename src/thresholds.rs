@@ -217,7 +217,7 @@ pub const LEAST_GAIN: f64 = 1.05;
 /// Of the time that a model says a change saves: what real fixes reach at least, and what the estimate's error adds at most.
 pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.15;
 /// The time that merging two loops saves may be that of the earlier one, which may be this much longer.
-pub const SLOWER_LOOP: f64 = 1.1;
+pub const SLOWER_LOOP: f64 = 1.2;
 /// Times the share of a core's bandwidth that a loop draws: the most of its time that memory may take. Few loops can draw it all.
 pub const MEMORY_TIME: f64 = 1.7;
 /// Classes of hits, on which a statement about an array must rest.

@@ -146,5 +146,5 @@ fn a_hostile_name_stays_text() {
             && it.rsplit(' ').next().unwrap().parse::<u64>().is_ok()),
         "{stacks}"
     );
-    assert!(stacks.contains("alert") && export("trace").json().to_string().contains("GB/s loaded, estimated: [x;"));
+    assert!(stacks.contains("alert") && export("trace").json().to_string().contains("\"name\":\"[x;"));
 }

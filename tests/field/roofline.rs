@@ -68,7 +68,7 @@ fn quick_regions_in_c_and_fortran_declare_their_flops() {
         assert_eq!(region["declared_flops"], 3e9);
         assert_near(number(&region["gflops"]), 3.0 / number(&region["seconds"]), 1e-6, build);
         let trace = sandbox.sh("memsat report out --format trace").json();
-        let shares = list(&trace["traceEvents"]).iter().filter(|it| it["name"] == "share of time in region: a");
+        let shares = list(&trace["traceEvents"]).iter().filter(|it| it["name"] == "a: share of time in the region");
         assert!(shares.map(|it| number(&it["args"]["value"])).any(|share| share > 0.9), "{trace}");
     }
 }

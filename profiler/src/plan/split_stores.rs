@@ -8,6 +8,11 @@ use super::slowdown::lost_at_split_stores;
 /// Of that loss, which the budget is charged, less its own share. Few windows make a poor estimate, so such a job may lose
 /// up to three times the budget.
 const CHARGED: f64 = 0.5;
+/// A large job whose words are seldom visited has no estimate to speak of before so many visits. Until then it is charged
+/// only this much, unless its loss is greater than the last.
+const FIRST_VISITS: f64 = 200.0;
+const CHARGED_AT_FIRST: f64 = 0.12;
+const MODERATE_LOSS: f64 = 0.2;
 /// What each turn with a window leaves of the weight of all before it, and what each window does.
 const DECAY: f64 = 0.8;
 const WINDOW_DECAY: f64 = 0.97;
@@ -29,6 +34,8 @@ pub struct SplitStores {
     cpu_seconds: f64,
     /// What one word stands for.
     word_bytes: f64,
+    /// In all windows.
+    visits: f64,
 }
 
 impl SplitStores {
@@ -39,6 +46,7 @@ impl SplitStores {
 
     pub fn note_window(&mut self, visited_bytes: f64, cpu_seconds: f64, word_bytes: f64) {
         self.word_bytes = word_bytes;
+        self.visits += visited_bytes / word_bytes.max(1.0);
         self.visited_bytes = WINDOW_DECAY * self.visited_bytes + visited_bytes;
         self.cpu_seconds = WINDOW_DECAY * self.cpu_seconds + cpu_seconds;
     }
@@ -62,7 +70,8 @@ impl SplitStores {
     }
 
     pub fn charged_slowdown(&self) -> f64 {
-        (CHARGED * self.loss() - SHARE).max(0.0)
+        let is_spared = self.visits < FIRST_VISITS && self.loss() < MODERATE_LOSS;
+        (if is_spared { CHARGED_AT_FIRST } else { CHARGED } * self.loss() - SHARE).max(0.0)
     }
 }
 
@@ -89,6 +98,25 @@ mod tests {
         assert!(
             found.iter().zip([0.0, 0.8, 0.25, 0.0]).all(|(found, wanted)| (found - wanted).abs() < 0.02),
             "{found:?}"
+        );
+    }
+
+    #[test]
+    fn a_moderate_loss_is_charged_in_full_only_once_there_is_an_estimate() {
+        let charged = |share: f64, visits: f64| {
+            SplitStores {
+                armed_seconds: 1.0,
+                seconds_at_stores: share,
+                cpu_seconds: 1.0,
+                visits,
+                ..SplitStores::default()
+            }
+            .charged_slowdown()
+        };
+        assert!(
+            charged(0.1, 10.0) < SHARE
+                && charged(0.1, 1000.0) > 5.0 * SHARE
+                && charged(0.7, 10.0) == charged(0.7, 1000.0)
         );
     }
 }

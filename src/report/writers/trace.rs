@@ -42,7 +42,7 @@ fn counters(record: &Record, check: &Check, sample: &Sample) -> Vec<(String, f64
         all.extend([("GB/s loaded, estimated".into(), of(None)), ("GB/s loaded, upper end".into(), estimate.high)]);
         let loading =
             check.functions.iter().enumerate().filter(|(_, it)| it.loaded_gbs > Some(0.0)).take(MOST_FUNCTIONS);
-        all.extend(loading.map(|(place, it)| (format!("GB/s loaded, estimated: {}", it.symbol.name), of(Some(place)))));
+        all.extend(loading.map(|(place, it)| (format!("{}: GB/s loaded, estimated", it.symbol.name), of(Some(place)))));
     }
     all
 }
@@ -63,7 +63,7 @@ fn events(record: &Record, check: &Check, most_values: usize) -> Vec<Value> {
     let values = |sample: &Sample| {
         let shares = regions.iter().map(|region| {
             let open = sample.region_seconds.iter().find(|it| Some(it.0) == region.number).map_or(0.0, |it| it.1);
-            (format!("share of time in region: {}", region.name), open / sample.seconds)
+            (format!("{}: share of time in the region", region.name), open / sample.seconds)
         });
         Vec::from_iter(counters(record, check, sample).into_iter().chain(shares).filter(|(_, value)| value.is_finite()))
     };
