@@ -70,7 +70,9 @@ static double pass(const char *kernel, array a, array b, array c, const int *col
 static void *filled(long count, size_t bytes) {
     void *all = malloc(count * bytes);
     if (!all) exit(1);
-    return memset(all, 0, count * bytes);
+    /* The compiler would turn malloc and memset into calloc, whose pages are all one until they are written. */
+    explicit_bzero(all, count * bytes);
+    return all;
 }
 
 int main(int count, char **words) {
