@@ -24,3 +24,27 @@ install_packages() {
 field() {
     cargo test --locked --features hwloc,model --test field -- --test-threads 1 --nocapture "$@"
 }
+
+# Makes a folder of conda-forge's packages once, and prints its path.
+conda_folder() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/memsat-ci/$1
+    [ -d "$folder/conda-meta" ] || micromamba create -q -y -p "$folder" -c conda-forge "${@:2}" >&2
+    echo "$folder"
+}
+
+install_python_packages() {
+    install_packages python3-pip python3-venv
+    /usr/bin/python3 -m venv target/python
+    PATH=$PWD/target/python/bin:$PATH
+    pip install -q "$@"
+}
+
+# Puts a Rust first on the PATH that can build for aarch64.
+use_rust_for_aarch64() {
+    if command -v micromamba > /dev/null; then
+        PATH=$(conda_folder rust-aarch64 rust=1.94.0 rust-std-aarch64-unknown-linux-gnu=1.94.0)/bin:$PATH
+        export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=gcc
+    else
+        rustup target add aarch64-unknown-linux-gnu
+    fi
+}

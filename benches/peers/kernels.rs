@@ -6,7 +6,7 @@
 
 use crate::common::{find, list, number};
 use crate::{ARRAY_BYTES, Bench, HUGE_PAGES, mean, ratio_error, report};
-use memsat_stream::{Arrays, Isa, Job, Kernel, Stores, Team, Tuning, current_cpus};
+use memsat_stream::{Arrays, Job, Kernel, Stores, Team, Tuning, current_cpus};
 
 const PASSES: u64 = 10;
 /// After so many pairs memsat holds a new trial.
@@ -72,11 +72,6 @@ impl Series {
     }
 }
 
-fn variants(kernel: Kernel) -> Vec<Tuning> {
-    let (widest, narrower) = (Isa::available()[0], Isa::available().into_iter().skip(1).take(1));
-    Tuning::candidates(kernel, widest).into_iter().chain(narrower.map(Tuning::plain)).collect()
-}
-
 impl Bench {
     /// What a real run picks. Without a kind of store, the faster one.
     fn picked(&self, kernel: Kernel, stores: Option<Stores>, threads: u64) -> Job {
@@ -97,7 +92,7 @@ impl Bench {
                 && named["band_rows"].is_null() == it.band_rows().is_none()
         };
         let stores = stores.as_str().map(|it| if it == "regular" { Stores::Regular } else { Stores::Nontemporal });
-        Job { kernel, stores, tuning: variants(kernel).into_iter().find(is_named).unwrap() }
+        Job { kernel, stores, tuning: Tuning::for_trial(kernel).into_iter().find(is_named).unwrap() }
     }
 
     fn peer(&self, pages: &str, name: &str, job: Job, threads: u64) -> f64 {
@@ -160,7 +155,7 @@ impl Bench {
 
     /// One long series finds the best variant and another rates it, since the highest of many means is too high.
     fn picks_and_best(&self, picks: &[Job], threads: u64) -> (Vec<f64>, f64) {
-        let all = variants(picks[0].kernel);
+        let all = Tuning::for_trial(picks[0].kernel);
         let [first, second] = [(); 2].map(|()| Ours::new(threads).in_turns(picks[0], &all, ROUNDS_AT_LENGTH, 1));
         let best = (0..all.len()).max_by(|&a, &b| first[a].total_cmp(&first[b])).unwrap();
         let of_pick = |pick: &Job| second[all.iter().position(|it| *it == pick.tuning).unwrap()];

@@ -10,7 +10,7 @@ use crate::machine::launcher::Launcher;
 use crate::machine::{self, Root, cpu_expression};
 use crate::measure::live::LiveBench;
 use crate::measure::{Measured, carry_out};
-use crate::plan::{Options, Plan};
+use crate::plan::{Depth, Options, Plan};
 use crate::record::{Machine, Record};
 use crate::report::pages;
 use anyhow::{Context, Result};
@@ -82,7 +82,8 @@ impl MeasureArgs {
     }
 
     pub fn options(&self) -> Options {
-        Options { quick: self.quick, array_bytes: self.size, threads: self.threads, ..Options::default() }
+        let depth = if self.quick { Depth::Quick } else { Depth::Full };
+        Options { depth, array_bytes: self.size, threads: self.threads, ..Options::default() }
     }
 }
 

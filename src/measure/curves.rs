@@ -2,8 +2,7 @@
 
 use super::rounds::{go_round, unvisited, was_visited};
 use super::session::Session;
-use super::trial;
-use crate::plan::{Counts, Effort, Extent, KernelRun, Loop, Outcome, Target, Workload, points};
+use crate::plan::{Counts, Effort, Extent, KernelRun, Outcome, Target, Workload, points};
 use crate::record::{Point, Topology};
 use anyhow::Result;
 use memsat_stream::Job;
@@ -46,16 +45,9 @@ pub fn curve(
     Ok(Outcome::Curve { job, points: raw_points(&runs, session.topology) })
 }
 
-pub fn kernels(
-    session: &mut Session,
-    kernels: &[Loop],
-    cpus: &[u32],
-    extent: Extent,
-    effort: Effort,
-) -> Result<Outcome> {
+pub fn kernels(session: &mut Session, jobs: &[Job], cpus: &[u32], extent: Extent, effort: Effort) -> Result<Outcome> {
     let (begun, mut runs) = (session.seconds(), Vec::<KernelRun>::new());
-    for &kernel in kernels {
-        let job = trial::tuned(session, kernel, cpus, extent)?;
+    for &job in jobs {
         // Where there are no non-temporal stores, both kinds are the same job.
         if runs.iter().all(|run| run.workload.job != job) {
             runs.push(unvisited(Workload { job, cpus: cpus.to_vec(), extent }));

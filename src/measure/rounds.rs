@@ -59,7 +59,7 @@ fn warm_up(stopwatch: &mut dyn Stopwatch, mut pass: f64) -> f64 {
 
 fn take_samples(stopwatch: &mut dyn Stopwatch, effort: Effort) -> (Vec<f64>, Option<Counting>) {
     let (first, counting) = stopwatch.sample_counted(1, 1);
-    if Effort::is_long_pass(first[0], 3.0 * stopwatch.array_bytes() as f64) {
+    if effort.is_long_pass(first[0], 3.0 * stopwatch.array_bytes() as f64) {
         let is_whole = counting.as_ref().is_none_or(Counting::is_whole);
         return if is_whole { (first, counting) } else { stopwatch.sample_counted(2, 1) };
     }

@@ -6,7 +6,7 @@ use super::{cores, curves, profile, roofs, trial};
 use crate::plan::{BufferPlan, Course, Extent, IdleView, Loop, Next, Outcome, Plan, Work, tuning};
 use crate::record::{Buffer, Record, Repeat};
 use anyhow::Result;
-use memsat_stream::{Kernel, Stores};
+use memsat_stream::{Job, Kernel, Stores};
 
 /// Its traffic is certain, since it reads no line that it does not name.
 const SCAN: Loop = Loop { kernel: Kernel::Triad, stores: Some(Stores::Nontemporal) };
@@ -63,9 +63,14 @@ fn take(session: &mut Session, next: &Next) -> Result<Outcome> {
         Work::Idle { seconds } => Ok(Outcome::Idle(idle(session, *seconds))),
         Work::Place(plans) => Ok(Outcome::Placed(place(session, plans)?)),
         Work::Scan(counts) => curves::curve(session, target, tuning::plain(SCAN), &in_memory, counts, effort),
-        Work::Kernels { kernels, threads } => {
+        Work::Kernels { kernels, threads, is_tuned } => {
             let threads = threads.unwrap_or(target.cores);
-            curves::kernels(session, kernels, &target.order[..threads], in_memory(threads), effort)
+            let (cpus, extent) = (&target.order[..threads], in_memory(threads));
+            let job = |&kernel| {
+                if *is_tuned { trial::tuned(session, kernel, cpus, extent) } else { Ok(tuning::plain(kernel)) }
+            };
+            let jobs: Vec<Job> = kernels.iter().map(job).collect::<Result<_>>()?;
+            curves::kernels(session, &jobs, cpus, extent, effort)
         }
         Work::Sweep { kernel, bytes_per_thread: Some(bytes), counts, .. } => {
             let extent = Extent::ElementsPerThread(*bytes as usize / 8 / kernel.kernel.arrays_touched() / 64 * 64);

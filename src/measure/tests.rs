@@ -74,7 +74,8 @@ fn run(meter: impl FnOnce(u32) -> Meter) -> Record {
     let mut machine = machine::read(&Root::live()).unwrap();
     machine.topology.allowed = machine.topology.allowed.iter().take(1).collect();
     let coverage = Coverage::Kernels(loops(&[Kernel::Load, Kernel::Store, Kernel::Update]));
-    let options = Options { quick: true, array_bytes: Some(1 << 20), coverage, ..Options::default() };
+    let options =
+        Options { depth: crate::plan::Depth::Quick, array_bytes: Some(1 << 20), coverage, ..Options::default() };
     let plan = Plan::new(&machine, machine::memory::room(&Root::live()), &options).unwrap();
     let meter = meter(machine.topology.sockets_in(&machine.topology.allowed)[0]);
     let mut bench = LiveBench::new(&machine.topology, meter);
@@ -105,14 +106,14 @@ fn a_run_checks_its_own_counters() {
 #[test]
 fn an_interrupted_run_keeps_the_kernels_that_it_finished() {
     let node = ModelNode { sockets: 1, ..too_few_cores() };
-    let plan = Plan::new(&node.blank_record().machine, node.room(), &Options::for_check()).unwrap();
+    let plan = Plan::new(&node.blank_record().machine, node.room(), &Options::for_check(false)).unwrap();
     let kept = |pauses| {
         let Measured { record, outcome } =
             carry_out(&plan, node.blank_record(), &mut ModelBench::new(&node), &mut StopAfter(pauses));
         assert!(!record.complete && !is_fit(&record) && outcome.unwrap_err().is::<Interrupted>());
         record.reference(Domain::Node).map_or(0, |node| node.kernels.len())
     };
-    let all = measure(&node, &Options::for_check()).stream[0].kernels.len();
+    let all = measure(&node, &Options::for_check(false)).stream[0].kernels.len();
     let counts: Vec<usize> = (1..).map(kept).take_while(|&count| count < all).collect();
     assert!(counts.is_sorted() && (0..all).all(|count| counts.contains(&count)), "{counts:?}");
 }

@@ -24,7 +24,7 @@ fn fastest(session: &mut Session, workload: &Workload) -> Result<Tuning> {
     session.bench.time(workload, &mut |stopwatch| {
         let (pass_seconds, bytes_per_thread) =
             (stopwatch.sample(1, 1)[0], stopwatch.array_bytes() / workload.cpus.len() as u64);
-        let mut contest = tuning::Contest::new(tuning::candidates(&workload.job), pass_seconds, bytes_per_thread);
+        let mut contest = tuning::Contest::new(Tuning::for_trial(workload.job.kernel), pass_seconds, bytes_per_thread);
         while let Some(slices) = contest.next_pass() {
             contest.enter(&stopwatch.sample_slices(&slices));
         }

@@ -1,7 +1,7 @@
 //! A plan under way: from the time and the samples so far to the next step.
 
 use super::effort::Effort;
-use super::options::KEY_KERNELS;
+use super::options::{Depth, KEY_KERNELS};
 use super::pace::Pace;
 use super::schedule::Plan;
 use super::step::{Outcome, Priority, Step, Work};
@@ -52,7 +52,7 @@ impl<'a> Course<'a> {
         Self {
             plan,
             record,
-            pace: Pace::new(plan.quick, has_counters),
+            pace: Pace::new(plan.depth, has_counters),
             done: 0,
             repeats: vec![Vec::new(); plan.steps.len()],
             deadline: None,
@@ -75,7 +75,7 @@ impl<'a> Course<'a> {
         let budget = self.plan.budget_seconds - elapsed;
         let mut step = self.resolved(step);
         let allowance = self.pace.allow(&step, later.iter(), budget);
-        let limit = self.plan.budget_seconds.max(if self.plan.quick { 0.0 } else { LONGEST_SECONDS });
+        let limit = self.plan.budget_seconds.max(if self.plan.depth == Depth::Full { LONGEST_SECONDS } else { 0.0 });
         if let Work::Kernels { kernels, .. } = &mut step.work
             && step.priority == Priority::Twin
             && elapsed + allowance.seconds > limit
@@ -154,7 +154,7 @@ impl<'a> Course<'a> {
     }
 
     fn wait(&mut self, seconds_left: f64) -> Option<Next> {
-        if self.waits >= if self.plan.quick { MOST_WAITS / 2 } else { MOST_WAITS } {
+        if self.waits >= if self.plan.depth == Depth::Full { MOST_WAITS } else { MOST_WAITS / 2 } {
             return None;
         }
         self.waits += 1;

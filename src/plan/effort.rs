@@ -18,6 +18,8 @@ pub struct Effort {
     pub visit_seconds: f64,
     /// After two rounds, none begins once the step has taken this long.
     pub soft_limit_seconds: f64,
+    /// A pass this long needs no warm-up and no second sample, and most multiplexed counters have had their turn.
+    pub long_pass_seconds: f64,
 }
 
 /// How a visit divides its time.
@@ -27,23 +29,26 @@ pub struct Sampling {
 }
 
 impl Effort {
-    /// A pass this long needs no warm-up and no second sample, and most multiplexed counters have had their turn.
-    const LONG_PASS_SECONDS: f64 = 0.1;
     /// A pass over fewer bytes that takes so long has been held up, and says nothing of the next.
     const LONG_PASS_BYTES: f64 = (1 << 30) as f64;
 
     /// Whether one such pass is a visit by itself.
-    pub fn is_long_pass(seconds: f64, bytes: f64) -> bool {
-        seconds >= Self::LONG_PASS_SECONDS && bytes >= Self::LONG_PASS_BYTES
+    pub fn is_long_pass(&self, seconds: f64, bytes: f64) -> bool {
+        seconds >= self.long_pass_seconds && bytes >= Self::LONG_PASS_BYTES
     }
 
     pub const fn new(rounds: usize, samples: usize, visit_seconds: f64) -> Self {
-        Self { rounds, samples, visit_seconds, soft_limit_seconds: f64::INFINITY }
+        Self { rounds, samples, visit_seconds, soft_limit_seconds: f64::INFINITY, long_pass_seconds: 0.1 }
+    }
+
+    /// For a reference that someone waits for. Multiplexed counters take turns every few milliseconds.
+    pub const fn brief(rounds: usize, samples: usize, visit_seconds: f64) -> Self {
+        Self { long_pass_seconds: 0.03, ..Self::new(rounds, samples, visit_seconds) }
     }
 
     /// The same with visits that are long enough for multiplexed counters.
     pub fn for_counters(self) -> Self {
-        Self { visit_seconds: self.visit_seconds.max(Self::LONG_PASS_SECONDS), ..self }
+        Self { visit_seconds: self.visit_seconds.max(self.long_pass_seconds), ..self }
     }
 
     pub fn sampling(&self, pass_seconds: f64) -> Sampling {

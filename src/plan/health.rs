@@ -53,10 +53,7 @@ impl Part {
             .filter(|it| are_twins(topology, &it.allowed, &target.allowed));
         let mut job = tuning::plain(Loop::LOAD);
         let variant = earlier.and_then(|it| it.best("load")).map(|load| &load.timing.variant);
-        job.tuning = tuning::candidates(&job)
-            .into_iter()
-            .find(|&it| Some(&tuning::variant(it)) == variant)
-            .unwrap_or(job.tuning);
+        job.tuning = variant.and_then(|it| tuning::named(job.kernel, it)).unwrap_or(job.tuning);
         let threads = earlier.map_or(target.fast_cores, |it| it.threads).clamp(1, target.order.len());
         let on = |cpus: Vec<u32>| Workload { job, cpus, extent: Extent::WHOLE };
         let cpus = &target.order[..threads];

@@ -21,7 +21,7 @@ pub mod tuning;
 pub use course::{Course, Next};
 pub use effort::Effort;
 pub use health::HealthPlan;
-pub use options::{Coverage, Loop, Options, STREAM_KERNELS, SweepRequest, loops};
+pub use options::{Coverage, Depth, Loop, Options, STREAM_KERNELS, SweepRequest, loops};
 #[cfg(any(test, feature = "model"))]
 pub use pace::CHECK_PASSES;
 pub use retest::RetestPlan;

@@ -18,6 +18,14 @@ pub const STREAM_KERNELS: &[Kernel] = &[
 /// Those that span the mixes of reads and writes, which is all that ceilings and the self-check need.
 pub const KEY_KERNELS: &[Kernel] = &[Kernel::Copy, Kernel::Triad, Kernel::Load, Kernel::Update];
 
+/// Beside the scan's triad, these give a ceiling for each mix. Copy and the other stores only show what write-allocate costs.
+pub const CEILING_LOOPS: [Loop; 4] = [
+    Loop::TRIAD,
+    Loop::LOAD,
+    Loop { kernel: Kernel::Update, stores: Some(Stores::Regular) },
+    Loop { kernel: Kernel::Axpy, stores: Some(Stores::Regular) },
+];
+
 pub const JACOBI: Loop = Loop { kernel: Kernel::Jacobi2d, stores: Some(Stores::Regular) };
 
 /// A kernel with its kind of store.
@@ -66,9 +74,19 @@ pub struct SweepRequest {
     pub level: Level,
 }
 
+/// How much time a run spends on repeats.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Depth {
+    #[default]
+    Full,
+    Quick,
+    /// Someone waits for a check's report: plain loops, and few samples of each.
+    Brief,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub quick: bool,
+    pub depth: Depth,
     /// Of each array in each NUMA domain.
     pub array_bytes: Option<u64>,
     /// The only thread count to measure at.
@@ -105,12 +123,9 @@ impl Options {
         self.profile || self.coreless_memory && topology.numa_nodes.iter().any(|node| node.cpus.is_empty())
     }
 
-    /// The reference that a check measures for itself.
-    pub fn for_check() -> Self {
-        Self {
-            coverage: Coverage::Kernels(loops(&[KEY_KERNELS, &[Kernel::Axpy]].concat())),
-            coreless_memory: true,
-            ..Self::default()
-        }
+    /// The reference that a check measures for itself. `coreless_memory` is whether the application used any.
+    pub fn for_check(coreless_memory: bool) -> Self {
+        let coverage = Coverage::Kernels(loops(&[KEY_KERNELS, &[Kernel::Axpy]].concat()));
+        Self { depth: Depth::Brief, coverage, coreless_memory, ..Self::default() }
     }
 }

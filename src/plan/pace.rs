@@ -1,6 +1,7 @@
 //! How long steps will take, and the effort that fits the time left.
 
 use super::effort::Effort;
+use super::options::Depth;
 use super::points::{self, CoreSchedule};
 use super::step::{Counts, Priority, Step, Work};
 use super::targets::Target;
@@ -26,12 +27,23 @@ const LADDER: [Effort; 6] = [
 const TWO_BRIEF_ROUNDS: usize = 3;
 const ONE_ROUND: usize = 4;
 const LEAST: usize = LADDER.len() - 1;
+/// For a check's own reference.
+const BRIEF_LADDER: [Effort; LADDER.len()] = [
+    Effort::new(5, 3, 0.05),
+    Effort::new(3, 3, 0.03),
+    Effort::brief(3, 2, 0.02),
+    Effort::brief(2, 2, 0.02),
+    Effort::brief(2, 1, 0.005),
+    Effort::brief(1, 1, 0.005),
+];
+/// Of a brief plan's time, what its first scan may always take.
+const SCAN_SHARE: f64 = 0.45;
 
 /// What the plan knows of the machine's speed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pace {
-    pub quick: bool,
-    pub has_counters: bool,
+    depth: Depth,
+    has_counters: bool,
     /// One thread's GB/s, and a full domain's, once a scan has shown them.
     core_gbs: Option<f64>,
     domain_gbs: Option<f64>,
@@ -47,8 +59,8 @@ pub struct Allowance {
 }
 
 impl Pace {
-    pub fn new(quick: bool, has_counters: bool) -> Self {
-        Self { quick, has_counters, ..Self::default() }
+    pub fn new(depth: Depth, has_counters: bool) -> Self {
+        Self { depth, has_counters, ..Self::default() }
     }
 
     pub fn learn(&mut self, target: &Target, scan: &[Point]) {
@@ -70,10 +82,16 @@ impl Pace {
         Self::pass_bytes(target, threads) / (1e9 * gbs)
     }
 
+    fn top_rung(&self) -> usize {
+        if self.depth == Depth::Quick { TWO_BRIEF_ROUNDS } else { 0 }
+    }
+
     /// The effort at a rung of the ladder, within what suits the step.
     fn effort(&self, step: &Step, rung: usize) -> Effort {
         let is_curve = matches!(step.work, Work::Scan(_) | Work::Sweep { .. });
         let effort = match step.priority {
+            Priority::Twin if self.depth == Depth::Brief => BRIEF_LADDER[rung.max(ONE_ROUND)],
+            _ if self.depth == Depth::Brief => BRIEF_LADDER[rung],
             Priority::Answer => Effort { soft_limit_seconds: 6.0, ..LADDER[0] },
             Priority::Twin if is_curve => LADDER[TWO_BRIEF_ROUNDS],
             Priority::Twin => LADDER[rung.max(ONE_ROUND)],
@@ -87,7 +105,7 @@ impl Pace {
         let target = &step.target;
         let visit = |pass: f64, bytes: f64| {
             let timed = (effort.samples as f64 * pass).max(effort.visit_seconds + pass / 2.0);
-            (1.0 + CHECK_PASSES) * pass + if Effort::is_long_pass(pass, bytes) { 0.0 } else { timed }
+            (1.0 + CHECK_PASSES) * pass + if effort.is_long_pass(pass, bytes) { 0.0 } else { timed }
         };
         let in_memory = |threads: usize| visit(self.pass_seconds(target, threads), Self::pass_bytes(target, threads));
         let curve = |counts: &Counts, visit: &dyn Fn(usize) -> f64| {
@@ -104,9 +122,9 @@ impl Pace {
             }
             Work::Scan(counts) if counts.threads.is_empty() => effort.rounds as f64 * in_memory(target.cores),
             Work::Scan(counts) => curve(counts, &in_memory),
-            Work::Kernels { kernels, .. } => {
+            Work::Kernels { kernels, is_tuned, .. } => {
                 let is_first = target.domain.is_numa() && target.twin_of.is_none();
-                let trials = if is_first { kernels.len() as f64 / 2.0 } else { 0.0 };
+                let trials = if is_first && *is_tuned { kernels.len() as f64 / 2.0 } else { 0.0 };
                 let trial = tuning::trial_seconds(self.pass_seconds(target, target.cores));
                 trials * trial + (effort.rounds * kernels.len()) as f64 * in_memory(target.cores)
             }
@@ -136,15 +154,18 @@ impl Pace {
             let rung_of = |other: &Step| if other.priority <= step.priority { rung } else { LEAST };
             budgeted.clone().map(|other| self.seconds(other, self.effort(other, rung_of(other)))).sum()
         };
-        let top = if self.quick { TWO_BRIEF_ROUNDS } else { 0 };
-        let rung = (top..LEAST).find(|&rung| total(rung) <= seconds_left).unwrap_or(LEAST);
+        let top = self.top_rung();
+        // Until the first scan has shown the pace, the later steps' times are guessed too long.
+        let has_own_share = self.depth == Depth::Brief && step.priority == Priority::Answer;
+        let fits_share = |rung| has_own_share && self.seconds(step, self.effort(step, rung)) <= SCAN_SHARE * seconds_left;
+        let rung = (top..LEAST).find(|&rung| total(rung) <= seconds_left || fits_share(rung)).unwrap_or(LEAST);
         let effort = self.effort(step, rung);
         Allowance { effort, hurried: effort.rounds < self.effort(step, top).rounds, seconds: total(rung) }
     }
 
     /// What these steps are expected to take in all, given `budget_seconds` for those that share it.
     pub fn expect<'a>(&self, steps: impl Iterator<Item = &'a Step>, budget_seconds: f64) -> f64 {
-        let top = if self.quick { TWO_BRIEF_ROUNDS } else { 0 };
+        let top = self.top_rung();
         let (mut own, mut at_most, mut at_least) = (0.0, 0.0, 0.0);
         for step in steps {
             let at = |rung| self.seconds(step, self.effort(step, rung));

@@ -1,6 +1,6 @@
 //! Which core counts to measure: balanced ones, dense near the knee and sparse on the plateau.
 
-use super::options::Options;
+use super::options::{Depth, Options};
 use super::targets::Target;
 use crate::analysis::{knee, rates};
 use crate::record::{FillOrder, Point};
@@ -37,7 +37,7 @@ pub fn scan_counts(target: &Target) -> Vec<usize> {
 }
 
 pub fn sweep_counts(target: &Target, options: &Options) -> Vec<usize> {
-    let dense = if options.quick { 8 } else { 16 };
+    let dense = if options.depth == Depth::Full { 16 } else { 8 };
     if options.order.is_some() {
         return thin_out(&Vec::from_iter(1..=target.order.len()), dense);
     }

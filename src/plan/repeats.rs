@@ -60,7 +60,8 @@ pub fn cause(record: &Record, step: &Step) -> Option<Repeat> {
     let is_beaten = reference.flaws.contains(&Flaw::Beaten);
     let is_contradicted = match step.work {
         Work::Scan(_) => {
-            is_beaten || reference.knee.reason.found() == Some(&KneeReason::Contradicted) || falls_short(record, step)
+            let is_contradicted = reference.knee.reason.found() == Some(&KneeReason::Contradicted);
+            is_beaten || is_contradicted || falls_short(record, step) || was_too_brief(reference)
         }
         Work::Kernels { .. } => is_beaten,
         _ => {
@@ -69,6 +70,12 @@ pub fn cause(record: &Record, step: &Step) -> Option<Repeat> {
         }
     };
     is_contradicted.then_some(Repeat::Contradiction)
+}
+
+/// Whether a curve that was gone round only once has no clear shape. Noise may be the cause.
+fn was_too_brief(reference: &Reference) -> bool {
+    let is_one_round = reference.scan.iter().all(|point| point.timing.visits.len() == 1);
+    reference.scan.len() > 2 && is_one_round && reference.knee.verdict == Shape::Inconclusive
 }
 
 /// Whether a scan moved clearly less for each core than that of another domain. It may be right, but is in doubt.

@@ -49,7 +49,7 @@ impl RetestPlan {
             memsat_stream::Stores::Nontemporal
         };
         let mut job = tuning::plain(Loop { kernel: Kernel::Triad, stores: Some(stores) });
-        job.tuning = tuning::candidates(&job).into_iter().find(|&it| tuning::variant(it) == earlier.variant)?;
+        job.tuning = tuning::named(job.kernel, &earlier.variant)?;
         let buffers = sizing::buffers(machine, room, &Options::default()).ok()?;
         // Arrays that had to be made smaller would be served by the cache.
         buffers.concern.is_none().then_some(Self {

@@ -1,6 +1,6 @@
 //! The steps of a run, in the order in which they are taken.
 
-use super::options::{Coverage, KEY_KERNELS, Loop, Options, STREAM_KERNELS, loops};
+use super::options::{CEILING_LOOPS, Coverage, Depth, KEY_KERNELS, Loop, Options, STREAM_KERNELS, loops};
 use super::pace::Pace;
 use super::points;
 use super::sizing::{self, BufferPlan};
@@ -29,7 +29,7 @@ pub struct Plan {
     pub(super) sums: Vec<Target>,
     pub(super) placement: FillOrder,
     pub(super) budget_seconds: f64,
-    pub(super) quick: bool,
+    pub(super) depth: Depth,
     pub(super) concerns: Vec<Concern>,
 }
 
@@ -110,6 +110,15 @@ fn kernels_of(coverage: &Coverage) -> Vec<Loop> {
     }
 }
 
+fn budget_seconds(machine: &Machine, depth: Depth) -> f64 {
+    match depth {
+        Depth::Full => 48.0,
+        Depth::Quick => 10.0,
+        // A few cores show no plateau, however long they are timed.
+        Depth::Brief => (1.0 + 0.3 * machine.topology.cores_in(&machine.topology.allowed) as f64).min(7.0),
+    }
+}
+
 /// The NUMA nodes that have memory which we may use.
 fn memory_nodes(machine: &Machine) -> Vec<u32> {
     let is_allowed = |id: u32| machine.settings.allowed_memory_nodes.as_ref().is_none_or(|nodes| nodes.contains(id));
@@ -144,8 +153,8 @@ impl Plan {
         let extra_sweeps = (options.sweeps.len() * if options.all_domains { swept.len() } else { 1 }).saturating_sub(1);
         let mut plan = Self {
             placement: options.placement,
-            budget_seconds: (if options.quick { 10.0 } else { 48.0 }) * (1.0 + 0.2 * extra_sweeps as f64),
-            quick: options.quick,
+            budget_seconds: budget_seconds(machine, options.depth) * (1.0 + 0.2 * extra_sweeps as f64),
+            depth: options.depth,
             concerns: buffers.concern.into_iter().chain(domains.partial()).collect(),
             ..Self::idle(IDLE_SECONDS)
         };
@@ -208,7 +217,7 @@ impl Plan {
 
     /// The seconds that the whole plan is expected to take, before anything is measured.
     pub fn estimate(&self) -> f64 {
-        Pace::new(self.quick, false).expect(self.steps.iter(), self.budget_seconds)
+        Pace::new(self.depth, false).expect(self.steps.iter(), self.budget_seconds)
     }
 
     fn add(&mut self, target: &Target, work: Work, priority: Priority) {
@@ -237,7 +246,11 @@ impl Plan {
                 _ => priority,
             };
             self.add(target, Work::Scan(counts), scan_priority);
-            self.add(target, Work::Kernels { kernels: kernels_of(&options.coverage), threads: None }, priority);
+            let (mut kernels, is_brief) = (kernels_of(&options.coverage), options.depth == Depth::Brief);
+            if is_brief && index > 0 && !domains.is_called(target, |name| name == Domain::Node) {
+                kernels.retain(|it| CEILING_LOOPS.contains(it));
+            }
+            self.add(target, Work::Kernels { kernels, threads: None, is_tuned: !is_brief }, priority);
         }
     }
 

@@ -42,6 +42,8 @@ pub enum Work {
     Kernels {
         kernels: Vec<Loop>,
         threads: Option<usize>,
+        /// Whether a trial picks their code variants.
+        is_tuned: bool,
     },
     /// `bytes_per_thread` is set for a cache level.
     Sweep {

@@ -27,7 +27,7 @@ fn sweep_counts(machine: &Machine, sweep_domain: Option<Domain>) -> Vec<usize> {
 fn a_check_keeps_room_for_the_chain_that_measures_memory_without_cores() {
     let (mut machine, room) = (Node::default().machine(), Room { bytes: 500 << 20, limit: MemoryLimit::Cgroup });
     machine.topology.numa_nodes.push(crate::record::NumaNode { id: 1, ..Default::default() });
-    let plan = buffers(&machine, room, &Options::for_check()).unwrap().plans.remove(0);
+    let plan = buffers(&machine, room, &Options::for_check(true)).unwrap().plans.remove(0);
     assert!(3 * plan.array_bytes + plan.chain_bytes() <= room.bytes / 10 * 8);
 }
 

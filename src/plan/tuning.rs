@@ -10,6 +10,8 @@ const TRIAL_SECONDS: f64 = 0.5;
 const MOST_PASSES: f64 = 40.0;
 /// What a thread does of each array in one turn, if it has enough: starting up then costs a variant under 1%.
 const SLICE_BYTES: u64 = 4 << 20;
+/// How many variants take part in the second half of a trial.
+const FINALISTS: usize = 5;
 
 /// The widest instruction set, with no tricks. Without non-temporal stores, the job is a regular one.
 pub fn plain(Loop { kernel, stores }: Loop) -> Job {
@@ -39,12 +41,9 @@ pub fn stand_in(kernel: Kernel) -> Option<Kernel> {
     }
 }
 
-/// The plain one first.
-pub fn candidates(job: &Job) -> Vec<Tuning> {
-    let mut candidates = Tuning::candidates(job.kernel, job.tuning.isa());
-    // Full-width vectors lower the clock of some CPUs and gain nothing on others.
-    candidates.extend(Isa::available().get(1).filter(|isa| isa.name() == "avx2").map(|&isa| Tuning::plain(isa)));
-    candidates
+/// The variant that a record names, if this CPU has it.
+pub fn named(kernel: Kernel, name: &Variant) -> Option<Tuning> {
+    Tuning::for_trial(kernel).into_iter().find(|&it| variant(it) == *name)
 }
 
 fn trial_passes(pass_seconds: f64) -> usize {
@@ -57,31 +56,46 @@ pub fn trial_seconds(pass_seconds: f64) -> f64 {
 }
 
 /// Rounds in which each variant does one slice of a pass. A round takes milliseconds, so all in it meet the same
-/// neighbours, and a node with gigabytes of arrays needs only a pass or two.
+/// neighbours, and a node with gigabytes of arrays needs only a pass or two. The slower variants drop out on the way,
+/// which leaves more rounds to tell the faster ones apart.
 pub struct Contest {
     /// Each variant, with its times over those usual in their rounds.
     contenders: Vec<(Tuning, Vec<f64>)>,
-    rounds_in_a_pass: usize,
-    passes_left: usize,
+    slices_in_a_pass: usize,
+    passes: usize,
+    passes_done: usize,
     rng: fastrand::Rng,
+}
+
+fn score((_, times): &(Tuning, Vec<f64>)) -> f64 {
+    median(times.iter().copied()).unwrap_or(1.0)
 }
 
 impl Contest {
     pub fn new(candidates: Vec<Tuning>, pass_seconds: f64, array_bytes_per_thread: u64) -> Self {
         Self {
-            rounds_in_a_pass: ((array_bytes_per_thread / SLICE_BYTES) as usize / candidates.len()).max(1),
             contenders: candidates.into_iter().map(|tuning| (tuning, Vec::new())).collect(),
-            passes_left: trial_passes(pass_seconds),
+            slices_in_a_pass: (array_bytes_per_thread / SLICE_BYTES) as usize,
+            passes: trial_passes(pass_seconds),
+            passes_done: 0,
             rng: fastrand::Rng::with_seed(0),
         }
     }
 
     /// The variant of each slice of the next pass, or `None` if it is decided.
     pub fn next_pass(&mut self) -> Option<Vec<Tuning>> {
-        self.passes_left = self.passes_left.checked_sub(1)?;
+        if self.passes_done == self.passes {
+            return None;
+        }
+        if self.passes_done > 0 && self.passes_done == self.passes / 2 {
+            self.contenders.sort_by(|a, b| score(a).total_cmp(&score(b)));
+            self.contenders.truncate(FINALISTS);
+        }
+        self.passes_done += 1;
         // Some stretches of an array are faster than others, so no variant may keep its place.
         self.rng.shuffle(&mut self.contenders);
-        Some(Vec::from_iter(self.contenders.iter().map(|(tuning, _)| *tuning)).repeat(self.rounds_in_a_pass))
+        let rounds = (self.slices_in_a_pass / self.contenders.len()).max(1);
+        Some(Vec::from_iter(self.contenders.iter().map(|(tuning, _)| *tuning)).repeat(rounds))
     }
 
     /// Takes the seconds of that pass's slices.
@@ -93,7 +107,6 @@ impl Contest {
     }
 
     pub fn winner(&self) -> Option<Tuning> {
-        let score = |(_, own): &&(Tuning, Vec<f64>)| median(own.iter().copied()).unwrap_or(1.0);
         self.contenders.iter().min_by(|a, b| score(a).total_cmp(&score(b))).map(|(tuning, _)| *tuning)
     }
 }
@@ -105,14 +118,14 @@ mod tests {
     /// How much slower than the best variant the winner is, on average.
     fn mean_loss(pass_seconds: f64, array_bytes_per_thread: u64) -> f64 {
         let all = Tuning::candidates(Kernel::Triad, Isa::available()[0]);
-        let times = [1.1, 1.3, 1.2, 1.04, 1.08, 1.0, 1.15, 1.02, 1.06, 1.25];
+        let times = [1.1, 1.3, 1.2, 1.04, 1.08, 1.0, 1.15, 1.02, 1.06, 1.25, 1.05, 1.12];
         let true_seconds = |tuning: Tuning| times[all.iter().position(|it| *it == tuning).unwrap() % times.len()];
         let loss = |seed: u64| {
             let mut contest = Contest::new(all.clone(), pass_seconds, array_bytes_per_thread);
             let mut rng = fastrand::Rng::with_seed(seed);
             while let Some(slices) = contest.next_pass() {
                 let mut seconds = Vec::new();
-                for round in slices.chunks(all.len()) {
+                for round in slices.chunks(contest.contenders.len()) {
                     let drift = 1.0 + rng.f64();
                     seconds.extend(round.iter().map(|&it| true_seconds(it) * drift * (1.0 + 0.25 * rng.f64())));
                 }

@@ -72,8 +72,10 @@ choices! {
         FewHits,
     }
 
-    /// A limit that keeps timer samples from working, though the kernel allows them.
+    /// A setting of the kernel that keeps timer samples from working.
     pub enum KernelLimit {
+        /// `kernel.perf_event_paranoid` is over 2, as Debian and Ubuntu set it.
+        Paranoid,
         /// `kernel.perf_event_mlock_kb` and `ulimit -l` leave no room for their buffers.
         LockedMemory,
         /// `kernel.perf_event_max_sample_rate` is too low.

@@ -17,9 +17,11 @@ impl Observer for Unwatched {
 }
 
 pub fn measure(node: &ModelNode, options: &Options) -> Record {
-    let blank = node.blank_record();
-    let plan = Plan::new(&blank.machine, node.room(), options).unwrap();
-    let measured = carry_out(&plan, blank, &mut ModelBench::new(node), &mut Unwatched);
+    carry(node, &Plan::new(&node.blank_record().machine, node.room(), options).unwrap())
+}
+
+pub fn carry(node: &ModelNode, plan: &Plan) -> Record {
+    let measured = carry_out(plan, node.blank_record(), &mut ModelBench::new(node), &mut Unwatched);
     measured.outcome.unwrap();
     measured.record
 }
@@ -154,5 +156,5 @@ pub fn reference_record(layout: &Node, allowed: &str, counted: bool) -> Record {
         counters: counted,
         ..monolithic()
     };
-    measure(&node, &Options::for_check())
+    measure(&node, &Options::for_check(false))
 }

@@ -4,8 +4,8 @@ use crate::Tuning;
 
 /// The scalar `s` of the formulas. Whole numbers keep every result exact.
 pub(crate) const SCALAR: f64 = 3.0;
-/// Doubles in a Jacobi row: three rows take 24 KiB and stay in any core's own cache.
-pub(crate) const ROW: usize = 1016;
+/// Doubles in a Jacobi row: three rows take 12 KiB, which leaves room in any L1 cache for the lines that are prefetched.
+pub(crate) const ROW: usize = 504;
 
 /// A loop over arrays of doubles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

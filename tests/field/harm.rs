@@ -43,7 +43,7 @@ fn a_name_of_gigabytes_costs_neither_the_job_nor_the_report() {
     let ran = sandbox
         .sh("g++ -O1 wide.cc -o wide && ulimit -v 400000 && timeout 20 memsat check --reference $FIXTURE -- ./wide")
         .ok();
-    assert!(ran.out == "finished\n" && ran.err.contains("void walk<Tree<Tree<"), "{ran:?}");
+    assert!(ran.out == "finished\n" && ran.err.contains("\n walk "), "{ran:?}");
 }
 
 /// A mapping of a file that is then cut short would end memsat with SIGBUS.

@@ -29,25 +29,35 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint most
     return given && !strchr(given, '0') ? CL_DEVICE_NOT_FOUND : REAL(clGetDeviceIDs)(platform, type, most, list, count);
 }
 
+/* A caller may ask for the length alone. */
+static cl_int answer(const void *known, size_t bytes, void *value, size_t *length) {
+    if (value)
+        memcpy(value, known, bytes);
+    if (length)
+        *length = bytes;
+    return CL_SUCCESS;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void *value, size_t *length) {
     /* The GPU is at 0000:c1:00.0, which AMD's driver tells in a structure of its own. */
     if (what == CL_DEVICE_PCI_BUS_INFO_KHR && has("standard_address")) {
-        *(cl_device_pci_bus_info_khr *)value = (cl_device_pci_bus_info_khr){.pci_bus = 0xc1};
-        return CL_SUCCESS;
+        const cl_device_pci_bus_info_khr address = {.pci_bus = 0xc1};
+        return answer(&address, sizeof address, value, length);
     }
     if (what == CL_DEVICE_TOPOLOGY_AMD && has("amd")) {
         const struct {
             cl_uint type;
             cl_uchar unused[17], bus, device, function;
         } topology = {.type = 1, .bus = 0xc1};
-        memcpy(value, &topology, sizeof topology);
-        return CL_SUCCESS;
+        return answer(&topology, sizeof topology, value, length);
     }
     if (what == CL_DEVICE_BOARD_NAME_AMD && has("amd")) {
-        snprintf(value, size, "AMD Instinct MI210");
-        return CL_SUCCESS;
+        const char name[] = "AMD Instinct MI210";
+        return answer(name, sizeof name, value, length);
     }
     cl_int code = REAL(clGetDeviceInfo)(device, what, size, value, length);
+    if (!value)
+        return code;
     if (what == CL_DEVICE_TYPE)
         *(cl_ulong *)value = CL_DEVICE_TYPE_GPU;
     if (what == CL_DEVICE_DOUBLE_FP_CONFIG && has("no_doubles"))

@@ -35,10 +35,9 @@ pub fn adopt_reference(record: &mut Record, reference: &Record, from: ReferenceS
     });
 }
 
-/// Whether the application used memory without cores, which this reference has not measured.
-pub fn lacks_matrix(record: &Record, reference: &Record) -> bool {
-    let uses_it = |check: &Check| !Paths::new(record, check).run_footprint().coreless_nodes().is_empty();
-    reference.numa_matrix.is_empty() && record.check.as_ref().is_some_and(uses_it)
+/// Whether the application used memory without cores, which only the NUMA matrix measures.
+pub fn uses_coreless_memory(record: &Record) -> bool {
+    record.check.as_ref().is_some_and(|check| !Paths::new(record, check).run_footprint().coreless_nodes().is_empty())
 }
 
 /// Whether a watched run has flops to set under a roof.

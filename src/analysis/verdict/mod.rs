@@ -20,7 +20,7 @@ mod surroundings;
 #[cfg(test)]
 mod tests;
 
-pub use adoption::{adopt_reference, lacks_matrix, needs_reference, needs_roofs};
+pub use adoption::{adopt_reference, needs_reference, needs_roofs, uses_coreless_memory};
 
 use crate::record::timeline::join_all;
 use crate::record::{Advice, Check, Evidence, Gap, Record, Sample, SocketResult, Source, Verdict, Worded};

@@ -80,7 +80,7 @@ impl FoundReference {
 }
 
 fn measure(args: &Args, record: &mut Record, outdated_by: Option<f64>) -> Result<FoundReference> {
-    let plan = measuring::plan(&record.machine, &Options::for_check())?;
+    let plan = measuring::plan(&record.machine, &Options::for_check(verdict::uses_coreless_memory(record)))?;
     if !args.json {
         console::note(&notes::measuring_reference(plan.estimate(), outdated_by));
     }
@@ -101,7 +101,7 @@ pub fn find(
 ) -> Result<Option<FoundReference>> {
     let cached = || match freedom {
         Freedom::Anything => cache::exact(&record.machine, &record.counters)
-            .filter(|cached| !verdict::lacks_matrix(record, cached))
+            .filter(|cached| !cached.numa_matrix.is_empty() || !verdict::uses_coreless_memory(record))
             .map(FoundReference::cached),
         _ => FoundReference::cached_for_part(&record.machine),
     };

@@ -93,7 +93,7 @@ const STENCIL: Program = Program {
 const ARITHMETIC: Program = Program { streaming: 0.0, computing: 32.0, ..STENCIL };
 
 fn checked(node: &ModelNode, code: Program, counts: Option<CpuSet>) -> Check {
-    let mut record = measure(node, &Options::for_check());
+    let mut record = measure(node, &Options::for_check(false));
     let plan = RerunPlan::new(&record.machine, node.room(), None, counts.as_ref()).unwrap();
     let mut application = Modelled { code, node: node.clone(), bench: ModelBench::new(node) };
     let scale = Some(scale::run(&plan, &mut application, &mut Unwatched));

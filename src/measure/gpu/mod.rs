@@ -29,13 +29,10 @@ pub fn serve(number: Option<usize>, cpus: Option<CpuSet>) -> anyhow::Result<()> 
         CpuMask::new(cpus.iter()).apply()?;
     }
     let say = |text: &str| drop(writeln!(std::io::stdout(), "\n{MARK}{text}"));
-    let answer: Answer = opencl::OpenCl::load().and_then(|cl| {
-        let devices = cl.devices()?;
-        match number {
-            None => Ok(devices.iter().enumerate().map(|(number, device)| probe::describe(number, device)).collect()),
-            Some(number) => {
-                Ok(vec![probe::measure(cl, number, devices.get(number).ok_or(GpuFailure::NoDevice)?, &|| say(""))?])
-            }
+    let answer: Answer = opencl::devices().and_then(|devices| match number {
+        None => Ok(devices.iter().enumerate().map(|(number, device)| probe::describe(number, device)).collect()),
+        Some(number) => {
+            Ok(vec![probe::measure(number, devices.get(number).ok_or(GpuFailure::NoDevice)?, &|| say(""))?])
         }
     });
     say(&serde_json::to_string(&answer)?);

@@ -1,6 +1,6 @@
 //! Tunes, times and validates the kernels on one device.
 
-use super::opencl::{Buffer, Context, Device, Kernel, OpenCl, Range, Result};
+use super::opencl::{Buffer, Context, Device, Kernel, Range, Result};
 use crate::machine::{Root, gpus, memory};
 use crate::record::{Gpu, GpuFailure, GpuKernel, GpuSize, GpuVariant};
 use crate::stats::least;
@@ -227,10 +227,10 @@ fn array_bytes(device: &Device) -> Result<u64> {
     if bytes >= least { Ok(bytes) } else { Err(GpuFailure::ShortOfMemory { needed_bytes: 4 * least }) }
 }
 
-fn measure_with(cl: &'static OpenCl, device: &Device, gpu: &mut Gpu, alive: &dyn Fn()) -> Result<()> {
+fn measure_with(device: &Device, gpu: &mut Gpu, alive: &dyn Fn()) -> Result<()> {
     let source = |start: &str| format!("#define DOT_TERMS {DOT_TERMS}\n{start}\n{}", include_str!("kernels.cl"));
     // A compiler may know the non-temporal store, and yet refuse it for some type.
-    let context = cl.open(device, &source("")).or_else(|_| cl.open(device, &source("#define NONTEMPORAL PLAIN")))?;
+    let context = device.open(&source("")).or_else(|_| device.open(&source("#define NONTEMPORAL PLAIN")))?;
     let doubles = gpu.array_bytes as usize / 8;
     let arrays = [context.buffer(doubles)?, context.buffer(doubles)?, context.buffer(doubles)?];
     let mut probe = Probe { host: context.pinned(TRANSFER_DOUBLES)?, context, arrays, doubles, alive };
@@ -247,12 +247,12 @@ fn measure_with(cl: &'static OpenCl, device: &Device, gpu: &mut Gpu, alive: &dyn
     if has_clock { Ok(()) } else { Err(wrong("clock")) }
 }
 
-pub fn measure(cl: &'static OpenCl, number: usize, device: &Device, alive: &dyn Fn()) -> Result<Gpu> {
+pub fn measure(number: usize, device: &Device, alive: &dyn Fn()) -> Result<Gpu> {
     if !device.has_doubles {
         return Err(GpuFailure::NoDoubles);
     }
     let mut gpu = Gpu { array_bytes: array_bytes(device)?, ..describe(number, device) };
-    match measure_with(cl, device, &mut gpu, alive) {
+    match measure_with(device, &mut gpu, alive) {
         Err(GpuFailure::Refused { code, .. }) if OUT_OF_MEMORY.contains(&code) => {
             Err(GpuFailure::ShortOfMemory { needed_bytes: 3 * gpu.array_bytes })
         }

@@ -59,7 +59,13 @@ pub fn choose_method() -> Sampling {
         Err(error) if error.kind() == std::io::ErrorKind::QuotaExceeded => {
             sampling.kernel_limit = Some(KernelLimit::LockedMemory)
         }
-        Err(error) => sampling.refusal = Some(error.raw_os_error().unwrap_or(0)),
+        Err(error) => {
+            let is_paranoid = root.value::<i32>("proc/sys/kernel/perf_event_paranoid") > Some(2);
+            sampling.refusal = Some(error.raw_os_error().unwrap_or(0));
+            // A container's filter answers first, and with another error.
+            sampling.kernel_limit =
+                (is_paranoid && sampling.refusal == Some(libc::EACCES)).then_some(KernelLimit::Paranoid);
+        }
         Ok(()) if sample_rate.is_some_and(|rate| rate < LEAST_SAMPLE_RATE) => {
             sampling.kernel_limit = Some(KernelLimit::SampleRate)
         }

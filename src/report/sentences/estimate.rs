@@ -127,6 +127,7 @@ impl Display for Refused {
             Self::Error(number) => {
                 write!(out, "the kernel refuses timer samples ({})", std::io::Error::from_raw_os_error(*number).kind())
             }
+            Self::Limit(KernelLimit::Paranoid) => write!(out, "kernel.perf_event_paranoid forbids timer samples"),
             Self::Limit(KernelLimit::LockedMemory) => write!(out, "no locked memory is left for timer samples"),
             Self::Limit(KernelLimit::SampleRate) => {
                 write!(out, "kernel.perf_event_max_sample_rate is too low for timer samples")
@@ -137,9 +138,12 @@ impl Display for Refused {
 
 pub fn how_to_allow(refused: Refused) -> &'static str {
     match refused {
-        Refused::Error(_) => {
-            "Timer samples need kernel.perf_event_paranoid at 2 or less and, in a container, perf_event_open allowed."
+        Refused::Limit(KernelLimit::Paranoid) => "As root: sysctl kernel.perf_event_paranoid=2",
+        Refused::Error(libc::EPERM) => "Start the container with: --cap-add PERFMON",
+        Refused::Error(libc::EACCES) => {
+            "They need kernel.perf_event_paranoid at 2 or less, and perf_event allowed in SELinux or AppArmor."
         }
+        Refused::Error(_) => "They need a kernel with perf_event_open, on x86-64 or aarch64, and no emulator.",
         Refused::Limit(KernelLimit::LockedMemory) => {
             "End your other profilers, or raise `ulimit -l` or kernel.perf_event_mlock_kb."
         }

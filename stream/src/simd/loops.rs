@@ -19,7 +19,7 @@ const PAGE: usize = 512;
 pub(super) const BAND: usize = 4;
 
 /// Up to this many doubles ahead, a prefetch goes into L1; from further, the lines would be evicted before their use.
-const NEAR: usize = 512;
+const NEAR: usize = 1024;
 
 /// A vector of doubles.
 ///

@@ -69,21 +69,34 @@ impl Tuning {
         Self { isa, streams: 1, prefetch_bytes: 0, banded: false }
     }
 
-    /// The variants worth a trial on data in memory, the plain one first.
+    /// The variants worth a trial on data in memory, the plain one of the widest instruction set first.
+    pub fn for_trial(kernel: Kernel) -> Vec<Self> {
+        let available = Isa::available();
+        // Full-width vectors lower the clock of some CPUs, and each of a stencil's shifted loads then spans two lines.
+        let narrower = available.get(1).filter(|isa| isa.name == "avx2");
+        let of_narrower = |&isa: &Isa| [(1, 0), (1, 8192), (2, 4096), (2, 8192)].map(|it| Self::streamed(isa, it));
+        Self::candidates(kernel, available[0]).into_iter().chain(narrower.into_iter().flat_map(of_narrower)).collect()
+    }
+
+    fn streamed(isa: Isa, (streams, prefetch_bytes): (usize, usize)) -> Self {
+        Self { isa, streams, prefetch_bytes, banded: false }
+    }
+
+    /// One instruction set's variants, the plain one first.
     ///
     /// Four streams with a short prefetch win on Skylake, and one or two with a long prefetch on Zen 5. Nothing is
-    /// gained by eight streams, by prefetching whole pages, in two stages or for the TLB alone, or by `rep movsb`;
-    /// `clzero` would be faster only by sending no data.
+    /// gained by eight streams, by going backwards, by prefetching whole pages, in two stages or for the TLB alone, by
+    /// loading a block before storing it, or by `rep movsb`; `clzero` would be faster only by sending no data.
     pub fn candidates(kernel: Kernel, isa: Isa) -> Vec<Self> {
-        let streamed =
-            [(1, 0), (2, 0), (4, 0), (4, 512), (2, 1024), (3, 1024), (1, 2048), (1, 4096), (2, 4096), (1, 16_384)];
-        let streamed = streamed.map(|(streams, prefetch_bytes)| Self { isa, streams, prefetch_bytes, banded: false });
+        let near = [(1, 0), (2, 0), (4, 0), (4, 512), (2, 1024), (3, 1024), (1, 2048)];
+        let far = [(1, 4096), (2, 4096), (1, 8192), (2, 8192), (1, 16_384)];
+        let streamed = near.into_iter().chain(far).map(|it| Self::streamed(isa, it));
         let banded = [512, 2048, 8 * loops::BAND * ROW].map(|prefetch_bytes| Self {
             prefetch_bytes,
             banded: true,
             ..Self::plain(isa)
         });
-        streamed.into_iter().chain(banded.into_iter().filter(|_| kernel == Kernel::Jacobi2d)).collect()
+        streamed.chain(banded.into_iter().filter(|_| kernel == Kernel::Jacobi2d)).collect()
     }
 
     fn is_plain(self) -> bool {

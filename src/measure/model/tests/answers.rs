@@ -3,7 +3,7 @@
 use super::{entry, text, truth};
 use crate::analysis::{derive, is_fit};
 use crate::measure::model::{Allocation, ModelNode};
-use crate::plan::{Coverage, Options};
+use crate::plan::{Coverage, Depth, Options};
 use crate::record::{Domain, Finding, Record, Shape, Task, WarningKind, WriteAllocate, store};
 use crate::testing::models::*;
 use crate::testing::seeded;
@@ -43,7 +43,7 @@ fn check_answer(node: &ModelNode) {
             socket.verdict, socket.full_cores, truth.full_cores, socket.plateau_gbs, truth.plateau_gbs
         );
         assert!(seconds <= 60.0 && is_fit(&record), "{name}: {seconds} s, {:?}", record.warnings);
-        let quick = measure(&node, &Options { quick: true, ..run_options(&node, false) });
+        let quick = measure(&node, &Options { depth: Depth::Quick, ..run_options(&node, false) });
         assert_eq!(quick.summary.ranks, record.summary.ranks, "{name}");
         if node.allowed_cpus.is_some() {
             let wider = record.summary.saturation.iter().filter(|entry| !entry.domain.is_numa());

@@ -1,10 +1,10 @@
 //! Sampled applications on modelled nodes, through the real reference and the real analysis.
 
 use super::{models_in_data, text, truth};
-use crate::analysis::derive;
+use crate::analysis::{derive, is_fit};
 use crate::measure::model::ModelNode;
 use crate::measure::model::node::Seat;
-use crate::plan::Options;
+use crate::plan::{Depth, Options, Plan};
 use crate::record::{Bound, Check, Method, Pattern, Record, Sample, Sampling, Symbol, TimedRead, Usage, Verdict};
 use crate::testing::models;
 use memsat_profiler::analysis::{Exposure, Line, Touches, Window};
@@ -148,7 +148,7 @@ fn one_rank_of_a_counted_code_predicts_its_speedup_on_a_domain() {
         counters: false,
         ..models::monolithic()
     };
-    let reference = models::measure(&node, &Options::for_check());
+    let reference = models::measure(&node, &Options::for_check(false));
     for (code, _, seconds, read_gbs, write_gbs, _) in rows.iter().filter(|row| row.1 == 1) {
         let mut record = Application { cores: 1, ..STENCIL }.run(&node, &reference);
         let windows = &mut record.check.as_mut().unwrap().sampling.as_mut().unwrap().windows;
@@ -175,10 +175,38 @@ fn one_rank_of_a_counted_code_predicts_its_speedup_on_a_domain() {
     }
 }
 
+/// All that a first check measures after its job must take under ten seconds, and give the rates that more time would.
+fn check_first_reference(node: &ModelNode) {
+    for counters in [false, true] {
+        let node = &ModelNode { counters, ..node.clone() };
+        let brief = models::measure(node, &Options::for_check(false));
+        let full = models::measure(node, &Options { depth: Depth::Full, ..Options::for_check(false) });
+        let roofs = models::carry(node, &Plan::roofs(&brief.machine, node.room()).unwrap());
+        let seconds = brief.summary.seconds.unwrap() + roofs.summary.seconds.unwrap();
+        println!("{}, counters {counters}: {seconds:.1} s", node.name);
+            for s in &brief.steps {
+                print!("{:?} {} {:?} {:.2}; ", s.task, s.domain, s.rounds, s.seconds);
+            }
+            println!();
+        }
+        assert!(seconds < 10.0 && is_fit(&brief), "{}: {seconds} s, {:?}", node.name, brief.warnings);
+        for (brief, full) in brief.stream.iter().zip(&full.stream) {
+            let what = format!("{} of {}, counters {counters}", brief.domain, node.name);
+            assert_eq!(brief.knee.saturates(), full.knee.saturates(), "{what}");
+            for kernel in &brief.kernels {
+                let same = full.kernels.iter().find(|it| (&it.name, it.stores) == (&kernel.name, kernel.stores));
+                let ratio = kernel.model_gbs / same.unwrap().model_gbs;
+                assert!((ratio - 1.0).abs() < 0.02 + 3.0 * node.noise, "{what}: {} at {ratio}", kernel.name);
+            }
+        }
+    }
+}
+
 fn check_applications(node: &ModelNode) {
+    check_first_reference(node);
     let node = &ModelNode { counters: false, ..node.clone() };
     let (reference, all_cores, name) =
-        (models::measure(node, &Options::for_check()), node.cores() as usize, &node.name);
+        (models::measure(node, &Options::for_check(false)), node.cores() as usize, &node.name);
     let judged = |application: Application| application.run(node, &reference).check.unwrap();
     let saturates =
         reference.stream.iter().filter(|it| it.domain.is_numa()).all(|it| it.knee.saturates() && it.flaws.is_empty());
@@ -250,15 +278,29 @@ fn the_same_on_models_of_real_servers() {
 }
 
 #[test]
+fn a_first_reference_finds_the_plateau_in_noise() {
+    for node in [models::monolithic(), models::clustered(), models::chiplets()] {
+        let full = |seed| {
+            let node = ModelNode { noise: 0.05, seed, ..node.clone() };
+            let reference = models::measure(&node, &Options::for_check(false));
+            Application { cores: node.cores() as usize, ..STENCIL }.run(&node, &reference).check.unwrap().verdict
+        };
+        let verdicts = Vec::from_iter((0..10).map(full));
+        let saturated = verdicts.iter().filter(|&&it| it == Verdict::Saturated).count();
+        assert!(saturated >= 9 && !verdicts.contains(&Verdict::NotSaturated), "{}: {verdicts:?}", node.name);
+    }
+}
+
+#[test]
 fn the_report_leads_with_the_bound_and_the_prediction() {
     let node = models::monolithic();
-    let reference = models::measure(&node, &Options::for_check());
+    let reference = models::measure(&node, &Options::for_check(false));
     let report = text(&STENCIL.run(&node, &reference));
     let wanted = [
         "Memory-bound: heat loads 20 GB/s (19 to 21, estimated) on 2 cores, 75% of what they can.",
-        "It would stop gaining at about 12 (12 to 13) of the 32 cores of socket 0.",
+        "It would stop gaining at about 13 (12 to 13) of the 32 cores of socket 0.",
         "relax 100% 200 10 bandwidth heat",
-        "Run relax on 24 cores in place of 2",
+        "Run relax on 26 cores in place of 2",
     ];
     assert!(wanted.iter().all(|words| report.contains(words)), "{report}");
 }
@@ -266,7 +308,7 @@ fn the_report_leads_with_the_bound_and_the_prediction() {
 #[test]
 fn the_roofs_are_those_of_the_cores_in_use() {
     let node = models::monolithic();
-    let reference = models::measure(&node, &Options { profile: true, ..Options::for_check() });
+    let reference = models::measure(&node, &Options { profile: true, ..Options::for_check(false) });
     let of_node = reference.roofs.clone().unwrap();
     let [one, all] = &of_node.measured[..] else { panic!("one core and all are measured") };
     assert!(one.cores == 1 && all.cores == 64 && of_node.in_use.peak_gflops == all.peak_gflops);
