@@ -157,7 +157,8 @@ impl Pace {
         let top = self.top_rung();
         // Until the first scan has shown the pace, the later steps' times are guessed too long.
         let has_own_share = self.depth == Depth::Brief && step.priority == Priority::Answer;
-        let fits_share = |rung| has_own_share && self.seconds(step, self.effort(step, rung)) <= SCAN_SHARE * seconds_left;
+        let fits_share =
+            |rung| has_own_share && self.seconds(step, self.effort(step, rung)) <= SCAN_SHARE * seconds_left;
         let rung = (top..LEAST).find(|&rung| total(rung) <= seconds_left || fits_share(rung)).unwrap_or(LEAST);
         let effort = self.effort(step, rung);
         Allowance { effort, hurried: effort.rounds < self.effort(step, top).rounds, seconds: total(rung) }

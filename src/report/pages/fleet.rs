@@ -89,8 +89,10 @@ pub fn job(merged: &Merged, records: &[Record], detail: Detail, sources: &Source
     };
     let rows = [row("Bandwidth, GB/s", &merged.bandwidth_gbs, number), row("Data volume", &merged.bytes, volume)];
     let counted = wording::counted_on(records);
-    document
-        .table(Table::new(&[&wording::capitalised(counted), "Sum", "Min", "Max", "Mean"], rows.into_iter().flatten()));
+    document.table(Table::new(
+        &[wording::capitalised(counted).as_str(), "Sum", "Min", "Max", "Mean"],
+        rows.into_iter().flatten(),
+    ));
     let row = |node: &NodeSummary| {
         let verdict =
             node.verdict.map_or(String::new(), wording::verdict) + if node.complete { "" } else { " (incomplete)" };

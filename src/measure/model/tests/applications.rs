@@ -184,11 +184,6 @@ fn check_first_reference(node: &ModelNode) {
         let roofs = models::carry(node, &Plan::roofs(&brief.machine, node.room()).unwrap());
         let seconds = brief.summary.seconds.unwrap() + roofs.summary.seconds.unwrap();
         println!("{}, counters {counters}: {seconds:.1} s", node.name);
-            for s in &brief.steps {
-                print!("{:?} {} {:?} {:.2}; ", s.task, s.domain, s.rounds, s.seconds);
-            }
-            println!();
-        }
         assert!(seconds < 10.0 && is_fit(&brief), "{}: {seconds} s, {:?}", node.name, brief.warnings);
         for (brief, full) in brief.stream.iter().zip(&full.stream) {
             let what = format!("{} of {}, counters {counters}", brief.domain, node.name);
