@@ -84,6 +84,11 @@ impl Memory {
         range.start / self.chunk_bytes..range.end.div_ceil(self.chunk_bytes)
     }
 
+    /// The part of a mapping that lies in a chunk.
+    fn within(&self, range: &Range<u64>, number: u64) -> Range<u64> {
+        range.start.max(number * self.chunk_bytes)..range.end.min((number + 1) * self.chunk_bytes)
+    }
+
     /// Addresses in chunks that are not known. Each mapping gets an equal part of the probes, or as many as it needs.
     fn probes(&self, ranges: &[&Range<u64>], random: &mut Rng) -> Vec<u64> {
         let most = if self.is_found() { PROBES } else { PROBES_WHILE_MISSING };
@@ -95,12 +100,21 @@ impl Memory {
             let unknown = (numbers.end - numbers.start) as usize - self.chunks.range(numbers.clone()).count();
             let step = unknown.div_ceil((most.saturating_sub(probes.len()) / (ranges.len() - index)).max(1)).max(1);
             let spread = numbers.skip(random.usize(..step)).step_by(step).filter(|it| !self.chunks.contains_key(it));
-            let within = |number: u64| {
-                range.start.max(number * self.chunk_bytes)..range.end.min((number + 1) * self.chunk_bytes)
-            };
-            probes.extend(spread.map(|number| random.u64(within(number))));
+            probes.extend(spread.map(|number| random.u64(self.within(range, number))));
         }
         probes
+    }
+
+    /// Addresses in the unknown chunks beside some that were just found.
+    fn probes_beside(&self, found: &[u64], ranges: &[&Range<u64>], random: &mut Rng) -> Vec<u64> {
+        let mut unknown = BTreeMap::new();
+        for address in found {
+            let Some(range) = ranges.iter().find(|range| range.contains(address)) else { continue };
+            let own = address / self.chunk_bytes;
+            let beside = [own.saturating_sub(1), own + 1].into_iter().filter(|it| self.numbers(range).contains(it));
+            unknown.extend(beside.filter(|it| !self.chunks.contains_key(it)).map(|it| (it, self.within(range, it))));
+        }
+        unknown.into_values().map(|part| random.u64(part)).collect()
     }
 
     /// `present` returns those of some addresses that have a page.
@@ -114,15 +128,38 @@ impl Memory {
             self.chunks.range_mut(self.numbers(range)).for_each(|(_, seen)| *seen = now);
         }
         self.chunks.retain(|_, seen| now - *seen < UNMAPPED_SECONDS);
-        let found = present(&self.probes(&ranges, random));
-        self.chunks.extend(found.iter().map(|address| (address / self.chunk_bytes, now)));
+        let known_count = self.chunks.len();
+        let mut probes = self.probes(&ranges, random);
+        // In a mapping that is mostly unused, the probes are far apart, and find only a part of each array.
+        while !probes.is_empty() && self.chunks.len() <= MOST_CHUNKS {
+            let found = present(&probes);
+            self.chunks.extend(found.iter().map(|address| (address / self.chunk_bytes, now)));
+            probes = self.probes_beside(&found, &ranges, random);
+        }
         // A few chunks at the ends of stacks and buffers are only ever found by chance.
-        let is_settled = found.len() <= self.chunks.len() / 100 && self.is_found();
+        let is_settled = self.chunks.len() - known_count <= self.chunks.len() / 100 && self.is_found();
         while self.chunks.len() > MOST_CHUNKS {
             self.coarsen();
         }
         self.looked_at = now;
         self.pause_seconds = if is_settled { 2.0 * self.pause_seconds } else { 0.0 }
             .clamp(SHORTEST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_look_finds_all_of_an_array_in_a_mapping_that_is_mostly_unused() {
+        for mapped_mib in [512, 16_384] {
+            let (mapping, array) = (1 << 30..(1024 + mapped_mib) << 20, 1100 << 20..1164 << 20);
+            let map = MemoryMap { ranges: vec![mapping], resident_bytes: 65 << 20 };
+            let present = |addresses: &[u64]| addresses.iter().copied().filter(|it| array.contains(it)).collect();
+            let mut memory = Memory::default();
+            memory.look(&map, present, 0.0, &mut Rng::with_seed(1));
+            assert_eq!(memory.bytes(), f64::from(64 << 20));
+        }
     }
 }
