@@ -1,6 +1,7 @@
 //! The platform table: which events count memory traffic on which CPU. A new CPU is a new row.
 //!
-//! `docs/platforms.md` says what each row has been checked against.
+//! Each row names what it was checked against: `.c` files are Linux's drivers, and `.json` files perf's event lists, some
+//! read as the patch that adds them. Intel's models follow perf's `mapfile.csv`, and AMD's Linux's `cpu/amd.c`.
 
 use super::event::Direction::{self, Both, Read, Write};
 use crate::record::Machine;
@@ -301,43 +302,79 @@ const LATER_CLIENT_MODELS: &[u32] =
 
 /// The first row that fits the CPU and finds its PMUs is used, so controllers come before fabrics and meshes.
 pub const PLATFORMS: &[Platform] = &[
+    // Checked against `uncore_snbep.c`.
     xeon("Intel Sandy Bridge-EP to Broadwell-EP", &[0x2d, 0x3e, 0x3f, 0x4f], SANDY_BRIDGE, QPI, Channels::Exactly(4)),
+    // Checked against `uncore_snbep.c`, Haswell-EP's events. Unconfirmed: this model's own entry.
     xeon("Intel Broadwell-DE", &[0x56], SANDY_BRIDGE, QPI, Channels::Unknown),
+    // Checked against `uncore_snbep.c`.
     xeon("Intel Skylake-SP, Cascade Lake", &[0x55], SANDY_BRIDGE, UPI, Channels::All),
+    // Checked against `uncore_snbep.c`; runs on the emulated node.
     xeon("Intel Ice Lake-SP", &[0x6a], ICE_LAKE, UPI, Channels::Exactly(8)),
+    // Checked against `uncore_snbep.c`.
     xeon("Intel Ice Lake-D, Snow Ridge", &[0x6c, 0x86], ICE_LAKE, UPI, Channels::Unknown),
+    // Checked against `uncore_snbep.c`, `{sapphire,emerald}rapids/uncore-memory.json`. Unconfirmed: HBM's 32 bytes;
+    // whether 8 or 12 PMUs are listed.
     xeon("Intel Sapphire and Emerald Rapids, Xeon Max", &[0x8f, 0xcf], SAPPHIRE, UPI, Channels::Exactly(8)),
+    // Checked against `uncore_snbep.c`, `graniterapids/uncore-memory.json`; runs on the emulated node. Unconfirmed:
+    // kernels that name the PMUs `uncore_type_6_N`.
     xeon("Intel Granite Rapids, Sierra Forest", &[0xad, 0xae, 0xaf, 0xb6, 0xdd], GRANITE, UPI, Channels::All),
+    // Checked against `uncore_snbep.c`, Intel's `diamondrapids_uncore.json`. Unconfirmed: 64 bytes.
     row("Intel Diamond Rapids", INTEL_SERVER, Cpus::LaterIntel(19, 0x01), DIAMOND),
+    // Checked against `uncore_snbep.c`, `knightslanding/uncore-memory.json`. Unconfirmed: 64 bytes for DDR.
     row("Intel Knights Landing", INTEL_SERVER, Cpus::Intel(&[0x57, 0x85]), KNIGHTS),
+    // Checked against `uncore_snb.c`. Unconfirmed: that every model has the PMU.
     row("Intel client, Sandy Bridge to Rocket Lake", INTEL_CLIENT, Cpus::Intel(CLIENT_MODELS), CLIENT),
+    // Checked against `uncore_snb.c`; runs on the emulated node. Unconfirmed: that every model has the PMU.
     Platform {
         channels: Channels::All,
         ..row("Intel client, Tiger Lake and later", INTEL_CLIENT, Cpus::Intel(LATER_CLIENT_MODELS), CLIENT_FREE_RUNNING)
     },
+    // Checked against `amd/uncore.c`, `amdzen1/data-fabric.json`, LIKWID's `zen/MEM.txt`. Linux 6.11 and later show one
+    // fabric a socket, so they may count only one die.
     zen("AMD Zen 1", ZEN1, TWO_CHANNEL_FABRIC, None, Channels::Unknown),
+    // Checked against `amd/uncore.c`, `amdzen2/recommended.json`, `amdzen3/data-fabric.json`; runs on the emulated
+    // node. Unconfirmed: NPS2, NPS4.
     zen("AMD Zen 2 and 3", ZEN2_3_EPYC, ZEN2_FABRIC, ZEN2_XGMI, Channels::Exactly(8)),
     zen("AMD Zen 2 and 3", ZEN2_3, ZEN2_FABRIC, ZEN2_XGMI, Channels::Unknown),
+    // Checked against `amd/uncore.c`. Unconfirmed: that the codes are EPYC's.
     zen("AMD Zen 2 and 3, Ryzen", ZEN2_3_RYZEN, TWO_CHANNEL_FABRIC, None, Channels::Unknown),
+    // Checked against `amd/uncore.c`, `amdzen4/memory-controller.json`; runs on the emulated node.
     zen("AMD Zen 4", ZEN4_EPYC, UMC, ZEN4_XGMI, Channels::Exactly(12)),
     zen("AMD Zen 4", ZEN4, UMC, ZEN4_XGMI, Channels::All),
+    // Checked against `amd/uncore.c`, `amdzen4/data-fabric.json`. Unconfirmed: Ryzen.
     zen("AMD Zen 4, data fabric", ZEN4_EPYC, ZEN4_FABRIC, ZEN4_XGMI, Channels::Exactly(12)),
     zen("AMD Zen 4, data fabric", ZEN4, ZEN4_FABRIC, ZEN4_XGMI, Channels::Unknown),
+    // Checked against `amd/uncore.c`, `amdzen5/recommended.json`. Unconfirmed: that the codes are Zen 4's.
     zen("AMD Zen 5", ZEN5_EPYC, UMC, ZEN5_XGMI, Channels::Exactly(12)),
     zen("AMD Zen 5", ZEN5, UMC, ZEN5_XGMI, Channels::All),
+    // Checked against `amd/uncore.c`, `amdzen5/data-fabric.json`. Unconfirmed: Ryzen.
     zen("AMD Zen 5, data fabric", ZEN5, ZEN5_FABRIC, ZEN5_XGMI, Channels::Unknown),
+    // Checked against `amdzen6/memory-controller.json`. Unconfirmed: 64 bytes.
     zen("AMD Zen 6", ZEN6, UMC, None, Channels::Unknown),
+    // Checked against `nvidia_cspmu.c`, `nvidia-tegra410-pmu.rst`.
     arm("NVIDIA Vera", "drivers/perf/arm_cspmu/nvidia_cspmu.c", VERA),
+    // Checked against `nvidia_cspmu.c`; sizes from LIKWID's `nvidia_grace/MEM.txt`.
     arm("NVIDIA Grace", "drivers/perf/arm_cspmu/nvidia_cspmu.c", GRACE),
+    // Checked against `arm_dmc620_pmu.c`; size and socket offset from Ampere's test script and firmware. Unconfirmed:
+    // that `match` splits reads from writes.
     arm("Ampere Altra", "drivers/perf/arm_dmc620_pmu.c", ALTRA),
+    // Checked against `ampere_cspmu.c`. Unconfirmed: 64 bytes, which only a public script gives.
     arm("AmpereOne", "drivers/perf/arm_cspmu/ampere_cspmu.c", AMPERE_ONE),
+    // Checked against `hisi_uncore_ddrc_pmu.c`. Unconfirmed: 32 bytes.
     arm("Kunpeng", "drivers/perf/hisilicon/hisi_uncore_ddrc_pmu.c", KUNPENG),
+    // Checked against `alibaba_uncore_drw_pmu.c`, `alibaba_pmu.rst`.
     arm("Yitian 710", "drivers/perf/alibaba_uncore_drw_pmu.c", YITIAN),
+    // Checked against `thunderx2_pmu.c`, `thunderx2-pmu.rst`; size from LIKWID's `arm8_tx2/MEM.txt`.
     arm("ThunderX2", "drivers/perf/thunderx2_pmu.c", THUNDERX2),
+    // Checked against `arm-cmn.c`, Arm's cmn-tools. Unconfirmed: 64 bytes.
     row("Arm CMN mesh, several sockets", "drivers/perf/arm-cmn.c", Cpus::ArmSockets, MESH_OF_SOCKETS),
+    // Checked against `arm-cmn.c`. Unconfirmed: 64 bytes.
     arm("Arm CMN mesh (Graviton)", "drivers/perf/arm-cmn.c", MESH),
+    // Checked against `a64fx/cache.json`. Unconfirmed: the formula.
     row("A64FX", "drivers/perf/arm_pmuv3.c", Cpus::Arm(0x46, 0x001), A64FX),
+    // Checked against OpenPOWER's IMA catalog. Unconfirmed: 64 bytes, which only LIKWID's `power9/MEM.txt` gives.
     row("POWER9", POWER_NEST, Cpus::Power(&[0x4e]), POWER9),
+    // Checked against OpenPOWER's IMA catalog, `power10/nest_metrics.json`, which perf uses for both.
     row("POWER10, POWER11", POWER_NEST, Cpus::Power(&[0x80, 0x82]), POWER10),
 ];
 

@@ -20,8 +20,8 @@ const WAIT_SECONDS: f64 = 0.5;
 const MOST_WAITS: usize = 10;
 /// What is disturbed a third time will be a fourth.
 const MOST_REPEATS: usize = 2;
-/// Where a neighbouring guest makes the bandwidth drift, more rounds would not catch up with the sweep either.
-const CONTRADICTION_ROUNDS: usize = 2;
+/// For a contradiction, since more rounds would not catch up with a drift either, and where a user waits for a report.
+const BRIEF_REPEAT_ROUNDS: usize = 2;
 
 pub struct Next {
     pub step: Step,
@@ -145,8 +145,8 @@ impl<'a> Course<'a> {
             }
             self.repeats[index].push(cause);
             let (mut effort, hurried) = (allowance.effort, allowance.hurried);
-            if cause == Repeat::Contradiction {
-                effort.rounds = effort.rounds.min(CONTRADICTION_ROUNDS);
+            if cause == Repeat::Contradiction || self.plan.depth == Depth::Brief {
+                effort.rounds = effort.rounds.min(BRIEF_REPEAT_ROUNDS);
             }
             return Some(Next { step, effort, seconds_left: allowance.seconds, repeated_for: Some(cause), hurried });
         }

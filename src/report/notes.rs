@@ -66,7 +66,7 @@ pub fn modelled(name: &str) -> String {
 
 pub fn measuring_reference(seconds: f64, outdated_by: Option<f64>) -> String {
     let why = outdated_by.map(|speed| format!(" It now runs at {} of the cached one.", percent(speed)));
-    format!("memsat: measuring this node's reference (up to {seconds:.0} s).{}", why.unwrap_or_default())
+    format!("memsat: measuring this node's reference (about {seconds:.0} s).{}", why.unwrap_or_default())
 }
 
 pub fn progress(activity: impl std::fmt::Display, seconds_left: f64) -> String {

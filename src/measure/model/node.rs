@@ -33,26 +33,34 @@ pub struct Burst {
     pub stolen_cores: f64,
 }
 
-/// `docs/architecture.md` describes the fields and the formula.
+/// A node as a JSON file describes it. CPUs are numbered socket by socket, and SMT siblings last.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelNode {
     pub name: String,
     pub sockets: u32,
     pub cores_per_socket: u32,
+    /// Domains and chiplets each get an even share of the cores.
     pub domains_per_socket: u32,
     pub chiplets_per_domain: u32,
     pub threads_per_core: u32,
+    /// So many of a socket's last cores draw only 0.45 of `core_gbs`.
     pub slow_cores: u32,
     pub l2_kib: u32,
+    /// A chiplet's if `link_gbs` is set, and otherwise a socket's.
     pub l3_mib: u32,
     pub gib_per_socket: u32,
+    /// The traffic that a core, a chiplet's link and a domain can carry.
     pub core_gbs: f64,
     pub link_gbs: Option<f64>,
     pub domain_gbs: f64,
+    /// The share of `domain_gbs` that is left for a kernel that writes.
     pub write_factor: f64,
+    /// p: a path of capacity c carries (d⁻ᵖ + c⁻ᵖ)^(−1/p) of a demand d, and its threads share that in proportion.
     pub sharpness: f64,
+    /// Under load, with a share s of a domain's cores busy, 1 − 0.6 s² of the lines are read first.
     pub write_allocate: Allocation,
+    /// Each sample's relative standard deviation.
     pub noise: f64,
     pub allowed_cpus: Option<CpuSet>,
     #[serde(default)]
@@ -62,6 +70,7 @@ pub struct ModelNode {
     /// The share of the arrays' pages that land on another NUMA node.
     #[serde(default)]
     pub remote_pages: f64,
+    /// Other work.
     #[serde(default)]
     pub bursts: Vec<Burst>,
     /// What each socket in turn keeps of its `domain_gbs`.
