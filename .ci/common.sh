@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What .ci/run and .ci/full share. Both expect Debian and a Rust toolchain.
+# What the scripts in .ci share. They expect Debian and a Rust toolchain.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -16,7 +16,16 @@ pub fn binary() -> PathBuf {
 
 /// What programs need to start, and package managers to reach their packages.
 fn is_handed_on(variable: &str) -> bool {
-    let names = ["HOME", "USER", "TMPDIR", "LD_LIBRARY_PATH", "JACOBI_PASSES", "MEMSAT_DATA", "LLVM_PROFILE_FILE"];
+    let names = [
+        "HOME",
+        "USER",
+        "TMPDIR",
+        "LD_LIBRARY_PATH",
+        "JACOBI_PASSES",
+        "MEMSAT_DATA",
+        "MEMSAT_TOOLS",
+        "LLVM_PROFILE_FILE",
+    ];
     let parts = ["PIP_", "PROXY", "CERT", "CA_BUNDLE", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"];
     names.contains(&variable) || parts.iter().any(|part| variable.to_uppercase().contains(part))
 }

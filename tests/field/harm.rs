@@ -82,3 +82,17 @@ fn a_job_that_leaves_memsat_no_process_of_its_own_still_runs() {
         assert_eq!(sandbox.sh(&format!("{limited} ./memsat check -- /bin/echo ran")).ok().out, "ran\n");
     }
 }
+
+/// Needs root, to show memsat Ubuntu's level. The filter stands in for the kernel's refusal.
+#[test]
+fn a_refusal_of_perf_event_gets_the_one_line_that_allows_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cc $PROJECT/tests/programs/refuse.c -o refuse; echo 4 > level").ok();
+    sandbox.write("ubuntu", "mount --bind level /proc/sys/kernel/perf_event_paranoid && exec ./refuse \"$@\"");
+    let lines = ["sysctl kernel.perf_event_paranoid=2", "--cap-add PERFMON"];
+    for (before, line) in ["unshare --mount sh ubuntu", "REFUSE=container ./refuse"].into_iter().zip(lines) {
+        let err = sandbox.sh(&format!("{before} memsat check --reference $FIXTURE -- sleep 1")).ok().err;
+        let words = Vec::from_iter(err.split_whitespace()).join(" ");
+        assert!(lines.iter().all(|&it| words.matches(it).count() == usize::from(it == line)), "{err}");
+    }
+}

@@ -22,5 +22,7 @@ mod signals;
 mod simnode;
 mod slow;
 mod system;
+mod tutorial;
 mod unknown;
 mod watchpoints;
+mod wheels;

@@ -1,0 +1,3 @@
+repo:
+  namespace: memsat
+  api: v2.0
