@@ -13,7 +13,7 @@ __attribute__((noinline)) void cool(double air) {
 }
 
 int main(void) {
-    for (int i = 0; i < COUNT; i++) temperature[i] = 300 + i % 100;
+    for (int i = 0; i < COUNT; i++) particles[i].mass = 1, temperature[i] = 300 + i % 100;
     for (int step = 0; step < STEPS; step++) cool(290);
     double sum = 0;
     for (int i = 0; i < COUNT; i++) sum += temperature[i];

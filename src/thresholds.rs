@@ -209,6 +209,12 @@ pub const AWAKE_CORES: f64 = 0.5;
 pub const CROWDED: f64 = 1.5;
 /// Without a reference that saturated, it takes this many busy cores for such a slowdown to be the application's doing.
 pub const CROWDING_CORES: f64 = 4.0;
+/// An untuned loop reads at least this share of what the reference's one core moves.
+pub const PROBE_OF_REFERENCE: f64 = 0.5;
+/// Where nothing has measured a core, as in a run that only sleeps.
+pub const USUAL_CORE_GBS: f64 = 10.0;
+/// Stores that read nothing first hold a core's buffers too. This much of a triad's traffic is its loads.
+pub const LOADS_OF_TRAFFIC: f64 = 0.75;
 
 // What a change would gain
 
@@ -218,6 +224,8 @@ pub const LEAST_GAIN: f64 = 1.05;
 pub const SAVING_REACHED: RangeInclusive<f64> = 0.55..=1.15;
 /// The time that merging two loops saves may be that of the earlier one, which may be this much longer.
 pub const SLOWER_LOOP: f64 = 1.2;
+/// Of what a loop loads again, which the loop before it must have moved too. A true sweep moves all of it.
+pub const SWEEPS_TOO: f64 = 0.25;
 /// Times the share of a core's bandwidth that a loop draws: the most of its time that memory may take. Few loops can draw it all.
 pub const MEMORY_TIME: f64 = 1.7;
 /// Classes of hits, on which a statement about an array must rest.
@@ -274,6 +282,14 @@ pub const KNEE_SHARPNESS: [f64; 2] = [2.0, 4.0];
 pub const SCALING_LOSS: f64 = 0.1;
 /// Times the reference's rate, which a code can seem to get on many cores: their caches spare it some of its traffic.
 pub const MORE_CACHE: f64 = 1.08;
+/// Times the processes' largest resident sizes, which must have been faulted in. Up to that size, it may all be memory that stays.
+pub const FAULTED_AGAIN: f64 = 1.5;
+/// Of the run, which no change is said to save more of.
+pub const MOST_SAVED: f64 = 0.99;
+/// Of two pairs that save about as much, the one with the shorter pause is likelier to be in one time step.
+pub const SAME_SAVING: f64 = 0.6;
+/// Traffic this near a capacity no longer tells how much was asked for.
+pub const NEARLY_FULL: f64 = 0.98;
 
 // Two runs
 

@@ -68,6 +68,20 @@ fn fortran_path(name: &str) -> Option<Vec<String>> {
     Some(vec![if own.is_empty() { module } else { own }.into()])
 }
 
+/// Cython writes `__pyx_pf_3sea_4flow_12step`: a kind, each module after its length, and the name after a count.
+fn cython_path(name: &str) -> Option<Vec<String>> {
+    let (_, rest) = name.rsplit_once("__pyx_")?;
+    let mut rest = ["f_", "pf_", "pw_"].into_iter().find_map(|kind| rest.strip_prefix(kind))?;
+    loop {
+        let own = rest.trim_start_matches(|it: char| it.is_ascii_digit());
+        let length = rest[..rest.len() - own.len()].parse::<usize>().ok();
+        match length.and_then(|length| own.get(length..)?.strip_prefix('_')) {
+            Some(after_module) => rest = after_module,
+            None => return Some(vec![own.into()]),
+        }
+    }
+}
+
 fn path(name: &str) -> Vec<String> {
     let name = name.trim_end_matches([' ', '&']).replace(" const::", "::");
     let name = name.trim_end_matches(" const");
@@ -75,7 +89,9 @@ fn path(name: &str) -> Vec<String> {
     let is_phrase = name.contains("operator ") || name.starts_with('[');
     let name = if is_phrase { name } else { name.rsplit(' ').next().unwrap_or(name) };
     let name = name.split('@').next().unwrap_or(name);
-    fortran_path(name).unwrap_or_else(|| name.trim_end_matches("::operator").split("::").map(String::from).collect())
+    // Rust's `::<T>` leaves an empty scope.
+    let scopes = name.trim_end_matches("::operator").split("::").filter(|scope| !scope.is_empty());
+    cython_path(name).or_else(|| fortran_path(name)).unwrap_or_else(|| scopes.map(String::from).collect())
 }
 
 impl Parsed {
@@ -129,6 +145,11 @@ fn region_mark(own: &Parsed, alike: &[&Parsed]) -> Option<String> {
     (regions.len() > 1).then(|| format!("region {number}"))
 }
 
+/// Whether a file's name is that of Python's interpreter.
+pub fn is_python(file: &str) -> bool {
+    file.trim_start_matches("lib").starts_with("python")
+}
+
 /// For a variable, or a function by itself.
 pub fn short(name: &str) -> String {
     Parsed::of(name).short()
@@ -168,6 +189,9 @@ mod tests {
             ("walk<Tree<Tree<Tr", "walk"),
             ("__advect_module_MOD_advect._omp_fn.0", "advect"),
             ("advect_module_mp_advect_", "advect"),
+            ("sums::pairwise::<f64, f64>", "sums::pairwise"),
+            ("__pyx_pf_3sea_8_advance_12time_step._omp_fn.0", "time_step"),
+            ("__pyx_fuse_1__pyx_f_3sea_4blas__gemm > dgemm_kernel", "_gemm > dgemm_kernel"),
             ("_QMgridPrelax", "relax"),
             ("MAIN__._omp_fn.1", "main program"),
             ("solve_ > dgemm_kernel", "solve > dgemm_kernel"),

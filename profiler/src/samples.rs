@@ -321,6 +321,13 @@ pub struct Symbol {
     pub line: Option<u32>,
 }
 
+impl Symbol {
+    /// Whether its file has no symbol for it, so that it goes by its address.
+    pub fn is_unnamed(&self) -> bool {
+        self.name.split(' ').any(|word| word.starts_with("0x"))
+    }
+}
+
 /// Why something was not captured, or could not be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]

@@ -1,7 +1,8 @@
 //! Two checks of one application: what has changed, and what is only noise.
 
 use super::verdict::was_seen_whole;
-use crate::record::{Bound, Check, Function, Record, Sample};
+use super::{comparable, staleness};
+use crate::record::{Bound, Check, Domain, Function, Record, Sample};
 use crate::thresholds::{BLUNT_GATE, COUNTED_ERROR, NOISE_ERRORS, RUNS_DIFFER, RUNS_DIFFER_IN_GUEST, SAMPLES_A_SECOND};
 use serde::Serialize;
 
@@ -54,6 +55,8 @@ pub struct Comparison {
     /// How many times as fast the second run was, if both were watched from start to end and ended well.
     pub speedup: Option<f64>,
     pub speedup_is_noise: Option<bool>,
+    /// The second run's reference over the first's, if they are of one node, whose own speed has changed.
+    pub node_speedup: Option<f64>,
     pub bytes: Option<Bytes>,
     /// By their longer time.
     pub functions: Vec<FunctionChange>,
@@ -157,6 +160,20 @@ fn function_change([before, after]: [Option<&Function>; 2], runs_differ: f64) ->
     }
 }
 
+/// Whether both ran on one node, with the same settings.
+pub fn are_of_one_node(before: &Record, after: &Record) -> bool {
+    before.machine.host == after.machine.host && before.machine.traits() == after.machine.traits()
+}
+
+fn node_speedup(before: &Record, after: &Record) -> Option<f64> {
+    let own_triad = |record: &Record, other| {
+        let is_own = !comparable::has_borrowed_reference(record, std::iter::once(other));
+        Some(record.reference(Domain::Node).filter(|_| is_own)?.best("triad")?.best_gbs)
+    };
+    let speedup = own_triad(after, before)? / own_triad(before, after)?;
+    (are_of_one_node(before, after) && staleness::has_changed(&after.machine, speedup)).then_some(speedup)
+}
+
 /// `None` unless both are checks.
 pub fn compare(before: &Record, after: &Record, bytes_tolerance: Option<f64>) -> Option<Comparison> {
     let runs = [(before, before.check.as_ref()?), (after, after.check.as_ref()?)];
@@ -169,6 +186,7 @@ pub fn compare(before: &Record, after: &Record, bytes_tolerance: Option<f64>) ->
     Some(Comparison {
         speedup,
         speedup_is_noise: speedup.map(|speedup| speedup.max(1.0 / speedup) <= 1.0 + runs_differ),
+        node_speedup: node_speedup(before, after),
         bytes,
         functions: pairs(checks).into_iter().map(|pair| function_change(pair, runs_differ)).collect(),
         bytes_gate: bytes_tolerance.map(|tolerance| gate(bytes, tolerance)),

@@ -15,7 +15,7 @@ struct Timed<'a> {
 
 impl Timed<'_> {
     fn allocates(&self) -> bool {
-        self.timing.element_bytes.write_allocate > 0
+        self.timing.element_bytes.allocates()
     }
 }
 
@@ -95,7 +95,7 @@ pub fn for_mix(reference: &Reference, sockets: &[u32], use_counts: bool, read_sh
 
 /// The modelled ceiling for one of our own kernels, from those that the model treats the same way.
 pub fn modelled_alike(reference: &Reference, bytes: ElementBytes) -> Option<f64> {
-    let alike = rates(reference).filter(|rate| rate.allocates() == (bytes.write_allocate > 0));
+    let alike = rates(reference).filter(|rate| rate.allocates() == bytes.allocates());
     let mix = |rate: Timed| Mix { read_share: rate.timing.element_bytes.read_share(), gbs: rate.model_gbs };
     interpolate(&knots(alike.map(mix).collect()), bytes.read_share())
 }

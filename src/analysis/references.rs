@@ -150,7 +150,7 @@ fn write_allocate(reference: &Reference) -> Option<WriteAllocate> {
     let copy = reference.kernels.iter().find(|it| it.name == "copy" && it.stores == Some(Stores::Regular))?;
     let certain = reference.kernels.iter().filter(|result| {
         let bytes = result.timing.element_bytes;
-        bytes.write_allocate == 0 && bytes.write > 0 && bytes.read > 0
+        !bytes.allocates() && bytes.write > 0 && bytes.read > 0
     });
     let traffic = quantile(certain.map(|result| result.model_gbs), 0.75)?;
     let bytes = copy.timing.element_bytes;

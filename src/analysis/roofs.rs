@@ -1,6 +1,6 @@
 //! The roofs for the cores in use. Each is the lesser of so many single cores and of the whole node.
 
-use crate::record::{Domain, ElementBytes, Peaks, Record, Timing};
+use crate::record::{Domain, Peaks, Record};
 use crate::stats::most;
 
 fn on_cores(one: &Peaks, all: &Peaks, cores: usize) -> Peaks {
@@ -18,17 +18,10 @@ fn on_cores(one: &Peaks, all: &Peaks, cores: usize) -> Peaks {
     }
 }
 
-/// Write-allocate counts, and writes do not.
-fn loaded_gbs(model_gbs: f64, timing: &Timing) -> f64 {
-    let ElementBytes { read, write_allocate, write } = timing.element_bytes;
-    let loaded = f64::from(read) + f64::from(write_allocate);
-    model_gbs * loaded / (loaded + f64::from(write)).max(1.0)
-}
-
 /// The most that any kernel loaded. One core was timed only on triad, so it may load all of that one's traffic.
 fn memory_gbs(record: &Record, cores: usize) -> Option<f64> {
     let node = record.fit_reference(Domain::Node)?;
-    let of_node = most(node.kernels.iter().map(|it| loaded_gbs(it.model_gbs, &it.timing)))?;
+    let of_node = most(node.kernels.iter().map(|it| it.model_gbs * it.timing.element_bytes.read_share()))?;
     let check = record.check.as_ref();
     let scanned = record.stream.iter().flat_map(|it| &it.scan).filter(|it| it.cores == 1).map(|it| it.model_gbs);
     let probed = check.and_then(|check| check.sampling.as_ref()?.contention_alone_gbs);

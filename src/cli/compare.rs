@@ -54,7 +54,8 @@ pub fn main(args: Args) -> Outcome {
     comparable::drop_borrowed_references(&mut records, baseline.as_ref());
     let with_rates = records.iter().filter(|record| !record.stream.is_empty() || !record.gpus.is_empty()).count();
     let is_pair_with_check = records.len() == 2 && baseline.is_none() && records.iter().any(|it| it.check.is_some());
-    let compares_nodes = with_rates > usize::from(is_pair_with_check);
+    let has_one_node = are_runs && baseline.is_none() && before_after::are_of_one_node(&records[0], &records[1]);
+    let compares_nodes = with_rates > usize::from(is_pair_with_check) && !has_one_node;
     ensure!(
         compares_nodes || are_runs && baseline.is_none(),
         "these records hold no reference of their own; `memsat run --out DIR` measures one"

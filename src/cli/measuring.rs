@@ -51,7 +51,7 @@ impl CpuArgs {
 
 #[derive(clap::Args)]
 pub struct MeasureArgs {
-    /// Repeat less, but for the scan that the answer and the advice rest on
+    /// Take fewer samples, for the same advice in about 10 s on a small node
     #[arg(long)]
     quick: bool,
     /// The size of each of the three arrays, in each NUMA domain [default: four times the cache]

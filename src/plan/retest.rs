@@ -43,7 +43,7 @@ impl RetestPlan {
         let fast_cpu = machine.topology.core_kinds.first().unwrap_or(allowed).and(allowed).first();
         let on_one_core = || reference.stream.iter().find_map(|it| of_one_core(it, fast_cpu?));
         let (cpus, earlier) = teams.find_map(|it| of_team(it, allowed)).or_else(on_one_core)?;
-        let stores = if earlier.element_bytes.write_allocate > 0 {
+        let stores = if earlier.element_bytes.allocates() {
             memsat_stream::Stores::Regular
         } else {
             memsat_stream::Stores::Nontemporal

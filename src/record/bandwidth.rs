@@ -219,7 +219,12 @@ impl ElementBytes {
     }
 
     pub fn read_share(self) -> f64 {
-        1.0 - f64::from(self.write) / self.traffic()
+        1.0 - f64::from(self.write) / self.traffic().max(1.0)
+    }
+
+    /// Whether its stores read their lines first.
+    pub fn allocates(self) -> bool {
+        self.write_allocate > 0
     }
 }
 

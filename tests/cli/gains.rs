@@ -120,3 +120,18 @@ fn the_gate_on_bytes_fails_on_growth_and_where_it_cannot_tell() {
     assert_eq!(outcomes, wanted.map(|(code, outcome)| (code, outcome.to_string())));
     sandbox.sh("memsat compare $FIXTURE $FIXTURE --bytes-tolerance 10%").fails(2, "two records of `check`");
 }
+
+/// Each iteration sweeps the points once, and its other loops find each block in the cache.
+#[test]
+fn a_code_that_is_already_blocked_is_not_told_to_merge_its_loops() {
+    let check = Sandbox::new().sh("memsat report $PROJECT/tests/samples/kmeans.json.gz --json").json()["check"].take();
+    assert_eq!(check["functions"][1]["name"], "lloyd_iter_chunked_dense");
+    assert!(list(&check["gains"]).iter().all(|gain| gain["kind"] != "repeated_sweeps"), "{}", check["gains"]);
+}
+
+#[test]
+fn a_sum_after_the_last_time_step_is_not_worth_merging() {
+    let gains =
+        &Sandbox::new().sh("memsat report $PROJECT/tests/samples/particles.json.gz --json").json()["check"]["gains"];
+    assert!(list(gains).len() == 1 && gains[0]["kind"] == "more_cores", "{gains}");
+}

@@ -197,6 +197,30 @@ fn each_job_is_judged_by_the_references_in_its_own_folder() {
 }
 
 #[test]
+fn two_checks_on_a_node_that_has_changed_say_so_in_one_line() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("memsat check --no-sampling --reference $FIXTURE --out one -- true").ok();
+    for (name, factor) in [("before", 2.0), ("after", 1.0)] {
+        let mut record = sandbox.record("one");
+        record["check"]["reference"]["from"] = "cache".into();
+        for reference in record["stream"].as_array_mut().unwrap() {
+            for list in ["scan", "kernels"] {
+                for result in reference[list].as_array_mut().unwrap() {
+                    let seconds = result["timing"]["seconds"].as_array_mut().unwrap();
+                    seconds.iter_mut().for_each(|it| *it = (factor * number(it)).into());
+                }
+            }
+            for result in reference["kernels"].as_array_mut().unwrap() {
+                result["best_gbs"] = (number(&result["best_gbs"]) / factor).into();
+            }
+        }
+        sandbox.write(&format!("{name}/record.json"), record);
+    }
+    let text = sandbox.sh("memsat compare before after").ok().out;
+    assert!(text.contains("own triad was 2.00× as fast") && !text.contains("DIMM"), "{text}");
+}
+
+#[test]
 fn compare_never_sets_a_reference_against_itself() {
     let sandbox = Sandbox::new();
     sandbox.sh("memsat check --no-sampling --reference $FIXTURE --out one -- true").ok();

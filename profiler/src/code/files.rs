@@ -50,7 +50,7 @@ impl CodeFile {
     }
 
     pub fn is_python(&self) -> bool {
-        self.name.trim_start_matches("lib").starts_with("python3")
+        crate::names::is_python(&self.name)
     }
 }
 

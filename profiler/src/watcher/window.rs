@@ -5,8 +5,8 @@ use crate::plan::{FULL_GRANT, Grant, Outcome, Team, TeamId, hot_pause};
 use crate::samples::{Hit, Losses, WatchedTeam, Word};
 use std::collections::BTreeMap;
 
-/// Two words of a line that are hit this soon after each other were used together.
-const TOGETHER_SECONDS: f64 = 1e-3;
+/// Two words of a line whose first hits are this near each other were used together.
+const FIRST_HITS_APART_SECONDS: f64 = 1e-3;
 
 struct ArmedThread {
     /// At the window's start.
@@ -128,7 +128,7 @@ impl ArmedTeam {
     pub fn outcomes(&self) -> Vec<Outcome> {
         let outcome = |(index, (word, seen)): (usize, (&Word, &Seen))| {
             let is_with = |other: &Seen| {
-                seen.first_hit.zip(other.first_hit).is_some_and(|(a, b)| (a - b).abs() < TOGETHER_SECONDS)
+                seen.first_hit.zip(other.first_hit).is_some_and(|(a, b)| (a - b).abs() < FIRST_HITS_APART_SECONDS)
             };
             let others =
                 self.seen.iter().enumerate().filter(|&(other, _)| other != index && word.tests_line && seen.visits > 0);

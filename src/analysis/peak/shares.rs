@@ -7,7 +7,7 @@ use crate::thresholds::{ABOVE_PEAK, USUAL_OF_PEAK};
 
 /// Of the kernels whose traffic is certain, since they read no line that they do not name.
 fn best_traffic(reference: &Reference) -> Option<f64> {
-    let certain = reference.kernels.iter().filter(|result| result.timing.element_bytes.write_allocate == 0);
+    let certain = reference.kernels.iter().filter(|result| !result.timing.element_bytes.allocates());
     most(certain.map(|result| result.best_gbs))
         .filter(|_| !reference.imported && !reference.flaws.contains(&Flaw::InCache))
 }

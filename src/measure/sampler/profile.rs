@@ -17,7 +17,7 @@ const BUDGET: f64 = 0.01;
 /// CPU time that may be spent ahead of the budget, on reading symbols for the first time.
 const ADVANCE_SECONDS: f64 = 0.2;
 /// Where the job leaves most CPUs free, memsat's own time does not delay it, and counts for this much.
-const WEIGHT_OF_SPARE_CPU: f64 = 0.05;
+const WEIGHT_ON_IDLE_NODE: f64 = 0.05;
 
 pub struct ProfileProbe {
     profiler: Profiler,
@@ -86,7 +86,7 @@ impl Probe for ProfileProbe {
         let workers = if self.budget.allows(turn.now, ADVANCE_SECONDS) { &turn.workers[..] } else { &[] };
         self.profiler.start_turn(&Vec::from_iter(workers.iter().map(thread)));
         let busy_cores: f64 = turn.workers.iter().map(|worker| worker.utilisation).sum();
-        let weight = if 2.0 * busy_cores < self.cpu_count as f64 - 1.0 { WEIGHT_OF_SPARE_CPU } else { 1.0 };
+        let weight = if 2.0 * busy_cores < self.cpu_count as f64 - 1.0 { WEIGHT_ON_IDLE_NODE } else { 1.0 };
         self.budget.charge(weight * (turn.clock.cost_seconds() - started));
     }
 

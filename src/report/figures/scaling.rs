@@ -168,7 +168,7 @@ pub fn sweeps(inputs: &Inputs, all_levels: bool) -> Option<Figure> {
     if !titles.is_empty() {
         let points = inputs.records.iter().flat_map(|(_, record)| &record.sweeps).flat_map(|sweep| &sweep.points);
         method += &format!(
-            "Up to {}; median of the samples, whiskers show their spread up to the best. Bandwidth is modelled traffic with write-allocate, unless marked counted.",
+            "Up to {}; median of the samples, whiskers show their spread. Bandwidth is modelled traffic with write-allocate, unless marked counted.",
             count(points.map(|point| point.threads).max().unwrap_or(1), "pinned thread")
         );
     } else if !inputs.records.is_empty() {

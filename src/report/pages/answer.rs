@@ -35,11 +35,7 @@ fn limit_of_cores(record: &Record, check: &Check) -> Option<String> {
     let most_gbs = estimate.and_then(|it| it.ceiling_gbs).or(most(node.scan.iter().map(|point| point.model_gbs)))?;
     let own = estimate.and_then(|it| Some(it.loaded_gbs? + it.written_gbs?));
     let own = own.map_or(String::new(), |gbs| format!("; it moves {}", rough(gbs)));
-    Some(format!(
-        "The limit here is the node's {}, which move {} GB/s with writes (modelled){own}.",
-        count(cores, "core"),
-        rough(most_gbs)
-    ))
+    Some(format!("The node's {} can move {} GB/s with writes (modelled){own}.", count(cores, "core"), rough(most_gbs)))
 }
 
 /// Whether it only says that samples cannot settle the verdict.

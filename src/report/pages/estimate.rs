@@ -39,7 +39,7 @@ pub fn add_functions(document: &mut Document, functions: &[Function], gains: usi
     let table =
         Table::new(&["Function", "Time", "GB loaded", "GB/s a core", "Gflop/s a core", "Bound by", "Where"], rows);
     document.table(Table { names: &["Function", "Where"], ..table });
-    if detail == Detail::Full && shown.iter().any(|it| it.symbol.name.contains("0x")) {
+    if detail == Detail::Full && shown.iter().any(|it| it.symbol.is_unnamed()) {
         document.text(UNNAMED);
     }
 }

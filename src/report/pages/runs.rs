@@ -2,7 +2,7 @@
 
 use super::application::WIDTH;
 use crate::analysis::before_after::{Bytes, BytesGate, Comparison, FunctionChange, GateOutcome, Side};
-use crate::record::{Check, Record};
+use crate::record::{Bound, Check, Record};
 use crate::report::Document;
 use crate::report::document::{MISSING, Table};
 use crate::report::figures::{Inputs, Kind};
@@ -21,8 +21,9 @@ fn row(name: &str, check: &Check) -> Vec<String> {
         name.into(),
         wording::program(check),
         number(check.seconds),
+        estimate.map_or(MISSING.into(), |it| format!("{:.1}", it.setup_seconds)),
         estimate.and_then(|it| it.loaded_gbs).map_or(MISSING.into(), rough),
-        estimate.map_or(MISSING, |it| title_of(check.bound, it)).into(),
+        estimate.filter(|_| check.bound != Bound::Unknown).map_or(MISSING, |it| title_of(check.bound, it)).into(),
     ]
 }
 
@@ -92,13 +93,17 @@ pub fn comparison(records: &[Record], runs: &Comparison) -> Document {
             "There is no speedup to give, since not both commands were watched from start to end and ended well.".into()
         }
     });
+    if let Some(speedup) = runs.node_speedup {
+        let speedup = number(speedup);
+        document.answer(format!("The node's own triad was {speedup}× as fast then, so the times are hard to compare."));
+    }
     runs.bytes.into_iter().for_each(|bytes| document.answer(bytes_sentence(bytes)));
     runs.bytes_gate.iter().for_each(|gate| document.answer(gate_sentence(gate, runs.bytes)));
     let checks = || records.iter().flat_map(|record| &record.check);
     let rows = names.iter().zip(checks()).map(|(name, check)| row(name, check));
     document.table(Table {
         names: &["Program"],
-        ..Table::new(&["Run", "Program", "Seconds", "GB/s loaded", "Bound"], rows)
+        ..Table::new(&["Run", "Program", "Seconds", "Of them set-up", "Then GB/s loaded", "Bound"], rows)
     });
     add_functions(&mut document, &runs.functions, checks().map(|check| check.seconds).fold(0.0, f64::max));
     document.figure("roofline", Kind::Roofline.draw(&inputs));

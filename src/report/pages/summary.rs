@@ -38,7 +38,7 @@ pub fn table(record: &Record) -> Table {
         .filter(|point| point.threads == 1)
         .map(|point| &point.timing);
     let of_core = |timing: &Timing| {
-        let stores = if timing.element_bytes.write_allocate > 0 { Stores::Regular } else { Stores::Nontemporal };
+        let stores = if timing.element_bytes.allocates() { Stores::Regular } else { Stores::Nontemporal };
         format!("{}, with {} stores", gbs(rates::best_gbs(timing)), wording::stores(Some(stores)))
     };
     let peak_gflops = record.roofs.as_ref().map(|roofs| roofs.in_use.peak_gflops).filter(|&gflops| gflops > 0.0);

@@ -72,7 +72,7 @@ fn duration(seconds: f64) -> String {
 
 fn waiting(share: f64, waits_in: &Option<Symbol>, uneven: &Option<Symbol>) -> String {
     // An address in a stripped runtime tells nothing.
-    let name = |it: &Symbol| if it.name.contains("0x") { it.library.clone() } else { it.name.clone() };
+    let name = |it: &Symbol| if it.is_unnamed() { it.library.clone() } else { it.name.clone() };
     let waits_in = waits_in.as_ref().map_or(String::new(), |it| format!(" in {}", name(it)));
     let change = match uneven {
         Some(function) => format!(", while one has more of {}. Divide that work evenly", function.name),
@@ -89,7 +89,7 @@ impl Display for Change {
                 let spread =
                     if *domains > 1 { format!(", spread over all {domains} NUMA domains") } else { String::new() };
                 match from {
-                    1 => format!("Divide {work} among {cores} cores{spread}: the memory has room for their traffic."),
+                    1 => format!("Divide {work} among {cores} cores{spread}, if the algorithm allows that."),
                     _ if from == cores => format!("Run {work} on the same number of cores{spread}."),
                     _ => format!("Run {work} on {cores} cores in place of {from}{spread}."),
                 }

@@ -4,11 +4,9 @@ use super::super::path::Paths;
 use super::rates::Core;
 use crate::record::{Check, Reference};
 use crate::stats::{least, median, most};
-use crate::thresholds::{KNEE_SHARE, SLOWER};
+use crate::thresholds::{KNEE_SHARE, PROBE_OF_REFERENCE, SLOWER};
 use std::collections::BTreeMap;
 
-/// An untuned loop reads at least this share of what the reference's one core moves.
-const OF_REFERENCE: f64 = 0.5;
 /// The median of this many is taken, since one burst may meet an interrupt.
 const READINGS: usize = 3;
 
@@ -30,7 +28,7 @@ fn around(readings: &[(f64, f64)], seconds: f64) -> Option<f64> {
 /// For each sample.
 pub fn slowdowns(check: &Check, core: Core) -> Vec<Option<Slowdown>> {
     // A process that was only attached to runs on, so the contention probe may never have been alone.
-    let alone_gbs = most(core.of_probe.into_iter().chain(core.of_reference.map(|gbs| OF_REFERENCE * gbs)));
+    let alone_gbs = most(core.of_probe.into_iter().chain(core.of_reference.map(|gbs| PROBE_OF_REFERENCE * gbs)));
     let (mut all, mut by_domain) = (Vec::new(), BTreeMap::<u32, Vec<_>>::new());
     for (seconds, contention) in
         check.samples.iter().filter_map(|it| Some((it.start_seconds, it.contention.filter(|it| it.gbs > 0.0)?)))

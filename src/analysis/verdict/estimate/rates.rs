@@ -3,12 +3,9 @@
 use super::super::path::Paths;
 use crate::record::{Check, Pattern, Usage};
 use crate::stats::most;
-use crate::thresholds::{ABOVE_CORE, ABOVE_PROBE, IMPOSSIBLE_PACE, IN_KERNEL, MIXED_BOUND, UNSEEN_GBS};
-
-/// Where nothing has measured a core, as in a run that only sleeps.
-const USUAL_CORE_GBS: f64 = 10.0;
-/// Stores that read nothing first hold a core's buffers too. This much of a triad's traffic is its loads.
-const LOADS_OF_TRAFFIC: f64 = 0.75;
+use crate::thresholds::{
+    ABOVE_CORE, ABOVE_PROBE, IMPOSSIBLE_PACE, IN_KERNEL, LOADS_OF_TRAFFIC, MIXED_BOUND, UNSEEN_GBS, USUAL_CORE_GBS,
+};
 
 /// In GB/s. `low` and `high` are of what is loaded.
 #[derive(Clone, Copy, Default)]

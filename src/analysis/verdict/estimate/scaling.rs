@@ -11,11 +11,8 @@ use super::team::Team;
 use crate::analysis::ceiling;
 use crate::record::{Bound, Check, Evidence, PredictedSpeedup, Reference};
 use crate::stats::{median, most};
-use crate::thresholds::{KNEE_SHARPNESS, MORE_CACHE, NEARLY_ALL, SATURATED, SCALING_LOSS, SLOWER};
+use crate::thresholds::{KNEE_SHARPNESS, MORE_CACHE, NEARLY_ALL, NEARLY_FULL, SATURATED, SCALING_LOSS, SLOWER};
 use std::collections::BTreeSet;
-
-/// Traffic this near a capacity no longer tells how much was asked for.
-const NEARLY_FULL: f64 = 0.98;
 
 /// One end of the range.
 struct End {

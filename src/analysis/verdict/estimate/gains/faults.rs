@@ -3,11 +3,8 @@
 use super::super::profile::{Profile, ranked, sums};
 use super::Saving;
 use crate::record::{Change, Check, Pattern};
-use crate::thresholds::{BESIDE_FAULTS, FAULT_COST, SAVING_REACHED};
+use crate::thresholds::{BESIDE_FAULTS, FAULT_COST, FAULTED_AGAIN, SAVING_REACHED};
 use memsat_profiler::analysis::Tally;
-
-/// Times the processes' largest resident sizes, which must have been faulted in. Up to that size, it may all be memory that stays.
-const FAULTED_AGAIN: f64 = 1.5;
 
 pub fn repeated(check: &Check, profile: &Profile) -> Option<Saving> {
     let costs = check.sampling.as_ref()?.page_costs?;

@@ -15,11 +15,9 @@ use super::rates::Rate;
 use super::scaling::Curve;
 use super::team::Team;
 use crate::record::{Change, Check, Gain};
-use crate::thresholds::{LEAST_GAIN, NEARLY_ALL};
+use crate::thresholds::{LEAST_GAIN, MOST_SAVED, NEARLY_ALL};
 
 const MOST_GAINS: usize = 3;
-/// Of the run, which no change is said to save more of.
-const MOST_SAVED: f64 = 0.99;
 
 /// A change, with the least and the most wall time that it would save.
 pub struct Saving {

@@ -6,12 +6,9 @@ use super::super::profile::{Profile, largest, shortened, sums};
 use super::Saving;
 use super::traffic::{Spared, saved_seconds, total};
 use crate::record::{Change, Check, Symbol};
-use crate::thresholds::{FEWEST_HITS, FURTHER_LOOP, MOST_LOOPS, SLOWER_LOOP};
+use crate::thresholds::{FEWEST_HITS, FURTHER_LOOP, MOST_LOOPS, SAME_SAVING, SLOWER_LOOP, SWEEPS_TOO};
 use memsat_profiler::analysis::Flow;
 use std::collections::BTreeMap;
-
-/// Of two pairs that save about as much, the one with the shorter pause is likelier to be in one time step.
-const SAME_SAVING: f64 = 0.6;
 
 /// What a loop loads again after another.
 #[derive(Default)]
@@ -36,6 +33,10 @@ fn pairs(profile: &Profile) -> BTreeMap<(usize, usize), Pair> {
         }
         let own = of_loops[&(later, key.array)];
         let before = of_loops.get(&(earlier, key.array)).copied().unwrap_or_default();
+        // A loop that finds its data in the cache is already blocked with the one that loads it.
+        if before.loaded.max(before.written) < SWEEPS_TOO * flow.loaded_again {
+            continue;
+        }
         // Loads whose earlier use was not seen may or may not be like those whose was.
         let shares = [own.loaded.max(own.loaded_again), own.loaded_again].map(|all| flow.loaded_again / all);
         let pair = pairs.entry((earlier, later)).or_default();
@@ -44,7 +45,9 @@ fn pairs(profile: &Profile) -> BTreeMap<(usize, usize), Pair> {
         }
         // If the array only carries values from one loop to the other, it need not be written at all.
         if let Some(&writer) = functions.get(&earlier).filter(|_| own.written == 0.0) {
-            pair.spared.entry(writer).or_default()[1].add(shares[1] * before.overwritten, shares[1] * before.written);
+            // A loop that runs once takes over only the last of many writes.
+            let carried = shares[1] * (own.loaded / before.written).min(1.0);
+            pair.spared.entry(writer).or_default()[1].add(carried * before.overwritten, carried * before.written);
         }
         *pair.by_array.entry(key.array).or_default() += shares[0] * own.loaded;
         pair.flow.include(flow);

@@ -19,8 +19,7 @@ fn is_lock(symbol: &Symbol) -> bool {
 }
 
 fn is_python(symbol: &Symbol) -> bool {
-    symbol.library.trim_start_matches("lib").starts_with("python")
-        || symbol.file.as_ref().is_some_and(|it| it.ends_with(".py"))
+    memsat_profiler::names::is_python(&symbol.library) || symbol.file.as_ref().is_some_and(|it| it.ends_with(".py"))
 }
 
 fn reached(seconds: f64) -> [f64; 2] {

@@ -1,6 +1,7 @@
 //! The time that a function saves if it moves fewer bytes.
 
 use super::super::profile::Profile;
+use super::super::rates::Rate;
 use super::super::totals::Totals;
 use crate::record::Bound;
 use crate::thresholds::{MEMORY_TIME, SAVING_REACHED};
@@ -21,11 +22,13 @@ impl Spared {
 
 /// The least and the most of a function's time that goes to memory. At half of a core's bandwidth, that is at least half.
 pub fn memory_shares(profile: &Profile, totals: &Totals) -> [f64; 2] {
-    let of_core = (totals.gigabytes / totals.cpu_seconds / profile.core.gbs).min(1.0);
+    let rate = Rate { loaded: totals.gigabytes, written: totals.written_gigabytes, ..Rate::default() };
+    let [of_core, with_writes] =
+        [rate.loaded, rate.on_core()].map(|gigabytes| (gigabytes / totals.cpu_seconds / profile.core.gbs).min(1.0));
     match totals.bound() {
         Bound::Bandwidth => [1.0; 2],
         Bound::Latency | Bound::Unknown => [of_core, 1.0],
-        _ => [of_core, (MEMORY_TIME * of_core).min(1.0)],
+        _ => [of_core, (MEMORY_TIME * with_writes).min(1.0)],
     }
 }
 
