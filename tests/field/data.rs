@@ -133,7 +133,7 @@ fn records_and_references_that_must_not_mislead() {
     let cases = [
         ("report check_100GB.json --reference stream_failed_validation.txt", "Inconclusive.*failed validation"),
         ("report check_100GB.json --reference steal_record.json", "Inconclusive.*hypervisor took 14%.*vary by 21%"),
-        ("report check_145GB.json --reference quiet_record.json", "Inconclusive.*did not saturate"),
+        ("report check_145GB.json --reference quiet_record.json", "The code draws all.*did not saturate"),
         ("report steal_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),
         ("report burst_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),
         ("report quiet_record.json", "Whether Jacobi saturates socket 0 is inconclusive"),

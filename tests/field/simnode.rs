@@ -70,18 +70,22 @@ fn assert_bytes_agree(socket: &Value, (gbs, seconds): (f64, f64), what: &str) {
 }
 
 #[test]
-fn quick_icelake_is_counted_for_an_ordinary_user_and_the_numa_matrix_is_verified() {
+fn quick_icelake_is_counted_for_an_ordinary_user() {
     let (sandbox, ran) =
-        boot("--mode constant --user --paranoid 0", &format!("{QUICK_RUN} --full >&2; memsat watch --count 1 --json"));
-    let record = sandbox.record("run");
-    assert_constant_rates("icelake", &record, 2);
+        boot("--mode constant --user --paranoid 0", &format!("{QUICK_RUN} >&2; memsat watch --count 1 --json"));
+    assert_constant_rates("icelake", &sandbox.record("run"), 2);
+    let watched: Value = serde_json::from_str(ran.out.lines().nth(1).unwrap()).unwrap();
+    assert_near(number(&watched["write_gbs"]), 2.0, 0.05, "watch, socket 1's writes");
+}
+
+#[test]
+fn the_numa_matrix_is_verified_for_an_ordinary_user() {
+    let record = boot("--user", &format!("{QUICK_RUN} --full")).0.record("run");
     let cells = list(&record["numa_matrix"]);
     assert!(
         cells.len() == 4 && cells.iter().all(|cell| number(&cell["pages_on_node"]) == 1.0 && cell["gbs"].is_number()),
         "{cells:?}"
     );
-    let watched: Value = serde_json::from_str(ran.out.lines().nth(1).unwrap()).unwrap();
-    assert_near(number(&watched["write_gbs"]), 2.0, 0.05, "watch, socket 1's writes");
 }
 
 #[test]
