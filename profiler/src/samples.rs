@@ -190,6 +190,9 @@ pub struct TimerSample {
     /// Whether it waited for a store that crosses the border of a cache line.
     #[serde(default)]
     pub is_split_store: bool,
+    /// Whether its pointer moves by even steps through a long loop.
+    #[serde(default)]
+    pub is_in_sweep: bool,
     /// The number of its chain of callers. Only some samples have one.
     #[serde(default)]
     pub stack: Option<usize>,

@@ -90,7 +90,7 @@ pub fn activities(batch: &Batch, trails: &Trails, slows_copies: bool) -> Vec<Act
             (Owner::Runtime, None) => Activity::Waiting,
             _ if spins || access == Access::Pause => Activity::Waiting,
             _ if access == Access::Gather => Activity::Gathering,
-            _ if !access.is_string() && motion() == Motion::Hopping => Activity::Hopping,
+            _ if !access.is_string() && !sample.is_in_sweep && motion() == Motion::Hopping => Activity::Hopping,
             _ => Activity::Running,
         }
     };

@@ -18,7 +18,7 @@ pub struct Loops {
 }
 
 /// From the target of the first jump that leads back over an address, to that jump's end.
-fn around(address: u64, flows: impl Iterator<Item = (u64, Flow)>) -> Option<Range<u64>> {
+pub fn around(address: u64, flows: impl Iterator<Item = (u64, Flow)>) -> Option<Range<u64>> {
     let mut reached = address;
     for (end, flow) in flows {
         match flow {

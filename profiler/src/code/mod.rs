@@ -21,6 +21,7 @@ mod mappings;
 mod operations;
 mod owner;
 mod stacks;
+mod sweeps;
 mod work;
 mod x86;
 
@@ -38,6 +39,7 @@ use mappings::Mappings;
 use stacks::Stacks;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
+use sweeps::Sweeps;
 use work::Work;
 
 const MOST_PROCESSES: usize = 1024;
@@ -67,6 +69,7 @@ pub struct Programs {
     loops: Loops,
     arrays: Arrays,
     stacks: Stacks,
+    sweeps: Sweeps,
     work: Work,
     samples_seen: usize,
     name_files: HashMap<u32, NameFiles>,
@@ -157,7 +160,9 @@ impl Programs {
             self.samples_seen += 1;
             sample.function = function;
             sample.owner = owner.unwrap_or_default();
-            sample.pointer = instruction.pointer.filter(|_| !instruction.is_wide).and_then(value);
+            let narrow = instruction.pointer.filter(|_| !instruction.is_wide);
+            sample.pointer = narrow.and_then(value);
+            sample.is_in_sweep = narrow.is_some_and(|it| self.sweeps.at(&self.files, place, it, &raw.registers));
             sample.operand = instruction.pointer.or(next_pointer).and_then(value);
             sample.is_split_store = sample.operand.is_some_and(|address| instruction.splits_line(address));
             sample.array = sample.operand.and_then(|address| self.arrays.at(&self.files, process, name, address));

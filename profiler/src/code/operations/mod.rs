@@ -53,6 +53,8 @@ pub struct Operation {
     pub written: u64,
     /// A register to which it only adds a constant.
     pub step: Option<(usize, i64)>,
+    /// A register to which it only adds another. Only x86's are recognised.
+    pub addition: Option<(usize, usize)>,
     /// A register that it sets to a constant, or to another register and a constant.
     pub assignment: Option<(usize, Pointer)>,
     pub test: Option<Test>,

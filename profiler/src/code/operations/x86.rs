@@ -107,6 +107,7 @@ fn operation(decoded: &Instruction, factory: &mut InstructionInfoFactory) -> Ope
         access: pointer.map(|pointer| (pointer, decoded.memory_size().size() as u32)),
         written: written.filter_map(|it| place(it.register())).fold(0, |all, place| all | 1 << place),
         step: step(decoded),
+        addition: register(decoded, 0).zip(register(decoded, 1)).filter(|_| decoded.mnemonic() == Mnemonic::Add),
         test: (decoded.rflags_modified() != 0).then(|| test(decoded).unwrap_or(Test::Other)),
         assignment: assignment(decoded),
         masks_by_data: has_mask,

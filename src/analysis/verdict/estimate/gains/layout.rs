@@ -91,10 +91,10 @@ fn nontemporal_efficiency(paths: &Paths, team: &Team) -> Option<[f64; 2]> {
         let expected = f64::from(bytes.write) / (bytes.named() + f64::from(bytes.write));
         Some((1.0 - regular.best_gbs / nontemporal.best_gbs) / expected).filter(|it| it.is_finite())
     };
-    let all = Vec::from_iter(with(Stores::Regular).filter_map(efficiency).map(|it| it.clamp(0.0, 1.0)));
-    // On a few cores of many, such stores are often no faster.
+    let all = Vec::from_iter(with(Stores::Regular).filter_map(efficiency).map(|it| it.max(0.0)));
+    // They may save more than their bytes, as on Zen 5. On a few cores of many, they are often no faster.
     let is_like_reference = 2.0 * team.cores >= reference.threads as f64;
-    Some([if is_like_reference { least(all.clone())? } else { 0.0 }, most(all)?])
+    Some([if is_like_reference { least(all.clone())?.min(1.0) } else { 0.0 }, most(all)?])
 }
 
 /// A user cannot change the stores of a library that came without its source lines, or of generated code.
