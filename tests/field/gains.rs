@@ -54,12 +54,16 @@ fn each_flaw_leads_with_its_gain_and_its_fix_gains_that_much() {
     let mut misses = [0; 3];
     let mut pairs = 0;
     for (flaw, kind, function, array) in FLAWS.into_iter().filter(|it| only.is_empty() || only.contains(it.0)) {
+        // A run of a few seconds has too few hits, and its start weighs too much.
+        let start = std::time::Instant::now();
+        sandbox.sh(&format!("OMP_NUM_THREADS=2 ./flaws-gcc {flaw} flawed 64")).ok();
+        let steps = (64.0 * (8.0 / start.elapsed().as_secs_f64()).max(1.0)) as u32;
         for run in 0..runs {
             let program = if run % 3 == 1 { "flaws-clang" } else { "flaws-gcc" };
             let mut forms = ["flawed", "fixed"];
             forms.rotate_left(run % 2);
             let mut checks =
-                forms.map(|form| check(&sandbox, "OMP_NUM_THREADS=2", &format!("./{program} {flaw} {form}")).1);
+                forms.map(|form| check(&sandbox, "OMP_NUM_THREADS=2", &format!("./{program} {flaw} {form} {steps}")).1);
             checks.rotate_left(run % 2);
             let [flawed, fixed] = &checks;
             let gain = &flawed["gains"][0];
