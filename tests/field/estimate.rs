@@ -96,7 +96,8 @@ fn loops_of_known_traffic() {
             };
             let is_narrow = !STREAMS.contains(&kind) || high <= 1.5 * low;
             let passed = [is_near, (low..=high).contains(&truth), is_narrow, has_bound(&check, bounds)];
-            assert!(passed[3] || check["bound"] == "unknown", "{kind} is {}", check["bound"]);
+            let is_left_open = check["bound"] == "unknown" || check["estimate"]["is_borderline"] == true;
+            assert!(passed[3] || is_left_open, "{kind} is {}", check["bound"]);
             misses.iter_mut().zip(passed).for_each(|(count, passed)| *count += usize::from(!passed));
             println!(
                 "{kind}, {}, {threads}, {pages}: {:.2} of {truth:.2} ({low:.2} to {high:.2}), {}, {passed:?}",

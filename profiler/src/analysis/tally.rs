@@ -15,6 +15,8 @@ const MOST_STACKS: usize = 8;
 const MOST_SITES: usize = 100_000;
 /// A sweep meets a huge page in its first or its last few bytes.
 const EDGE_BYTES: u64 = 4096;
+/// Standard errors, by which the faults at edges must exceed those due to chance.
+const CHANCE_ERRORS: f64 = 3.0;
 
 /// One function's samples, over the whole run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,6 +84,9 @@ struct ThreadTime {
 #[derive(Default)]
 struct Sums {
     tally: Tally,
+    /// Of `huge_faults` if all pages were small, and the most faults that one sample stood for.
+    huge_variance: f64,
+    largest_fault_weight: f64,
     by_thread: BTreeMap<u32, ThreadTime>,
     shared_by_array: BTreeMap<usize, f64>,
     by_array: BTreeMap<usize, ArrayTally>,
@@ -127,6 +132,8 @@ impl Sums {
         self.tally.file_faults += other.tally.file_faults;
         self.tally.small_faults += other.tally.small_faults;
         self.tally.huge_faults += other.tally.huge_faults;
+        self.huge_variance += other.huge_variance;
+        self.largest_fault_weight = self.largest_fault_weight.max(other.largest_fault_weight);
         for (&thread, part) in &other.by_thread {
             let sum = self.by_thread.entry(thread).or_default();
             sum.seconds += part.seconds;
@@ -135,6 +142,12 @@ impl Sums {
         add_to(&mut self.shared_by_array, other.shared_by_array.clone());
         add_to(&mut self.by_stack, other.by_stack.clone());
         other.by_array.values().for_each(|&part| self.add_array(part));
+    }
+
+    /// One sample that meets an edge by chance would stand for gigabytes.
+    fn huge_faults(&self) -> f64 {
+        let by_chance = self.largest_fault_weight + CHANCE_ERRORS * self.huge_variance.sqrt();
+        if self.tally.huge_faults > by_chance { self.tally.huge_faults } else { 0.0 }
     }
 
     fn add_array(&mut self, part: ArrayTally) {
@@ -207,18 +220,21 @@ impl Tallies {
     pub fn add_faults(&mut self, faults: &[FaultSample], huge_page_bytes: Option<u64>) {
         for fault in faults {
             let Some(function) = fault.function else { continue };
-            let tally = &mut self.by_function.entry(function).or_default().tally;
+            let sums = self.by_function.entry(function).or_default();
             if fault.is_in_file {
-                tally.file_faults += fault.weight;
+                sums.tally.file_faults += fault.weight;
                 continue;
             }
-            let huge_share = huge_page_bytes.filter(|&bytes| bytes > 2 * EDGE_BYTES).map_or(0.0, |bytes| {
+            let mut huge_share = 0.0;
+            if let Some(bytes) = huge_page_bytes.filter(|&bytes| bytes > 2 * EDGE_BYTES) {
                 let is_at_edge = fault.address.wrapping_add(EDGE_BYTES) % bytes < 2 * EDGE_BYTES;
                 let chance = (2 * EDGE_BYTES) as f64 / bytes as f64;
-                (f64::from(is_at_edge) - chance) / (1.0 - chance)
-            });
-            tally.huge_faults += fault.weight * huge_share;
-            tally.small_faults += fault.weight * (1.0 - huge_share);
+                huge_share = (f64::from(is_at_edge) - chance) / (1.0 - chance);
+                sums.huge_variance += fault.weight.powi(2) * chance / (1.0 - chance);
+                sums.largest_fault_weight = sums.largest_fault_weight.max(fault.weight);
+            }
+            sums.tally.huge_faults += fault.weight * huge_share;
+            sums.tally.small_faults += fault.weight * (1.0 - huge_share);
         }
     }
 
@@ -242,7 +258,7 @@ impl Tallies {
                 shared_array: largest(&sums.shared_by_array).map(|(array, _)| array),
                 arrays: sums.main_arrays(),
                 stacks: sums.main_stacks(stacks),
-                huge_faults: sums.tally.huge_faults.max(0.0),
+                huge_faults: sums.huge_faults(),
                 ..sums.tally
             }
         };
@@ -271,6 +287,18 @@ mod tests {
         }
         let tally = &tallies.summarise(&[], Some)[0];
         tally.busiest_thread_error / tally.busiest_thread_seconds
+    }
+
+    #[test]
+    fn faults_are_of_huge_pages_only_if_more_are_at_their_edges_than_by_chance() {
+        let huge_faults = |at_edge: u64| {
+            let address = |number: u64| (number << 21) + if number < at_edge { 0 } else { 1 << 20 };
+            let fault = |it| FaultSample { weight: 1e3, function: Some(0), address: address(it), is_in_file: false };
+            let mut tallies = Tallies::default();
+            tallies.add_faults(&Vec::from_iter((0..370).map(fault)), Some(1 << 21));
+            tallies.summarise(&[], Some)[0].huge_faults.round()
+        };
+        assert_eq!([0, 4, 370].map(huge_faults), [0.0, 0.0, 370e3]);
     }
 
     #[test]

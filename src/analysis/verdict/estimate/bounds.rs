@@ -141,6 +141,21 @@ pub fn of_span(span: &[Judged], core: Core) -> Bound {
 pub fn is_borderline(bound: Bound, estimate: &Estimate) -> bool {
     let apart = estimate.bounds.iter().filter(|it| matches!(it.bound, Bound::Idle | Bound::Waiting));
     let running = 1.0 - apart.map(|it| it.share).sum::<f64>();
-    matches!(bound, Bound::Compute | Bound::CoreBandwidth)
-        && estimate.of_cores.is_some_and(|share| MIXED_BOUND.contains(&(share / running)))
+    estimate.of_cores.is_some_and(|share| match bound {
+        // Each core may load little of what it could alone, and all together still much of what their path carries.
+        Bound::Compute => share / running >= MIXED_BOUND.start,
+        Bound::CoreBandwidth => MIXED_BOUND.contains(&(share / running)),
+        _ => false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_takes_much_of_its_path_is_never_plainly_compute_bound() {
+        let at = |share| is_borderline(Bound::Compute, &Estimate { of_cores: Some(share), ..Estimate::default() });
+        assert_eq!([0.1, 0.2, 0.4].map(at), [false, true, true]);
+    }
 }
