@@ -143,17 +143,15 @@ impl Profiler {
             count += now.1 - before.1;
             self.switches.insert(thread.id, now);
         }
-        // Threads that mostly sleep lose little of the run's time, however often they wake.
-        let busy_cores: f64 = choices.iter().map(|choice| choice.weight * choice.thread.utilisation).sum();
-        if cpu_seconds > 0.0 { count / cpu_seconds * busy_cores.min(1.0) } else { 0.0 }
+        if cpu_seconds > 0.0 { count / cpu_seconds } else { 0.0 }
     }
 
-    /// Returns the share of the job's time that they would take at its thread switches.
+    /// Returns the share of the job's time that events on all selected threads would take when those are switched.
     fn start_timers(&mut self, selection: &Selection) -> f64 {
         let mut choices = selection.choose_timers(&mut self.random);
         let switch_rate = self.switch_rate(&choices);
-        let by_switches = slowdown::by_switches(&self.hardware, switch_rate);
-        let limit = slowdown::timer_seconds(by_switches);
+        let timed_cores = choices.iter().map(|choice| choice.thread.utilisation).sum();
+        let limit = slowdown::timer_seconds(slowdown::by_switches(&self.hardware, switch_rate, timed_cores));
         limit.into_iter().for_each(|seconds| choices.iter_mut().for_each(|choice| choice.fit_into(seconds)));
         let work = |choice: &TimerChoice| choice.weight * choice.thread.utilisation;
         let mut timers = Vec::new();
@@ -173,7 +171,7 @@ impl Profiler {
             Some(seconds) => Timers::limited(timers, seconds),
             None => Timers::Running(timers),
         });
-        by_switches
+        slowdown::by_switches(&self.hardware, switch_rate, selection.busy_cores())
     }
 
     /// Starts a turn on some of these threads.

@@ -43,6 +43,12 @@ impl RecentProcess {
         (self.batches.iter().map(during).sum(), self.batches.iter().map(|it| during(it) * it.kernel_share).sum())
     }
 
+    /// The kernel's time in all batches that reach into these times.
+    fn kernel_seconds_around(&self, times: &Range<f64>) -> f64 {
+        let around = self.batches.iter().filter(|it| it.times.start < times.end && times.start < it.times.end);
+        around.map(|it| it.cpu_seconds * it.kernel_share).sum()
+    }
+
     fn nearest(&self, seconds: f64) -> Vec<&RecentSample> {
         let mut nearest = Vec::from_iter(&self.samples);
         nearest.sort_by(|a, b| (a.seconds - seconds).abs().total_cmp(&(b.seconds - seconds).abs()));
@@ -99,8 +105,10 @@ impl Recent {
         let total = |samples: &[&RecentSample]| samples.iter().map(|sample| sample.cpu_seconds).sum::<f64>();
         let user_share = match kernel_seconds {
             0.0 => 1.0,
-            // The kernel took more of the window than of the rest of the turn.
-            _ if slows_kernel => (total(&inside) / all_seconds).min(1.0),
+            // The kernel took more of the window than of the rest of its turns, but no more than it had in them.
+            _ if slows_kernel => {
+                (total(&inside).max(all_seconds - process.kernel_seconds_around(times)) / all_seconds).min(1.0)
+            }
             _ => 1.0 - kernel_seconds / all_seconds,
         };
         let profile =

@@ -20,6 +20,7 @@ pub(crate) use reuse::add_words;
 pub use tally::{ArrayTally, StackTally, Tally};
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
+pub(crate) use traffic::least_lifetime;
 pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};
 pub use window::{Exposure, Line, Touches, Window};
 

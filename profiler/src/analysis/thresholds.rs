@@ -52,6 +52,8 @@ pub const MOST_TOUCHES: usize = 10_000;
 /// The cache is taken at these multiples of its size: for the estimate, for its lower end, and for its upper end.
 /// Replacement that resists scans keeps more than an LRU cache would, and other guests or conflicts leave less.
 pub const CACHE_SCALES: [f64; 3] = [1.0, 2.0, 0.5];
+/// About the most that a core loads from memory.
+pub const FASTEST_CORE_BYTES_A_SECOND: f64 = 40e9;
 /// Times a line's lifetime, which a window must last to count.
 pub const LIFETIMES_IN_WINDOW: f64 = 1.5;
 /// Lines that must agree on a reuse distance.

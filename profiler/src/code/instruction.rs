@@ -37,6 +37,11 @@ pub struct Reported {
 }
 
 impl Pointer {
+    /// A bit for each that it uses.
+    pub fn registers(self) -> u64 {
+        self.base.into_iter().chain(self.index.map(|index| index.0)).fold(0, |all, it| all | 1 << it)
+    }
+
     pub fn value(self, address: u64, registers: &[u64]) -> Option<u64> {
         let base =
             self.base.map_or(Some(if self.is_relative { address } else { 0 }), |base| registers.get(base).copied())?;

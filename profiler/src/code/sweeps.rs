@@ -27,10 +27,6 @@ struct Counted {
 #[derive(Default)]
 pub struct Sweeps(HashMap<Place, Option<Counted>>);
 
-fn registers(pointer: Pointer) -> u64 {
-    pointer.base.into_iter().chain(pointer.index.map(|index| index.0)).fold(0, |all, it| all | 1 << it)
-}
-
 impl Counted {
     fn of(body: &[Operation]) -> Option<Self> {
         let Test::Compare(counter, end) = body.iter().rev().find_map(|it| it.test)? else { return None };
@@ -39,14 +35,14 @@ impl Counted {
             let by_register = it.addition.filter(|&(_, added)| written >> added & 1 == 0).map(|(own, _)| own);
             all | it.written & !it.step.map(|(own, _)| own).or(by_register).map_or(0, |own| 1 << own)
         });
-        let is_counted = (1 << counter | registers(end)) & uneven == 0 && body.iter().all(|it| it.flow != Flow::Call);
+        let is_counted = (1 << counter | end.registers()) & uneven == 0 && body.iter().all(|it| it.flow != Flow::Call);
         is_counted.then_some(Self { counter, end, written, uneven })
     }
 
     fn sweeps(self, pointer: Pointer, values: &[u64]) -> bool {
         let left = || Some(self.end.value(0, values)?.wrapping_sub(*values.get(self.counter)?) as i32);
-        registers(pointer) & self.written != 0
-            && registers(pointer) & self.uneven == 0
+        pointer.registers() & self.written != 0
+            && pointer.registers() & self.uneven == 0
             && left().is_some_and(|left| left.unsigned_abs() >= FAR_FROM_END)
     }
 }

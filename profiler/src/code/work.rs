@@ -66,10 +66,7 @@ fn describe(file: usize, part: &Part, outer: Option<&Part>, nest: &Nest, samples
     arithmetic().for_each(|it| *by_width.entry((it.bits, it.is_single)).or_default() += it.flops);
     let (vector_bits, is_single) = by_width.into_iter().max_by_key(|it| it.1).unwrap_or_default().0;
 
-    let moves = |pointer: &Pointer| {
-        let mut used = pointer.base.into_iter().chain(pointer.index.map(|index| index.0));
-        !nest.is_loop || used.any(|register| nest.written >> register & 1 == 1)
-    };
+    let moves = |pointer: &Pointer| !nest.is_loop || pointer.registers() & nest.written != 0;
     let in_loop = if is_single { &nest.samples[..] } else { &[] };
     let access = |it: &&Operation| {
         let (pointer, bytes) = it.access.filter(|(pointer, _)| moves(pointer))?;

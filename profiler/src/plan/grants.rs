@@ -1,19 +1,19 @@
 //! How many hits a watchpoint may take. A word that is used all the time would otherwise get millions.
 
+use crate::analysis::least_lifetime;
+
 /// Enough for the neighbours of a stencil.
 pub const FULL_GRANT: u32 = 8;
 /// Enough to see whether a word is still hot, or a read and then a write.
 const SMALL_GRANT: u32 = 2;
 /// Each wait of a hot word is this many times the one before.
 const BACKOFF: f64 = 3.0;
-/// No core loads more from memory.
-const FASTEST_BYTES_A_SECOND: f64 = 40e9;
 /// Each wait costs a wake-up.
 const SHORTEST_WAIT_SECONDS: f64 = 2e-4;
 
 /// A word that is used again this soon cannot have left the cache.
 pub fn hot_pause(cache_bytes: f64, busy_cores: f64) -> f64 {
-    (cache_bytes / busy_cores.max(1.0) / FASTEST_BYTES_A_SECOND).max(SHORTEST_WAIT_SECONDS)
+    least_lifetime(cache_bytes, busy_cores).max(SHORTEST_WAIT_SECONDS)
 }
 
 /// Of one watchpoint in one thread.

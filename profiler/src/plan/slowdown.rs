@@ -15,9 +15,11 @@ const HIDING_BYTES_A_SECOND: f64 = 8.5e9;
 /// Enough for a few samples.
 const SHORTEST_TIMER_SECONDS: f64 = 0.0045;
 
-/// `switch_rate` is for each second of a thread's CPU time.
-pub fn by_switches(hardware: &Hardware, switch_rate: f64) -> f64 {
-    let added = switch_rate * SWITCH_OF_HIT * hardware.watchpoints.map_or(USUAL_HIT_SECONDS, |costs| costs.hit_seconds);
+/// `switch_rate` is for each second of CPU time, and `busy_cores` is what the threads with events keep busy.
+pub fn by_switches(hardware: &Hardware, switch_rate: f64, busy_cores: f64) -> f64 {
+    let hit_seconds = hardware.watchpoints.map_or(USUAL_HIT_SECONDS, |costs| costs.hit_seconds);
+    // Threads that seldom have a CPU lose little of the run's time, however often they wake.
+    let added = switch_rate * busy_cores.min(1.0) * SWITCH_OF_HIT * hit_seconds;
     added / (1.0 + added)
 }
 
@@ -57,6 +59,12 @@ pub fn lost_at_split_stores(loaded_bytes: f64, cpu_seconds: f64) -> f64 {
 mod tests {
     use super::*;
     use crate::samples::{Access, Code, TimerSample, WatchpointCosts};
+
+    #[test]
+    fn timers_on_a_few_of_many_threads_that_share_a_core_run_all_the_time() {
+        let limit = |busy_cores| timer_seconds(by_switches(&Hardware::default(), 5000.0, busy_cores));
+        assert!(limit(0.125).is_none() && limit(1.0).is_some() && limit(64.0) == limit(1.0));
+    }
 
     #[test]
     fn string_instructions_and_the_kernel_count_only_where_copies_are_slowed() {

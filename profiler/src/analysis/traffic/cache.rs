@@ -5,13 +5,15 @@
 
 use super::line_use::LineUse;
 use crate::analysis::reuse::class;
-use crate::analysis::thresholds::{CONFIDENCE, FEWEST_DISTANCES, SHORTEST_PAUSE_SECONDS};
+use crate::analysis::thresholds::{CONFIDENCE, FASTEST_CORE_BYTES_A_SECOND, FEWEST_DISTANCES, SHORTEST_PAUSE_SECONDS};
 use crate::analysis::window::Window;
 use std::collections::BTreeMap;
 
 const BISECTIONS: usize = 12;
 
 pub struct Lifetimes {
+    /// The shortest that is possible. Words that were blind for long would suggest a cache that fills at once.
+    least: f64,
     /// The longest that the windows can show.
     longest: f64,
     /// `None` if the cache does not fill in that time.
@@ -38,6 +40,20 @@ fn longest_lifetime(windows: &[Window]) -> f64 {
         left <= 0.0
     });
     middle.unwrap_or(0.0) / 2.0
+}
+
+/// No cores can replace a cache's lines sooner.
+pub fn least_lifetime(cache_bytes: f64, busy_cores: f64) -> f64 {
+    cache_bytes / busy_cores.max(1.0) / FASTEST_CORE_BYTES_A_SECOND
+}
+
+/// In the window with the most cores for its cache.
+fn least_in_any(windows: &[Window], cache_scale: f64) -> f64 {
+    let least = |window: &Window| {
+        let cpu_seconds: f64 = window.exposure.iter().map(|it| f64::from(it.cpu_seconds)).sum();
+        least_lifetime(cache_scale * f64::from(window.cache_bytes), cpu_seconds / window.seconds)
+    };
+    windows.iter().map(least).reduce(f64::min).unwrap_or(0.0)
 }
 
 fn mean_lifetime(windows: &[Window], line_use: &LineUse, cache_scale: f64, longest: f64) -> Option<f64> {
@@ -99,19 +115,46 @@ impl Lifetimes {
         let longest = longest_lifetime(windows);
         let mut by_function = shortest_filling_pauses(windows, line_use, cache_scale);
         by_function.retain(|_, seconds| *seconds < longest);
-        Self { longest, mean: mean_lifetime(windows, line_use, cache_scale, longest), by_function }
+        Self {
+            least: least_in_any(windows, cache_scale),
+            longest,
+            mean: mean_lifetime(windows, line_use, cache_scale, longest),
+            by_function,
+        }
     }
 
     /// If it is not known, this is too short, and what is counted is an upper bound of at most a cacheful in that time.
     pub fn seconds(&self, function: Option<usize>) -> f64 {
-        self.mean.unwrap_or(self.longest).min(self.by_function.get(&function).copied().unwrap_or(f64::INFINITY))
+        self.mean
+            .unwrap_or(self.longest)
+            .min(self.by_function.get(&function).copied().unwrap_or(f64::INFINITY))
+            .max(self.least)
     }
 
     pub fn shortest(&self) -> f64 {
-        self.by_function.values().copied().fold(self.mean.unwrap_or(self.longest), f64::min)
+        self.by_function.values().copied().fold(self.mean.unwrap_or(self.longest), f64::min).max(self.least)
     }
 
     pub fn is_known(&self, function: Option<usize>) -> bool {
         self.mean.is_some() || self.by_function.contains_key(&function)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::window::{Exposure, Line};
+
+    #[test]
+    fn words_that_were_blind_for_long_do_not_fill_the_cache_faster_than_its_cores_can() {
+        let window = Window {
+            seconds: 0.25,
+            cache_bytes: 32e6,
+            exposure: vec![Exposure { symbol: None, cpu_seconds: 0.5 }],
+            lines: vec![Line { busy_bytes: 80e6, array: None, touches: Vec::new() }],
+            ..Window::default()
+        };
+        let lifetimes = Lifetimes::of(&[window], &LineUse::default(), 1.0);
+        assert_eq!([lifetimes.seconds(None), lifetimes.shortest()], [0.4e-3; 2]);
     }
 }

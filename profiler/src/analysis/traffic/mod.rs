@@ -9,6 +9,7 @@ mod line_use;
 mod series;
 pub mod statistics;
 
+pub(crate) use cache::least_lifetime;
 pub use flows::{Flow, FlowKey};
 pub use series::Rate;
 

@@ -107,17 +107,27 @@ fn rate(points: &[Point], words_in_line: f64) -> Option<Rate> {
     })
 }
 
+/// For each point, its independent loads and the time in which they were counted.
+fn counts(points: &[Point]) -> Vec<(f64, f64)> {
+    let length = |point: &Point| point.times.end - point.times.start;
+    let mut lengths = Vec::from_iter(points.iter().filter(|point| point.sums[0].loaded > 0.0).map(length));
+    lengths.sort_by(f64::total_cmp);
+    let usual_seconds = lengths.get(lengths.len() / 2).copied().unwrap_or(f64::INFINITY);
+    // A long window watches no more words than a usual one, and would otherwise outweigh all the others.
+    let weighted = points.iter().map(|point| (point.sums[0], (usual_seconds / length(point)).min(1.0)));
+    let loaded: f64 = weighted.clone().map(|(sums, weight)| weight * sums.loaded).sum();
+    let squares: f64 = weighted.clone().map(|(sums, weight)| weight * weight * sums.squares).sum();
+    // One line's visits in a window are not independent, so together they count as about one.
+    let unit = if loaded > 0.0 { squares / loaded } else { f64::INFINITY };
+    weighted.map(|(sums, weight)| (weight * sums.loaded / unit, weight * sums.cpu_seconds)).collect()
+}
+
 impl Series {
     /// The points are in order of time.
     pub fn new(mut points: Vec<Point>, words_in_line: f64, watched_seconds: f64) -> Self {
         points.retain(|point| point.sums.iter().any(|sums| sums.cpu_seconds > 0.0 || sums.loaded > 0.0));
-        let all = pool(&points, 0).0;
-        // One line's visits in a window are not independent, so together they count as about one.
-        let unit = if all.loaded > 0.0 { all.squares / all.loaded } else { f64::INFINITY };
-        let counts =
-            Vec::from_iter(points.iter().map(|point| (point.sums[0].loaded / unit, point.sums[0].cpu_seconds)));
         let of_stretch = |stretch: Range<usize>| vec![rate(&points[stretch.clone()], words_in_line); stretch.len()];
-        let rates = steady_stretches(&counts).into_iter().flat_map(of_stretch).collect();
+        let rates = steady_stretches(&counts(&points)).into_iter().flat_map(of_stretch).collect();
         Self { words_in_line, points, rates, reach_seconds: REACH_SECONDS.max(REACH_SHARE * watched_seconds) }
     }
 
@@ -135,5 +145,32 @@ impl Series {
     /// The mean from this time on.
     pub fn since(&self, seconds: f64) -> Option<Rate> {
         rate(&self.points[self.points.partition_point(|point| point.times.end <= seconds)..], self.words_in_line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each window has a length, and the GB/s that its one line shows.
+    fn series(windows: &[(f64, f64)]) -> Series {
+        let mut now = 0.0;
+        let point = |&(cpu_seconds, gbs): &(f64, f64)| {
+            now += cpu_seconds;
+            let loaded = 1e9 * gbs * cpu_seconds;
+            let sums = Sums { cpu_seconds, loaded, used: loaded, squares: loaded * loaded, ..Sums::default() };
+            Point { times: now - cpu_seconds..now, line_count: 1.0, word_bytes: 50e6, sums: [sums; 3] }
+        };
+        Series::new(windows.iter().map(point).collect(), 8.0, 8.0)
+    }
+
+    #[test]
+    fn one_long_window_neither_hides_a_change_nor_makes_one() {
+        let gbs = |series: &Series, seconds| (series.at(seconds).unwrap().loaded / 1e9).round();
+        let stream = [(0.04, 30.0); 30];
+        let starts_late = series(&[&[(0.2, 0.0); 20][..], &[(1.0, 120.0)], &stream].concat());
+        assert!(gbs(&starts_late, 2.0) == 0.0 && gbs(&starts_late, 6.0) >= 30.0);
+        let missed_once = series(&[&stream[..], &[(1.0, 0.0)], &stream].concat());
+        assert_eq!(gbs(&missed_once, 1.7), gbs(&missed_once, 0.1));
     }
 }
