@@ -68,5 +68,7 @@ pub fn phases(check: &Check, labels: &[Label]) -> Vec<Phase> {
             total_gbs: join_all(counted).and_then(|it| it.total_gbs()),
         }
     };
-    joined(steady, belong).into_iter().map(phase).collect()
+    // Brief stretches that load much go together first, or a long one that computes would take them in one by one.
+    let alike = joined(steady, |a, b| a.0.bound.may_load_much() == b.0.bound.may_load_much() && belong(a, b));
+    joined(alike, belong).into_iter().map(phase).collect()
 }

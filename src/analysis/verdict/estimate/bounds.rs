@@ -40,7 +40,13 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
         (Pattern::Unsampled, _) => Bound::Unknown,
         (Pattern::Scattered, bound) if bound != Some(Bound::Bandwidth) => Bound::Latency,
         (_, Some(bound)) => bound,
-        (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => Bound::Latency,
+        (Pattern::Strided, _) if part.rate.loaded > SOME_LOAD * core.gbs => {
+            if part.may_be_a_chance_hit() {
+                Bound::Unknown
+            } else {
+                Bound::Latency
+            }
+        }
         _ if part.rate.high <= core.low_gbs() && !part.is_unseen() || moment.is_counted_low => Bound::Compute,
         _ => Bound::Unknown,
     }
@@ -50,6 +56,7 @@ pub fn of_part(part: &Part, moment: &Moment, core: Core, is_full: bool) -> Bound
 pub fn reason(part: &Part, core: Core) -> Unmeasured {
     match part.pattern {
         _ if part.is_watched && part.rate.high > core.low_gbs() => Unmeasured::FewHits,
+        Pattern::Strided if part.may_be_a_chance_hit() => Unmeasured::FewHits,
         Pattern::Running | Pattern::Gathering if !part.is_watched => Unmeasured::NotWatched,
         Pattern::Unsampled => Unmeasured::NotSampled,
         Pattern::Unlocated => Unmeasured::CodeNotRead,
@@ -152,6 +159,19 @@ pub fn is_borderline(bound: Bound, estimate: &Estimate) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn strides_are_the_bound_only_if_more_than_a_chance_hit_shows_them() {
+        let core = Core { gbs: 40.0, most_gbs: 50.0, of_reference: None, of_probe: None };
+        let moment = Moment { cores: 1.0, ..Moment::default() };
+        let with_lower_end = |low| {
+            let rate = Rate { loaded: 1.6, low, high: 5.0, written: 0.0 };
+            Part { symbol: None, pattern: Pattern::Strided, share: 1.0, rate, own_high: 5.0, is_watched: true }
+        };
+        let bounds = [0.8, 0.04].map(|low| of_part(&with_lower_end(low), &moment, core, false));
+        assert_eq!(bounds, [Bound::Latency, Bound::Unknown]);
+        assert_eq!(reason(&with_lower_end(0.04), core), Unmeasured::FewHits);
+    }
 
     #[test]
     fn code_that_takes_much_of_its_path_is_never_plainly_compute_bound() {

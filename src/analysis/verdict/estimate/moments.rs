@@ -6,7 +6,7 @@ use super::rates::{self, Core, Rate};
 use super::watched::Watched;
 use crate::analysis::load::is_other_load;
 use crate::record::{Pattern, Sample, SampleEstimate, Usage};
-use crate::thresholds::{AWAKE_CORES, FOREIGN, IDLE_CORES, MEMORY_BOUND, NEAR_LIMIT, OPEN_RANGE};
+use crate::thresholds::{AWAKE_CORES, FOREIGN, IDLE_CORES, MEMORY_BOUND, NEAR_LIMIT, OPEN_RANGE, SCATTERED_GBS};
 
 /// One function in one pattern.
 #[derive(Clone, Copy)]
@@ -33,6 +33,11 @@ impl Part {
     /// Nothing is known of its loads, even on a core so slow that all it can load is little.
     pub fn is_unseen(&self) -> bool {
         !self.is_watched && matches!(self.pattern, Pattern::Running | Pattern::Gathering | Pattern::Unsampled)
+    }
+
+    /// One such hit in a line that is used in part stands for gigabytes, but leaves the lower end near nothing.
+    pub fn may_be_a_chance_hit(&self) -> bool {
+        self.is_watched && self.rate.low < SCATTERED_GBS
     }
 
     /// For a statement on this part alone.
@@ -63,6 +68,7 @@ pub fn parts(sample: &Sample, usages: &[Usage], watched: Option<&Watched>, core:
     usages.iter().map(part).collect()
 }
 
+#[derive(Default)]
 pub struct Moment {
     pub start_seconds: f64,
     pub seconds: f64,

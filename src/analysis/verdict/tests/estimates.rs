@@ -64,6 +64,17 @@ fn a_mixed_run_gives_its_shares_and_the_kernel_does_not_hide_a_borderline_loop()
 }
 
 #[test]
+fn a_stream_whose_pattern_flickers_is_no_part_of_the_computing_before_it() {
+    let mut samples = sampled(8.0, 2.0, &[doing(1, Contiguous, 1.0, 0.1)]);
+    let half = samples.len() / 2;
+    for (index, sample) in samples.iter_mut().enumerate().skip(half) {
+        sample.usage = vec![doing(0, if index % 3 == 0 { Scattered } else { Contiguous }, 1.0, 8.0)];
+    }
+    let phases = Vec::from_iter(estimated(samples).phases.iter().map(|it| (it.bound, it.seconds.round())));
+    assert_eq!(phases, [(Bound::Compute, 4.0), (Bound::CoreBandwidth, 4.0)]);
+}
+
+#[test]
 fn each_pattern_has_its_bound() {
     let cases = [
         (2.0, doing(1, Contiguous, 1.0, 8.0), Bound::CoreBandwidth),
