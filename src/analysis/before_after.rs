@@ -2,7 +2,7 @@
 
 use super::verdict::was_seen_whole;
 use super::{comparable, staleness};
-use crate::record::{Bound, Check, Domain, Function, Record, Sample};
+use crate::record::{Bound, Check, Function, Record, Sample};
 use crate::thresholds::{BLUNT_GATE, COUNTED_ERROR, NOISE_ERRORS, RUNS_DIFFER, RUNS_DIFFER_IN_GUEST, SAMPLES_A_SECOND};
 use serde::Serialize;
 
@@ -168,7 +168,7 @@ pub fn are_of_one_node(before: &Record, after: &Record) -> bool {
 fn node_speedup(before: &Record, after: &Record) -> Option<f64> {
     let own_triad = |record: &Record, other| {
         let is_own = !comparable::has_borrowed_reference(record, std::iter::once(other));
-        Some(record.reference(Domain::Node).filter(|_| is_own)?.best("triad")?.best_gbs)
+        record.best_triad_gbs().filter(|_| is_own)
     };
     let speedup = own_triad(after, before)? / own_triad(before, after)?;
     (are_of_one_node(before, after) && staleness::has_changed(&after.machine, speedup)).then_some(speedup)

@@ -196,7 +196,6 @@ pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStandi
             let (is_slow, slow_gpus) = (standing.is_outlier || !slow_sockets.is_empty(), best_gpus.slow_ones(record));
             let mut causes = if is_slow { causes(record, &usual, &slow_sockets) } else { Vec::new() };
             causes.extend(slow_gpus.iter().cloned().map(Cause::Gpu));
-            let triad = record.reference(Domain::Node).and_then(|node| node.best("triad"));
             nodes.push(NodeStanding {
                 host: record.machine.host.clone(),
                 hardware: hardware.clone().into(),
@@ -204,7 +203,7 @@ pub fn compare(records: &[&Record], baseline: Option<&Record>) -> Vec<NodeStandi
                 slow_gpus: slow_gpus.into_iter().map(Worded::from).collect(),
                 complete: record.complete,
                 in_cache: is_in_cache(record),
-                triad_gbs: triad.map(|triad| triad.best_gbs),
+                triad_gbs: record.best_triad_gbs(),
                 threads: record.reference(Domain::Node).map(|node| node.threads),
                 relative: standing.relative,
                 likely_causes: causes.into_iter().map(Worded::from).collect(),

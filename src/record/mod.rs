@@ -111,6 +111,11 @@ impl Record {
         self.reference(domain).filter(|reference| reference.flaws.is_empty() && !is_foreign)
     }
 
+    /// Of the whole node, with its better kind of stores.
+    pub fn best_triad_gbs(&self) -> Option<f64> {
+        Some(self.reference(Domain::Node)?.best("triad")?.best_gbs)
+    }
+
     /// Of its references and sweeps.
     pub fn timings(&self) -> impl Iterator<Item = &Timing> + Clone {
         let sweeps = self.sweeps.iter().flat_map(|sweep| &sweep.points).map(|point| &point.timing);

@@ -157,7 +157,7 @@ fn add_pair(document: &mut Document, nodes: &[NodeStanding], records: &[Record; 
     let only_gpus = records.iter().any(|record| record.stream.is_empty());
     let triad = |record: &Record| match only_gpus {
         true => least(record.gpus.iter().filter_map(|gpu| gpu.triad_gbs)),
-        false => Some(record.reference(Domain::Node)?.best("triad")?.best_gbs),
+        false => record.best_triad_gbs(),
     };
     document.answer(match triad(first).zip(triad(second)) {
         Some((x, y)) if only_gpus => {

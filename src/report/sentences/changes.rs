@@ -50,8 +50,10 @@ fn loops(loops: &[Symbol]) -> String {
     let shares_function = |own: &Symbol| loops.iter().filter(|it| it.name == own.name).count() > 1;
     let lines: Option<Vec<String>> = loops.iter().map(|it| Some(it.line?.to_string())).collect();
     if loops.iter().all(|it| it.name == loops[0].name) {
-        return match lines {
-            Some(lines) => format!("{}'s loops at lines {}", loops[0].name, listed(&lines)),
+        return match lines.as_deref() {
+            Some([line]) => format!("{}'s loop at line {line}", loops[0].name),
+            None if loops.len() == 1 => loops[0].name.clone(),
+            Some(lines) => format!("{}'s loops at lines {}", loops[0].name, listed(lines)),
             None => format!("{} loops in {}", loops.len(), loops[0].name),
         };
     }
@@ -165,5 +167,17 @@ impl Display for Change {
             ),
         };
         out.write_str(&sentences)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_loop_is_named_in_the_singular() {
+        let at = |line| Symbol { name: "step".into(), line, ..Symbol::default() };
+        assert_eq!([loops(&[at(None)]), loops(&[at(Some(7))])], ["step", "step's loop at line 7"]);
+        assert_eq!(loops(&[at(Some(7)), at(Some(9))]), "step's loops at lines 7 and 9");
     }
 }
