@@ -47,6 +47,26 @@ pub fn check(sandbox: &Sandbox, before: &str, command: &str) -> (String, Value) 
     (out, sandbox.record("out")["check"].take())
 }
 
+fn slows_copies(check: &Value) -> bool {
+    number(&check["sampling"]["watchpoint_costs"]["copy_slowdown"]) > 2.0
+}
+
+/// Where watchpoints slow page faults, a job with many is hardly watched. If memsat leads with the remedy, that is tried.
+fn check_after_advice(sandbox: &Sandbox, before: &str, command: &str) -> (String, Value) {
+    let (out, first) = check(sandbox, before, command);
+    if slows_copies(&first) && first["gains"][0]["kind"] == "page_faults" {
+        assert!(has_bound(&first, MEMORY) || first["bound"] == "unknown", "{command} is {}", first["bound"]);
+        return check(sandbox, &format!("{before} MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=-1"), command);
+    }
+    (out, first)
+}
+
+/// How many times as long a job must run here as on Ice Lake, for as much watching within the budget.
+pub fn watching_cost(sandbox: &Sandbox) -> f64 {
+    let (_, check) = check(sandbox, "", "sleep 1");
+    (number(&check["sampling"]["watchpoint_costs"]["hit_seconds"]) / 6e-6).clamp(1.0, 2.5)
+}
+
 pub fn rates(check: &Value) -> [f64; 3] {
     ["loaded_gbs", "low", "high"].map(|field| check["estimate"][field].as_f64().unwrap_or(f64::NAN))
 }
@@ -78,6 +98,7 @@ fn loops_of_known_traffic() {
         sandbox.sh(&format!("{build} -fopenmp $PROJECT/tests/programs/known.{ending} -o known{index}")).ok();
     }
     let runs: usize = std::env::var("RUNS").map_or(2, |runs| runs.parse().unwrap());
+    let cost = watching_cost(&sandbox);
     let mut misses = [0; 4];
     for (offset, (kind, bounds, tolerance)) in KNOWN.into_iter().enumerate() {
         for run in 0..runs {
@@ -85,17 +106,32 @@ fn loops_of_known_traffic() {
             let build = if offset < IN_FORTRAN { build } else { (offset + run) % (builds.len() - 1) };
             let threads = [1, 2, 32][(offset + run) % 3];
             let pages = ["huge", "small"][(offset + run + run / 4) % 2];
-            let (out, check) =
-                check(&sandbox, &format!("OMP_NUM_THREADS={threads}"), &format!("./known{build} {kind} 12 {pages}"));
+            // A job that leaves no CPU free pays for all of memsat's time.
+            let seconds = if threads > 1 && tolerance.is_normal() { 12.0 * cost } else { 10.0 };
+            let with_threads = format!("OMP_NUM_THREADS={threads}");
+            let (out, check) = check(&sandbox, &with_threads, &format!("./known{build} {kind} {seconds} {pages}"));
             let truth: f64 = out.trim().parse().unwrap();
             let [loaded, low, high] = rates(&check);
+            // Where watching costs much, 32 threads on two cores get a dozen windows, and the stated error must cover the miss.
+            let error = check["estimate"]["loaded_gb_error"].as_f64().zip(check["estimate"]["loaded_gb"].as_f64());
+            let allowed_gbs =
+                error.filter(|_| threads == 32 && cost > 1.5).map_or(0.0, |(error, gb)| 2.0 * loaded * error / gb);
             let is_near = if truth == 0.0 {
                 loaded < 0.1
             } else {
-                tolerance.is_infinite() || (loaded / truth - 1.0).abs() <= tolerance
+                tolerance.is_infinite() || (loaded - truth).abs() <= allowed_gbs.max(tolerance * truth)
             };
             let is_narrow = !STREAMS.contains(&kind) || high <= 1.5 * low;
-            let passed = [is_near, (low..=high).contains(&truth), is_narrow, has_bound(&check, bounds)];
+            // On a core with much bandwidth, a scalar loop is no faster in the cache, and so does compute.
+            let is_as_slow_in_cache = || {
+                let small =
+                    format!("{} -fopenmp -DN='(1L << 17)' $PROJECT/tests/programs/known.c -o small", builds[build]);
+                let ran = sandbox.sh(&format!("{small} && {with_threads} ./small {kind} 1 {pages}")).ok();
+                ran.out.trim().parse::<f64>().unwrap() < 1.3 * truth
+            };
+            let is_right =
+                has_bound(&check, bounds) || kind == "jumps" && check["bound"] == "compute" && is_as_slow_in_cache();
+            let passed = [is_near, (low..=high).contains(&truth), is_narrow, is_right];
             let is_left_open = check["bound"] == "unknown" || check["estimate"]["is_borderline"] == true;
             assert!(passed[3] || is_left_open, "{kind} is {}", check["bound"]);
             misses.iter_mut().zip(passed).for_each(|(count, passed)| *count += usize::from(!passed));
@@ -128,9 +164,17 @@ fn packaged_codes_agree_with_cachegrind() {
             misses.replace(',', "").parse().unwrap()
         };
         let step_gb = 64e-9 * (lines(2) - lines(1));
-        let (out, check) = check(&sandbox, "OPENBLAS_NUM_THREADS=1", &format!("{python} 20"));
-        let functions = list(&check["functions"]).iter().filter_map(|function| function["loaded_gb"].as_f64());
-        assert_near(functions.sum(), step_gb * out.trim().parse::<f64>().unwrap() * 20.0, 0.2, kind);
+        let (out, check) = check_after_advice(&sandbox, "OPENBLAS_NUM_THREADS=1", &format!("{python} 20"));
+        let truth = step_gb * out.trim().parse::<f64>().unwrap();
+        if kind == "cg" && slows_copies(&check) {
+            // Its memcpy leaves a few dozen windows, which give only a wide range.
+            let [loaded, low, high] = rates(&check);
+            println!("cg: {loaded:.1} ({low:.1} to {high:.1}) against {truth:.1} GB/s");
+            assert!((low..=high).contains(&truth) && has_bound(&check, MEMORY));
+        } else {
+            let functions = list(&check["functions"]).iter().filter_map(|function| function["loaded_gb"].as_f64());
+            assert_near(functions.sum(), truth * 20.0, 0.2, kind);
+        }
     }
 }
 
@@ -144,21 +188,23 @@ fn real_codes() {
         cat /usr/lib/*/lib*.so.*.* | head -c 200M > data";
     sandbox.sh(&format!("set -e; {prepare}")).ok();
     let (debian, pypi) = ("/usr/bin/python3 arrays.py", "env PYTHONPATH=wheels /usr/bin/python3 arrays.py");
+    let seconds = 3.0 * watching_cost(&sandbox);
     let not_memory = &["compute", "latency", "waiting"][..];
     let codes = [
-        (format!("{debian} dgemv 3"), MEMORY, "dgemv"),
-        (format!("{pypi} dgemv 3"), MEMORY, "dgemv"),
+        (format!("{debian} dgemv {seconds}"), MEMORY, "dgemv"),
+        (format!("{pypi} dgemv {seconds}"), MEMORY, "dgemv"),
         (format!("{pypi} add 3"), MEMORY, "DOUBLE_add"),
-        (format!("env OPENBLAS_NUM_THREADS=1 {pypi} cg 4"), MEMORY, "csr_matvec"),
+        (format!("env OPENBLAS_NUM_THREADS=1 {pypi} cg {}", 1.5 * seconds), MEMORY, "csr_matvec"),
         (format!("{pypi} dgemm 3"), &["compute"], "dgemm_kernel"),
         ("lmp -in melt -log none".into(), &["compute"], "PairLJCut::compute"),
-        ("zstd -9 -T2 data".into(), &["compute"], ""),
+        (format!("sh -c 'zstd -9 -T2 -c{} > /dev/null'", " data".repeat(seconds as usize)), &["compute"], ""),
         ("sh -c 'head -c 8M data | xz > /dev/null'".into(), not_memory, ""),
         (format!("{MPIRUN} hpcc"), not_memory, ""),
         (format!("{MPIRUN} ./barrier"), &["waiting"], "MPI_Barrier"),
     ];
     for (command, bounds, function) in codes {
-        let (_, check) = check(&sandbox, "", &command);
+        let run = if bounds == MEMORY { check_after_advice } else { check };
+        let (_, check) = run(&sandbox, "", &command);
         println!("{command}: {}, {}, {:.1?} GB/s, {}", check["verdict"], check["bound"], rates(&check), top(&check));
         assert!(has_bound(&check, bounds) && top(&check).contains(function));
     }
@@ -194,10 +240,14 @@ fn stripped_static_attached_and_wrapped_programs() {
     let sandbox = open_sandbox();
     let build = "cc -O2 -fopenmp $PROJECT/tests/programs/known.c";
     sandbox.sh(&format!("{build} -g -o known && {build} -static -s -o bare")).ok();
-    let (_, bare) = check(&sandbox, "", "sh -c './bare triad 2 huge; true'");
+    let seconds = (3.0 * watching_cost(&sandbox)).round();
+    let (_, bare) = check(&sandbox, "", &format!("sh -c './bare triad {seconds} huge; true'"));
     assert!(has_bound(&bare, MEMORY) && top(&bare).starts_with("0x"), "{}", bare["functions"]);
 
-    let attach = "./known triad 4 huge & sleep 2; ./memsat check --pid $! --duration 2s --out attached; wait";
+    let attach = format!(
+        "./known triad {} huge & sleep 2; ./memsat check --pid $! --duration {seconds}s --out attached; wait",
+        seconds + 2.0
+    );
     sandbox.sh(&format!("{AS_NOBODY} sh -c '{attach}'")).ok();
     let attached = sandbox.record("attached")["check"].take();
     assert!(
@@ -206,7 +256,9 @@ fn stripped_static_attached_and_wrapped_programs() {
     );
 
     sandbox
-        .sh(&format!("{AS_NOBODY} OMP_NUM_THREADS=1 {MPIRUN} ./memsat check --out job -- ./known stencil2d 3 huge"))
+        .sh(&format!(
+            "{AS_NOBODY} OMP_NUM_THREADS=1 {MPIRUN} ./memsat check --out job -- ./known stencil2d {seconds} huge"
+        ))
         .ok();
     let job = sandbox.sh("memsat report job --json").json();
     assert!(has_bound(&job, MEMORY) && top(&job) == "stencil2d", "{job}");

@@ -1,7 +1,7 @@
 //! Watchpoints in marked regions, beside a debugger, in hundreds of threads, and where there are none.
 
 use crate::common::*;
-use crate::estimate::{check, open_sandbox, rates};
+use crate::estimate::{check, open_sandbox, rates, watching_cost};
 
 fn with_known() -> Sandbox {
     let sandbox = open_sandbox();
@@ -36,8 +36,8 @@ fn a_debugger_in_the_job_gets_all_four_registers() {
 #[test]
 fn hundreds_of_threads_take_little_memory_and_no_more_locked_memory_than_the_old_default() {
     let sandbox = with_known();
-    let job = "sh -c './known dynamic 12 huge; grep VmHWM /proc/$PPID/status'";
-    let (out, check) = check(&sandbox, "OMP_NUM_THREADS=256 prlimit --memlock=65536 --nofile=1024", job);
+    let job = format!("sh -c './known dynamic {} huge; grep VmHWM /proc/$PPID/status'", 12.0 * watching_cost(&sandbox));
+    let (out, check) = check(&sandbox, "OMP_NUM_THREADS=256 prlimit --memlock=65536 --nofile=1024", &job);
     let [truth, _, kibibytes, _] = Vec::from_iter(out.split_whitespace())[..] else { panic!("{out}") };
     let [loaded, low, high] = rates(&check);
     let losses = &check["sampling"]["losses"];
