@@ -263,6 +263,8 @@ pub const SHARED_WORK: f64 = 0.03;
 pub const SEEN_WAITING: f64 = 0.4;
 /// Working cores up to which several threads only take turns.
 pub const TAKING_TURNS: f64 = 1.25;
+/// Runnable threads for each CPU. A thread that is woken again and again looks runnable too, so one is not enough.
+pub const OVERSUBSCRIBED: usize = 2;
 /// Of the run. Threads wait this much in any run on a busy machine: for one that has more work, and for any of them.
 pub const USUAL_IMBALANCE: f64 = 0.12;
 pub const USUAL_WAITING: f64 = 0.2;

@@ -5,7 +5,8 @@ use super::moments::{Moment, Part};
 use super::profile::Profile;
 use crate::record::{Check, Pattern};
 use crate::thresholds::{
-    AWAKE_CORES, NOISE_ERRORS, ONE_THREAD, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME, WAKING_CORES,
+    AWAKE_CORES, NOISE_ERRORS, ONE_THREAD, OVERSUBSCRIBED, RUN_SHARE, SEEN_WAITING, SHARED_WORK, TEAM_TIME,
+    WAKING_CORES,
 };
 use memsat_profiler::analysis::Tally;
 use std::collections::BTreeMap;
@@ -28,6 +29,8 @@ pub struct Team {
     pub waiting_seconds: f64,
     /// The wall time that it spins for a GPU.
     pub gpu_seconds: f64,
+    /// The time for which far more threads want a CPU than it has.
+    pub oversubscribed_seconds: f64,
 }
 
 /// The least that a function's busiest thread had of it.
@@ -99,6 +102,9 @@ impl Team {
             let on_gpu = moment.parts.iter().filter(|part| part.pattern == Pattern::Waiting && !waits(profile, part));
             team.gpu_seconds += on_gpu.map(|part| part.share).sum::<f64>() * moment.seconds;
             team.seconds += moment.seconds;
+            if moment.runnable_threads >= OVERSUBSCRIBED * cpus {
+                team.oversubscribed_seconds += moment.seconds;
+            }
             team.working_seconds += (working - in_kernel) * moment.seconds;
             idle_seconds += idle_share * moment.seconds;
             seen_waiting_seconds += (spinning + blocked(moment)) / cores * moment.seconds;

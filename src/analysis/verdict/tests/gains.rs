@@ -105,6 +105,17 @@ fn a_serial_part_uneven_ranks_and_a_lock_are_told_apart_and_get_no_more_cores() 
 }
 
 #[test]
+fn threads_that_queue_for_a_cpu_are_not_said_to_hold_a_lock() {
+    let usage = [doing(1, Pattern::Contiguous, 0.5, 0.1), doing(0, Pattern::Waiting, 0.5, 0.0)];
+    let names_lock = |runnable_threads| {
+        let samples = sampled(8.0, 2.0, &usage).into_iter().map(|it| Sample { runnable_threads, ..it }).collect();
+        let check = tallied(samples, &[tally(1, 8.0, 0.5)]);
+        check.gains.iter().any(|gain| gain.change.to_string().contains("take turns at a lock"))
+    };
+    assert_eq!([2, 512].map(names_lock), [true, false]);
+}
+
+#[test]
 fn what_only_the_choice_of_threads_or_a_stray_sample_suggests_is_not_advised() {
     let seen_once = |tally: Tally| Tally { busiest_thread_error: tally.busiest_thread_seconds, ..tally };
     let usage = [

@@ -107,6 +107,8 @@ fn lock(profile: &Profile, team: &Team) -> Option<Saving> {
         && busiest_share(profile, team, |tally| tally.busiest_thread_seconds)
             <= SPREAD_THREADS.min(BUSY / working_cores)
         && team.waiting_seconds >= RUN_SHARE * team.seconds
+        // Threads that queue for a CPU run one after another without any lock.
+        && team.oversubscribed_seconds < team.seconds / 2.0
         && !waits_in.is_some_and(|it| it.name.starts_with("MPI_") || it.name.contains("barrier"));
     let least_seconds = RUN_SHARE / 2.0 * team.seconds;
     let is_contended = contended_seconds >= least_seconds
