@@ -193,6 +193,9 @@ pub struct TimerSample {
     /// Whether its pointer moves by even steps through a long loop.
     #[serde(default)]
     pub is_in_sweep: bool,
+    /// Whether those steps skip half of the words, or more.
+    #[serde(default)]
+    pub is_strided: bool,
     /// The number of its chain of callers. Only some samples have one.
     #[serde(default)]
     pub stack: Option<usize>,

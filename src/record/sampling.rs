@@ -42,12 +42,14 @@ choices! {
         Unlocated,
         /// Its threads were not sampled.
         Unsampled,
-        /// Any other code. Watchpoints give its rate, and that of the next two.
+        /// Any other code. Watchpoints give its rate, and that of the next three.
         Running,
         /// At a narrow access whose addresses hop about in more memory than the cache holds.
         Hopping,
         /// At a vector gather.
         Gathering,
+        /// At a narrow access that skips words by even steps, in more memory than the cache holds.
+        Striding,
     }
 
     /// Why it is not known what holds some code back.
@@ -358,6 +360,13 @@ impl Sampling {
     }
 }
 
+impl Pattern {
+    /// If so, a load that was not seen may stand for a line and not for a word.
+    pub fn may_skip_words(self) -> bool {
+        matches!(self, Self::Scattered | Self::Gathering | Self::Striding)
+    }
+}
+
 impl Usage {
     pub fn of_shares(shares: &[TimeShare]) -> Vec<Usage> {
         let usage = |&TimeShare { function, activity, share }: &TimeShare| {
@@ -366,6 +375,7 @@ impl Usage {
                 Activity::Running => with(Pattern::Running),
                 Activity::Hopping => with(Pattern::Hopping),
                 Activity::Gathering => with(Pattern::Gathering),
+                Activity::Striding => with(Pattern::Striding),
                 Activity::Copying { loaded, written } => {
                     let gbs = loaded / 1e9;
                     Usage {
@@ -389,7 +399,7 @@ impl Usage {
     /// Whether watchpoints can give its rate. Waiting that has no function is in the kernel.
     pub fn is_watchable(&self) -> bool {
         match self.pattern {
-            Pattern::Running | Pattern::Hopping | Pattern::Gathering | Pattern::Unlocated => true,
+            Pattern::Running | Pattern::Hopping | Pattern::Gathering | Pattern::Striding | Pattern::Unlocated => true,
             Pattern::Waiting | Pattern::Spare => self.symbol.is_some(),
             _ => false,
         }

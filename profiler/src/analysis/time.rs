@@ -10,6 +10,8 @@ pub enum Activity {
     /// At a narrow access whose addresses hop about in more memory than the cache holds.
     Hopping,
     Gathering,
+    /// At a narrow access that skips words by even steps, in more memory than the cache holds.
+    Striding,
     /// In a string instruction that watchpoints would slow. Its own pointer gives its bytes a second.
     Copying {
         loaded: f64,
@@ -90,6 +92,7 @@ pub fn activities(batch: &Batch, trails: &Trails, slows_copies: bool) -> Vec<Act
             (Owner::Runtime, None) => Activity::Waiting,
             _ if spins || access == Access::Pause => Activity::Waiting,
             _ if access == Access::Gather => Activity::Gathering,
+            _ if sample.is_strided && motion() != Motion::InCache => Activity::Striding,
             _ if !access.is_string() && !sample.is_in_sweep && motion() == Motion::Hopping => Activity::Hopping,
             _ => Activity::Running,
         }

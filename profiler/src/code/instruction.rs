@@ -42,6 +42,11 @@ impl Pointer {
         self.base.into_iter().chain(self.index.map(|index| index.0)).fold(0, |all, it| all | 1 << it)
     }
 
+    /// How many times the address holds a register's value.
+    pub fn factor_of(self, register: usize) -> u64 {
+        u64::from(self.base == Some(register)) + self.index.filter(|it| it.0 == register).map_or(0, |it| it.1)
+    }
+
     pub fn value(self, address: u64, registers: &[u64]) -> Option<u64> {
         let base =
             self.base.map_or(Some(if self.is_relative { address } else { 0 }), |base| registers.get(base).copied())?;

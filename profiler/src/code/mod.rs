@@ -162,7 +162,9 @@ impl Programs {
             sample.owner = owner.unwrap_or_default();
             let narrow = instruction.pointer.filter(|_| !instruction.is_wide);
             sample.pointer = narrow.and_then(value);
-            sample.is_in_sweep = narrow.is_some_and(|it| self.sweeps.at(&self.files, place, it, &raw.registers));
+            let sweep = narrow.and_then(|it| self.sweeps.at(&self.files, place, it, &raw.registers));
+            sample.is_in_sweep = sweep.is_some();
+            sample.is_strided = sweep == Some(sweeps::Sweep::Strided);
             sample.operand = instruction.pointer.or(next_pointer).and_then(value);
             sample.is_split_store = sample.operand.is_some_and(|address| instruction.splits_line(address));
             sample.array = sample.operand.and_then(|address| self.arrays.at(&self.files, process, name, address));

@@ -57,7 +57,7 @@ pub fn reason(part: &Part, core: Core) -> Unmeasured {
     match part.pattern {
         _ if part.is_watched && part.rate.high > core.low_gbs() => Unmeasured::FewHits,
         Pattern::Strided if part.may_be_a_chance_hit() => Unmeasured::FewHits,
-        Pattern::Running | Pattern::Gathering if !part.is_watched => Unmeasured::NotWatched,
+        Pattern::Running | Pattern::Gathering | Pattern::Striding if !part.is_watched => Unmeasured::NotWatched,
         Pattern::Unsampled => Unmeasured::NotSampled,
         Pattern::Unlocated => Unmeasured::CodeNotRead,
         Pattern::Unseen => Unmeasured::NoBurst,

@@ -32,7 +32,8 @@ impl Part {
 
     /// Nothing is known of its loads, even on a core so slow that all it can load is little.
     pub fn is_unseen(&self) -> bool {
-        !self.is_watched && matches!(self.pattern, Pattern::Running | Pattern::Gathering | Pattern::Unsampled)
+        !self.is_watched
+            && matches!(self.pattern, Pattern::Running | Pattern::Gathering | Pattern::Striding | Pattern::Unsampled)
     }
 
     /// One such hit in a line that is used in part stands for gigabytes, but leaves the lower end near nothing.
@@ -53,8 +54,7 @@ pub fn parts(sample: &Sample, usages: &[Usage], watched: Option<&Watched>, core:
     let part = |usage: &Usage| {
         let found = watched.and_then(|watched| watched.rate(sample, usage, core));
         let (pattern, own) = found.unwrap_or_else(|| rates::widen(usage, core, fits_in_cache));
-        let pooled =
-            total.filter(|_| found.is_some()).map(|total| total.range_of(own, 1.0, pattern == Pattern::Scattered));
+        let pooled = total.filter(|_| found.is_some()).map(|total| total.range_of(own, 1.0, pattern.may_skip_words()));
         let rate = pooled.unwrap_or(own).at_most(core.most_gbs);
         Part {
             symbol: usage.symbol,

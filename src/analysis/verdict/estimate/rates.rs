@@ -111,7 +111,9 @@ pub fn widen(usage: &Usage, core: Core, fits_in_cache: bool) -> (Pattern, Rate) 
         Strided => (0.5, 2.5, 0.0),
         // A core can wait for a dozen lines at once, and the samples do not show whether it does.
         Scattered => (0.25, 1.0, core.most_gbs),
-        Touched | Unpaced | Unseen | Unlocated | Unsampled | Running | Hopping | Gathering => (0.5, 1.0, core.most_gbs),
+        Touched | Unpaced | Unseen | Unlocated | Unsampled | Running | Hopping | Gathering | Striding => {
+            (0.5, 1.0, core.most_gbs)
+        }
         Kernel => (0.0, 1.0, IN_KERNEL * core.gbs),
     };
     let rate = Rate {

@@ -7,7 +7,7 @@ use super::rates::{Core, Rate};
 use super::totals::{Totals, measured_seconds, wall_seconds};
 use super::watched::Watched;
 use crate::record::timeline::join_all;
-use crate::record::{Check, Estimate, Method, Pattern};
+use crate::record::{Check, Estimate, Method};
 use crate::thresholds::{IDLE_CORES, MOST_OF_TIME, MOSTLY_UNKNOWN, RUN_SHARE, SECOND_BOUND, SEEN_OF_COUNTED};
 
 /// The mean of the moments' rates. What watchpoints found gets the range of all their hits together.
@@ -22,10 +22,10 @@ fn mean_rate(work: &[Judged], watched: Option<&Watched>) -> Rate {
         .flat_map(|(moment, _)| moment.parts.iter().map(|it| (it, it.share * moment.cpu_seconds() / seconds)));
     let (found, others): (Vec<_>, Vec<_>) = parts.partition(|(part, _)| part.is_watched);
     let cores: f64 = found.iter().map(|(_, cores)| cores).sum();
-    let scattered: f64 = found.iter().filter(|(part, _)| part.pattern == Pattern::Scattered).map(|it| it.1).sum();
+    let skipping: f64 = found.iter().filter(|(part, _)| part.pattern.may_skip_words()).map(|it| it.1).sum();
     let [found, others] =
         [found, others].map(|parts| Rate::sum(parts.iter().map(|(part, cores)| part.rate.times(*cores))));
-    let pooled = Rate::sum([total.range_of(found, cores, scattered >= SECOND_BOUND * cores), others]);
+    let pooled = Rate::sum([total.range_of(found, cores, skipping >= SECOND_BOUND * cores), others]);
     // The moments' upper ends also know the path's ceiling.
     Rate { low: pooled.low, high: pooled.high.min(whole.high), ..whole }
 }

@@ -20,8 +20,8 @@ pub struct Watched {
 #[derive(Clone, Copy)]
 pub struct Total(analysis::Rate);
 
-fn in_gbs(rate: analysis::Rate, is_scattered: bool) -> Rate {
-    let high = if is_scattered { rate.high_if_scattered } else { rate.high };
+fn in_gbs(rate: analysis::Rate, may_skip_words: bool) -> Rate {
+    let high = if may_skip_words { rate.high_if_scattered } else { rate.high };
     Rate { loaded: rate.loaded, low: rate.low, high, written: rate.written }.times(1e-9)
 }
 
@@ -32,8 +32,8 @@ impl Total {
     }
 
     /// Gives a part of the watched code, on so many cores, the range of the whole. The parts' errors partly cancel.
-    pub fn range_of(self, part: Rate, cores: f64, is_scattered: bool) -> Rate {
-        let total = in_gbs(self.0, is_scattered);
+    pub fn range_of(self, part: Rate, cores: f64, may_skip_words: bool) -> Rate {
+        let total = in_gbs(self.0, may_skip_words);
         let low = if total.loaded > 0.0 { part.loaded * total.low / total.loaded } else { 0.0 };
         Rate { low, high: part.loaded + cores * (total.high - total.loaded), ..part }
     }
@@ -50,8 +50,8 @@ fn pattern(usage: &Usage, usages: &[Usage], rate: analysis::Rate, core: Core) ->
     let gbs = in_gbs(rate, true);
     let loads_much = gbs.loaded >= MEMORY_BOUND * core.gbs;
     let has_partial_lines = rate.line_use <= PARTIAL_LINES;
-    let hops = share_with(Pattern::Hopping, usage.symbol, usages) >= HOPPING_SHARE;
-    let gathers = share_with(Pattern::Gathering, usage.symbol, usages) >= HOPPING_SHARE;
+    let [hops, gathers, strides] = [Pattern::Hopping, Pattern::Gathering, Pattern::Striding]
+        .map(|pattern| share_with(pattern, usage.symbol, usages) >= HOPPING_SHARE);
     match usage.pattern {
         // MPI copies messages in the same calls in which it waits.
         Pattern::Waiting | Pattern::Spare if !loads_much => usage.pattern,
@@ -60,6 +60,9 @@ fn pattern(usage: &Usage, usages: &[Usage], rate: analysis::Rate, core: Core) ->
         }
         _ if gathers && has_partial_lines && gbs.loaded >= SCATTERED_GBS => Pattern::Scattered,
         _ if has_partial_lines && gbs.loaded >= STRIDED_GBS => Pattern::Strided,
+        // Watchpoints on a few words can all miss such code.
+        _ if gathers => Pattern::Gathering,
+        _ if strides => Pattern::Striding,
         Pattern::Unlocated => Pattern::Unlocated,
         _ => Pattern::Running,
     }
@@ -101,10 +104,9 @@ impl Watched {
     pub fn rate(&self, sample: &Sample, usage: &Usage, core: Core) -> Option<(Pattern, Rate)> {
         let rate = self.traffic.of_function(self.own(usage.symbol), middle(sample)).filter(|_| usage.is_watchable())?;
         let pattern = pattern(usage, &sample.usage, rate, core);
-        let is_scattered = pattern == Pattern::Scattered;
-        let mut gbs = in_gbs(rate, is_scattered);
+        let mut gbs = in_gbs(rate, pattern.may_skip_words());
         // Scattered loads use about one word of a line, unless a test says otherwise.
-        if is_scattered && !self.traffic.has_tested_lines() {
+        if pattern == Pattern::Scattered && !self.traffic.has_tested_lines() {
             gbs.loaded = (gbs.loaded * self.words_in_line).min(gbs.high);
         }
         Some((pattern, gbs.at_most(core.most_gbs)))

@@ -5,6 +5,7 @@ use crate::analysis::job::merge;
 use crate::report::pages;
 use crate::report::writers::terminal;
 use Pattern::*;
+use memsat_profiler::analysis::{Exposure, Window};
 
 const NAMES: [&str; 3] = ["read_input", "solve", "MPI_Wait"];
 
@@ -99,6 +100,29 @@ fn each_pattern_has_its_bound() {
         let loaded_gbs = estimate.loaded_gbs.unwrap_or(estimate.low);
         assert!(estimate.low <= loaded_gbs && loaded_gbs <= estimate.high && estimate.high <= 11.6 * cores);
     }
+}
+
+#[test]
+fn a_few_words_without_a_hit_do_not_clear_code_that_skips_words() {
+    let window = |index: u32| Window {
+        start_seconds: f64::from(index),
+        seconds: 0.07,
+        cache_bytes: 32e6,
+        memory_bytes: 400e6,
+        word_count: 4,
+        line_count: 4,
+        exposure: vec![Exposure { symbol: Some(1), cpu_seconds: 0.07 }],
+        lines: Vec::new(),
+    };
+    let bound = |pattern| {
+        let watched = with(false, sampled(4.0, 1.0, &[doing(1, pattern, 1.0, 0.0)]), |check| {
+            let windows = (0..4).map(window).collect();
+            check.sampling =
+                Some(Sampling { method: Some(Method::Watchpoints), line_bytes: 64, windows, ..sampling() });
+        });
+        watched.bound
+    };
+    assert_eq!([Running, Striding, Gathering].map(bound), [Bound::Compute, Bound::Unknown, Bound::Unknown]);
 }
 
 #[test]
