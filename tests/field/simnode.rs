@@ -14,7 +14,9 @@ pub fn boot(options: &str, script: &str) -> (Sandbox, Ran) {
     let sandbox = Sandbox::new();
     sandbox.write("guest/script", format!("set -e\n{script}"));
     sandbox.write("guest/busy", BUSY);
-    let ran = sandbox.sh(&format!("env -u XDG_CACHE_HOME $MEMSAT_DATA/simnode/run {options} --copy memsat --copy guest --out . -- sh guest/script")).ok();
+    // On a slow host, a reference with arrays of full size takes the emulator longer than its own limit of five minutes.
+    let run = "env -u XDG_CACHE_HOME $MEMSAT_DATA/simnode/run --timeout 900";
+    let ran = sandbox.sh(&format!("{run} {options} --copy memsat --copy guest --out . -- sh guest/script")).ok();
     (sandbox, ran)
 }
 
