@@ -92,6 +92,7 @@ mod tests {
 
     const ADD_8: [u8; 4] = [0x48, 0x83, 0xc0, 0x08];
     const ADD_16: [u8; 4] = [0x48, 0x83, 0xc0, 0x10];
+    const ADD_64: [u8; 4] = [0x48, 0x83, 0xc0, 0x40];
     const ADD_RSI: [u8; 3] = [0x48, 0x01, 0xf0];
 
     /// For a loop of `addsd (%rax), %xmm0`, these instructions, `inc %rcx`, `cmp %rdx, %rcx` and `jne`.
@@ -110,7 +111,9 @@ mod tests {
     fn only_even_steps_through_a_long_loop_are_a_sweep() {
         let (add_rcx, load_rax, multiply_by_rsi) =
             ([0x48, 0x01, 0xc8], [0x48, 0x8b, 0x40, 0x08], [0x48, 0x0f, 0xaf, 0xc6]);
-        assert!(sweep(&ADD_8, 1 << 20, 0).is_some() && sweep(&ADD_8, 5, 0).is_none());
+        for advance in [&ADD_8[..], &ADD_64, &ADD_RSI] {
+            assert!(sweep(advance, 1 << 20, 0).is_some() && sweep(advance, 5, 0).is_none(), "{advance:x?}");
+        }
         for advance in [&add_rcx[..], &load_rax, &multiply_by_rsi, &[]] {
             assert_eq!(sweep(advance, 1 << 20, 0), None, "{advance:x?}");
         }
