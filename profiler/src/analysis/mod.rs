@@ -21,6 +21,7 @@ pub use tally::{ArrayTally, StackTally, Tally};
 pub(crate) use time::kernel_share;
 pub use time::{Activity, TimeShare};
 pub(crate) use traffic::least_lifetime;
+pub(crate) use traffic::statistics::upper_median;
 pub use traffic::{Flow, FlowKey, Rate, RegionShare, Traffic};
 pub use window::{Exposure, Line, Touches, Window};
 

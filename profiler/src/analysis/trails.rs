@@ -3,6 +3,7 @@
 use super::thresholds::{
     BEYOND_MEMORY, FEWEST_STEPS, LONGEST_STEP_PERIODS, SAME_SPEED, STEADY_SHARE, STEPS_IN_RANGE, TRAIL_LENGTH,
 };
+use super::upper_median;
 use crate::samples::Batch;
 use std::collections::{HashMap, VecDeque};
 
@@ -45,10 +46,9 @@ impl Trail {
     fn range_bytes(&self) -> f64 {
         let mut addresses = Vec::from_iter(self.addresses.iter().copied());
         addresses.sort_unstable();
-        let mut gaps = Vec::from_iter(addresses.windows(2).map(|pair| pair[1] - pair[0]));
-        gaps.sort_unstable();
+        let gaps = addresses.windows(2).map(|pair| (pair[1] - pair[0]) as f64);
         // The median gap between random points is ln 2 of the mean.
-        gaps.get(gaps.len() / 2).map_or(0.0, |&gap| gap as f64 / std::f64::consts::LN_2 * addresses.len() as f64)
+        upper_median(gaps).map_or(0.0, |gap| gap / std::f64::consts::LN_2 * addresses.len() as f64)
     }
 
     fn steady_speed(&self) -> Option<f64> {

@@ -3,6 +3,7 @@
 use super::control_flow::Part;
 use super::instruction::Pointer;
 use super::operations::{Operation, Test};
+use crate::analysis::upper_median;
 use std::collections::BTreeMap;
 
 /// Of a loop's accesses, whose addresses are followed.
@@ -86,9 +87,7 @@ fn pace_of(pointer: Pointer, stride: i64, samples: &[&Sample]) -> Option<f64> {
         is_near.then(|| (iterations / seconds, iterations, seconds / (second.number.1 - first.number.1) as f64))
     };
     let pairs = Vec::from_iter(samples.windows(2).filter_map(pair));
-    let mut speeds = Vec::from_iter(pairs.iter().map(|pair| pair.0).filter(|&speed| speed > 0.0));
-    speeds.sort_by(f64::total_cmp);
-    let median = speeds.get(speeds.len() / 2)?;
+    let median = upper_median(pairs.iter().map(|pair| pair.0).filter(|&speed| speed > 0.0))?;
     let steady =
         Vec::from_iter(pairs.iter().filter(|pair| (median / SAME_SPEED..median * SAME_SPEED).contains(&pair.0)));
     (steady.len() >= FEWEST_PAIRS && steady.len() as f64 >= STEADY_SHARE * pairs.len() as f64)

@@ -1,6 +1,6 @@
 //! The loads of some code over the run, in stretches of one rate.
 
-use super::statistics::{lower_end, steady_stretches, upper_end};
+use super::statistics::{lower_end, steady_stretches, upper_end, upper_median};
 use crate::analysis::thresholds::{BIAS, CACHE_SCALES, FEWEST_LINES, REACH_SECONDS, REACH_SHARE};
 use std::ops::Range;
 
@@ -110,9 +110,8 @@ fn rate(points: &[Point], words_in_line: f64) -> Option<Rate> {
 /// For each point, its independent loads and the time in which they were counted.
 fn counts(points: &[Point]) -> Vec<(f64, f64)> {
     let length = |point: &Point| point.times.end - point.times.start;
-    let mut lengths = Vec::from_iter(points.iter().filter(|point| point.sums[0].loaded > 0.0).map(length));
-    lengths.sort_by(f64::total_cmp);
-    let usual_seconds = lengths.get(lengths.len() / 2).copied().unwrap_or(f64::INFINITY);
+    let with_loads = points.iter().filter(|point| point.sums[0].loaded > 0.0);
+    let usual_seconds = upper_median(with_loads.map(length)).unwrap_or(f64::INFINITY);
     // A long window watches no more words than a usual one, and would otherwise outweigh all the others.
     let weighted = points.iter().map(|point| (point.sums[0], (usual_seconds / length(point)).min(1.0)));
     let loaded: f64 = weighted.clone().map(|(sums, weight)| weight * sums.loaded).sum();

@@ -52,6 +52,13 @@ pub fn steady_stretches(counts: &[(f64, f64)]) -> Vec<Range<usize>> {
     stretches
 }
 
+/// Of an even count, the greater of the two middle values.
+pub fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
