@@ -127,7 +127,8 @@ fn the_library_is_preloaded_where_the_command_leads_to_a_marked_program() {
         list(&sandbox.record("out")["check"]["regions"]).len()
     };
     assert_eq!(["env ./app", "sh -c 'cd .;./app'", "./outer"].map(|command| regions("", command)), [1; 3]);
-    let hidden = "sh -c 'for run in 1 2 3 4; do ./ap?; done'";
+    // A process's libraries are seen only if it outlives a turn of the sampler. Each of these lasts three, on any machine.
+    let hidden = "sh -c 'for run in 1 2; do ./ap? brief; done'";
     assert!(regions("", hidden) == 0 && warns(&sandbox.record("out"), "markers_not_loaded"));
     assert_eq!(regions("--markers", hidden), 1);
     // A program that is linked to memsat's own library needs only to be told where to report.
